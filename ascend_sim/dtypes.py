@@ -1,0 +1,86 @@
+"""NumPy dtypes as labels on bits. Everything below the public functions works on unsigned codes."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from ascend_sim.errors import InvalidArgument
+from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, Format, format_named
+
+Array: TypeAlias = npt.NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+# With a second field NumPy refuses astype(float) and arithmetic, which would take codes for numbers.
+_HIFLOAT8_DTYPE = np.dtype([("hifloat8", np.uint8), ("opaque", np.uint8, (0,))])
+_BY_DTYPE_NAME = {fmt.name: fmt for fmt in FORMATS}
+
+
+@functools.cache
+def numpy_dtype(fmt: Format) -> np.dtype[Any]:
+    if fmt == HIFLOAT8:
+        return _HIFLOAT8_DTYPE
+    if fmt in (BFLOAT16, E5M2, E4M3, INT4):
+        import ml_dtypes  # Takes most of a second in some versions, so only on demand.
+
+        return np.dtype(getattr(ml_dtypes, fmt.name))
+    return np.dtype(fmt.name)
+
+
+def code_dtype(fmt: Format) -> np.dtype[Any]:
+    """The unsigned type that holds one code."""
+    return np.dtype(f"u{fmt.itemsize}")
+
+
+def to_format(key: object, argument: str = "dtype") -> Format:
+    """The format of a name, a GE number, a NumPy dtype or a NumPy scalar type."""
+    if isinstance(key, Format):
+        return key
+    if isinstance(key, type) and issubclass(key, np.generic):
+        key = np.dtype(key)
+    if not isinstance(key, np.dtype):
+        return format_named(key, argument)
+    if key == _HIFLOAT8_DTYPE:
+        return HIFLOAT8
+    if key.name not in _BY_DTYPE_NAME:
+        raise InvalidArgument(f"{argument} is {key}; allowed: {', '.join(_BY_DTYPE_NAME)}")
+    return _BY_DTYPE_NAME[key.name]
+
+
+def dtype(name_or_ge_number: object) -> np.dtype[Any]:
+    """The NumPy dtype for a format's name, alias or GE number: "hifloat8", "bf16", 36."""
+    return numpy_dtype(to_format(name_or_ge_number))
+
+
+def as_tensor(value: object, argument: str) -> Array:
+    """`value` as a plain array. Lists and Python numbers are refused: their dtype would be a guess."""
+    if isinstance(value, np.ma.MaskedArray) or not isinstance(value, np.ndarray | np.generic):
+        raise InvalidArgument(f"{argument} is a {type(value).__name__}; allowed: a NumPy array with an explicit dtype")
+    tensor = np.asarray(value)
+    to_format(tensor.dtype, f"the dtype of {argument}")
+    return tensor
+
+
+def format_of(tensor: Array) -> Format:
+    return to_format(tensor.dtype)
+
+
+def codes_of(tensor: Array) -> Array:
+    """The tensor's bits as unsigned integers in host order: a view with the same strides where possible."""
+    fmt = format_of(tensor)
+    codes = tensor.view(code_dtype(fmt))
+    if not tensor.dtype.isnative:
+        return codes.byteswap()
+    # An int4 lives in the low nibble of its byte, and the other nibble may hold anything.
+    return np.asarray(codes & np.uint8(0xF)) if fmt == INT4 else codes
+
+
+def from_codes(codes: Array, fmt: Format) -> Array:
+    """Label unsigned codes of the format's width with its dtype."""
+    return np.asarray(codes).view(numpy_dtype(fmt))
+
+
+def placeholder(fmt: Format, shape: Shape) -> Array:
+    """A tensor of zeros that takes no memory, for validating a call before its data exists."""
+    return from_codes(np.broadcast_to(np.zeros((), code_dtype(fmt)), shape), fmt)

@@ -1,0 +1,44 @@
+"""The errors that bad input raises. The command line prints each as one line and exits with 2."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InvalidArgument(ValueError):
+    """An argument that an operator or command does not accept."""
+
+
+class InvalidFile(InvalidArgument):
+    """A tensor file, spec, profile or vector set that cannot be used. The message names the file."""
+
+
+class UndefinedResult(InvalidArgument):
+    """An element on which the SHLO or nGraph source has undefined behaviour."""
+
+    def __init__(self, index: tuple[int, ...], reason: str) -> None:
+        super().__init__(index, reason)
+        self.index = index
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return (
+            f"the result for x{list(self.index)} is undefined in the source: {self.reason}; "
+            'on_undefined="x86" gives what g++ -O2 produces on x86-64'
+        )
+
+
+def not_one_of(argument: str, value: object, allowed: Iterable[object], where: str = "") -> InvalidArgument:
+    """The standard refusal: the argument, its value, what is allowed and, for a near miss, the likely word."""
+    words = [str(choice) for choice in allowed]
+    scope = f" {where}" if where else ""
+    message = f"{argument} is {value!r}; allowed{scope}: {', '.join(words) or 'nothing'}"
+    return InvalidArgument(message + suggestion(value, words))
+
+
+def suggestion(value: object, words: Iterable[str]) -> str:
+    """' (did you mean ...?)' when `value` is a misspelling of one of `words`, else ''."""
+    if not isinstance(value, str):
+        return ""
+    by_lower_case = {word.lower(): word for word in words}
+    close = difflib.get_close_matches(value.lower(), by_lower_case, n=1, cutoff=0.7)
+    return f" (did you mean {by_lower_case[close[0]]!r}?)" if close else ""

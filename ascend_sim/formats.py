@@ -1,0 +1,86 @@
+"""Each number format, said once. Plain data: nothing here rounds or imports NumPy."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+from ascend_sim.errors import not_one_of
+
+
+@dataclass(frozen=True, repr=False)
+class Format:
+    """A number format. The field widths describe the "ieee" and "finite" kinds only.
+
+    "finite" is IEEE-shaped but spends the top exponent on numbers: no infinity, one NaN per sign.
+    "tapered" is HiFloat8, whose field widths depend on the exponent.
+    """
+
+    name: str
+    kind: Literal["ieee", "finite", "tapered", "signed", "unsigned"]
+    bits: int
+    ge_number: int
+    aliases: tuple[str, ...] = ()
+    exponent_bits: int = 0
+    fraction_bits: int = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind not in ("signed", "unsigned")
+
+    @property
+    def itemsize(self) -> int:
+        """Bytes per element in memory. int4 takes a whole byte there, and half of one in a .bin file."""
+        return (self.bits + 7) // 8
+
+    @property
+    def bias(self) -> int:
+        return (1 << self.exponent_bits - 1) - 1
+
+    @property
+    def integer_range(self) -> tuple[int, int]:
+        """The least and greatest value of an integer format."""
+        low = -(1 << self.bits - 1) if self.kind == "signed" else 0
+        return low, low + (1 << self.bits) - 1
+
+    def hex(self, code: int) -> str:
+        return f"0x{int(code):0{self.bits // 4}X}"
+
+
+FLOAT64 = Format("float64", "ieee", 64, 11, ("fp64", "f64", "double"), 11, 52)
+FLOAT32 = Format("float32", "ieee", 32, 0, ("fp32", "f32", "float"), 8, 23)
+FLOAT16 = Format("float16", "ieee", 16, 1, ("fp16", "f16", "half"), 5, 10)
+BFLOAT16 = Format("bfloat16", "ieee", 16, 27, ("bf16", "bfp16"), 8, 7)
+E5M2 = Format("float8_e5m2", "ieee", 8, 35, ("fp8_e5m2", "f8_e5m2", "e5m2"), 5, 2)
+E4M3 = Format("float8_e4m3fn", "finite", 8, 36, ("fp8_e4m3fn", "f8_e4m3fn", "e4m3fn", "e4m3"), 4, 3)
+HIFLOAT8 = Format("hifloat8", "tapered", 8, 34, ("hif8", "hifp8"))
+INT4 = Format("int4", "signed", 4, 29, ("s4",))
+INT8 = Format("int8", "signed", 8, 2, ("s8",))
+INT16 = Format("int16", "signed", 16, 6, ("s16",))
+INT32 = Format("int32", "signed", 32, 3, ("s32",))
+INT64 = Format("int64", "signed", 64, 9, ("s64",))
+UINT8 = Format("uint8", "unsigned", 8, 4, ("u8",))
+UINT16 = Format("uint16", "unsigned", 16, 7, ("u16",))
+UINT32 = Format("uint32", "unsigned", 32, 8, ("u32",))
+UINT64 = Format("uint64", "unsigned", 64, 10, ("u64",))
+
+FORMATS = (
+    *(FLOAT64, FLOAT32, FLOAT16, BFLOAT16, E5M2, E4M3, HIFLOAT8),
+    *(INT4, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64),
+)
+
+_BY_NAME = {name: fmt for fmt in FORMATS for name in (fmt.name, *fmt.aliases)}
+_BY_GE_NUMBER = {fmt.ge_number: fmt for fmt in FORMATS}
+
+
+def format_named(key: object, argument: str = "dtype") -> Format:
+    """The format with this name, alias (in any letter case) or GE number."""
+    if isinstance(key, str):
+        if found := _BY_NAME.get(key.strip().lower()):
+            return found
+        raise not_one_of(argument, key, (fmt.name for fmt in FORMATS))
+    if isinstance(key, Integral) and not isinstance(key, bool) and int(key) in _BY_GE_NUMBER:
+        return _BY_GE_NUMBER[int(key)]
+    raise not_one_of(argument, key, (f"{fmt.name} ({fmt.ge_number})" for fmt in FORMATS))

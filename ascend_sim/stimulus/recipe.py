@@ -1,0 +1,48 @@
+"""A case before its data exists: an operator, its attributes, and how to draw each input."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array, Shape, placeholder
+from ascend_sim.formats import Format
+from ascend_sim.ops import Call, bind
+
+
+@dataclass(frozen=True)
+class Draw:
+    """All that a stimulus may depend on. `call` is the validated case, with placeholders for its inputs."""
+
+    seed: int
+    case: str
+    input: str
+    format: Format
+    shape: Shape
+    call: Call[Any]
+
+
+class Stimulus(Protocol):
+    """A picklable source of one input's elements."""
+
+    def codes(self, draw: Draw, start: int, stop: int) -> Array:
+        """The unsigned codes at flat indices start to stop - 1. How a tensor is chunked must change no bit."""
+
+
+@dataclass(frozen=True)
+class InputRecipe:
+    format: Format
+    shape: Shape
+    stimulus: Stimulus
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    op: str
+    attrs: dict[str, Any]
+    inputs: dict[str, InputRecipe]
+
+    def validate(self, chip: Chip) -> Call[Any]:
+        """The case bound to placeholders: raises what the operator would, before anything is allocated."""
+        tensors = {name: placeholder(tensor.format, tensor.shape) for name, tensor in self.inputs.items()}
+        return bind(self.op, tensors, self.attrs, chip)

@@ -1,0 +1,14 @@
+from hypothesis import HealthCheck, settings
+
+import ascend_sim as sim
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `backend` runs on every backend that this host has."""
+    if "backend" in metafunc.fixturenames:
+        metafunc.parametrize("backend", sim.backends())
