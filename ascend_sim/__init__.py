@@ -1,0 +1,65 @@
+"""A bit-exact model of the Ascend NPU's quantization numerics.
+
+Names load on first use, so that `ascend-sim --help` need not import NumPy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ascend_sim import ngraph as ngraph
+    from ascend_sim import shlo as shlo
+    from ascend_sim.chips import Chip as Chip
+    from ascend_sim.dtypes import dtype as dtype
+    from ascend_sim.errors import InvalidArgument as InvalidArgument
+    from ascend_sim.errors import InvalidFile as InvalidFile
+    from ascend_sim.generate import gen as gen
+    from ascend_sim.generate import run as run
+    from ascend_sim.lookup import show as show
+    from ascend_sim.ops import backends as backends
+    from ascend_sim.ops import cast as cast
+    from ascend_sim.ops import dynamic_block_quant as dynamic_block_quant
+    from ascend_sim.ops import fixpipe as fixpipe
+    from ascend_sim.ops import mmad as mmad
+    from ascend_sim.ops import quant_conv3d as quant_conv3d
+    from ascend_sim.ops import trans_quant_param_v2 as trans_quant_param_v2
+    from ascend_sim.ops import values as values
+    from ascend_sim.profiles import load_chip as load_chip
+    from ascend_sim.questions import AccumulatorDesign as AccumulatorDesign
+    from ascend_sim.vectors.files import load_tensor as load_tensor
+    from ascend_sim.vectors.reader import open_set as open_set
+    from ascend_sim.verify.checking import check as check
+
+_SUBMODULES = ("ngraph", "shlo")
+_NAMES_BY_MODULE = {
+    "chips": ("Chip",),
+    "dtypes": ("dtype",),
+    "errors": ("InvalidArgument", "InvalidFile"),
+    "generate": ("gen", "run"),
+    "lookup": ("show",),
+    "ops": (
+        *("cast", "trans_quant_param_v2", "dynamic_block_quant", "mmad", "fixpipe", "quant_conv3d"),
+        *("backends", "values"),
+    ),
+    "profiles": ("load_chip",),
+    "questions": ("AccumulatorDesign",),
+    "vectors.files": ("load_tensor",),
+    "vectors.reader": ("open_set",),
+    "verify.checking": ("check",),
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = sorted([*_SUBMODULES, *_MODULE_OF])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,10 @@
 """The errors that bad input raises. The command line prints each as one line and exits with 2."""
 
 import difflib
-from collections.abc import Iterable
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InvalidArgument(ValueError):
@@ -42,3 +45,25 @@ def suggestion(value: object, words: Iterable[str]) -> str:
     by_lower_case = {word.lower(): word for word in words}
     close = difflib.get_close_matches(value.lower(), by_lower_case, n=1, cutoff=0.7)
     return f" (did you mean {by_lower_case[close[0]]!r}?)" if close else ""
+
+
+@contextmanager
+def reading(path: str | os.PathLike[str], max_bytes: int | None = None) -> Iterator[None]:
+    """Refuse what is no file or is too large, and turn any failure to read or parse it into InvalidFile."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidArgument("not a regular file")
+        if max_bytes is not None and status.st_size > max_bytes:
+            raise InvalidArgument(f"the file has {status.st_size:,} bytes; the limit is {max_bytes:,}")
+        yield
+    except InvalidFile:
+        raise
+    except OSError as error:
+        raise InvalidFile(f"{path}: {error.strerror or error}") from None
+    except UnicodeDecodeError as error:
+        raise InvalidFile(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+    except RecursionError:
+        raise InvalidFile(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise InvalidFile(f"{path}: {error}") from None

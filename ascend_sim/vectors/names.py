@@ -1,0 +1,19 @@
+"""Case names. They become folder names on any file system, and strings in HDL and TTK."""
+
+import re
+
+from ascend_sim.errors import InvalidArgument
+
+MANIFEST_NAME = "manifest.json"
+MAX_CASE_NAME = 120  # TTK hashes longer names
+
+_CASE_NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_.-]{{0,{MAX_CASE_NAME - 1}}}")
+
+
+def check_case_name(name: str) -> str:
+    if not _CASE_NAME.fullmatch(name) or name.lower() == MANIFEST_NAME:
+        raise InvalidArgument(
+            f"the case name is {name[: MAX_CASE_NAME + 10]!r}; allowed: up to {MAX_CASE_NAME} letters, digits, "
+            f"'_', '.' and '-', not starting with '.' or '-', and not {MANIFEST_NAME!r}"
+        )
+    return name
