@@ -1,0 +1,1 @@
+"""The numerics in NumPy, stated as values and exact arithmetic."""
