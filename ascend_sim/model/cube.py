@@ -1,0 +1,172 @@
+"""The Cube's Mmad instruction: C = bias + A x B, in an int32 or a float32 accumulator."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array, Shape
+from ascend_sim.formats import FLOAT32, INT4, INT32, Format
+from ascend_sim.model import float_accumulator
+from ascend_sim.model.float_accumulator import Block
+from ascend_sim.model.rounding import largest_finite, patch, quietly
+from ascend_sim.model.stages import Stage
+from ascend_sim.model.values import decode, float_codes, integer_codes
+from ascend_sim.plans import MmadPlan
+
+K0 = 32  # 8-bit lanes in one fractal
+_QUIET_NAN = 0x7FC00000
+# These sizes bound the temporaries. They decide no bit.
+_FLOAT_TILE_OUTPUTS = 2**12
+_INTEGER_TILE_OUTPUTS = 2**16
+_FETCHED_OPERANDS = 2**18
+
+
+class Tile(NamedTuple):
+    """A part of the outputs."""
+
+    batch: slice
+    rows: slice
+    cols: slice
+
+
+class Matrices(NamedTuple):
+    """A batch of matrix products whose operands are fetched a piece at a time.
+
+    `k` rises and gives each lane's place on the reduction axis, which is `depth` long. A lane may be left out
+    if its products are zeros whose sign cannot matter. `fetch(tile, lanes)` gives the values of A, as (lanes, batch,
+    rows), and of B, as (lanes, batch, cols). `bias` holds codes that broadcast to `shape`: (batch, rows, cols).
+    """
+
+    shape: Shape
+    formats: tuple[Format, Format]
+    k: Array
+    depth: int
+    fetch: Callable[[Tile, slice], tuple[Array, Array]]
+    bias: Array | None
+
+
+@quietly
+def mmad(plan: MmadPlan, a: Array, b: Array, bias: Array | None) -> Array:
+    (rows, depth), cols = a.shape, b.shape[1]
+    acc = np.zeros((rows, cols), np.uint32)
+    if depth == 0 or acc.size == 0:
+        return acc if bias is None else acc + bias
+
+    def fetch(tile: Tile, lanes: slice) -> tuple[Array, Array]:
+        return read_a(a[tile.rows, lanes].T[:, np.newaxis], plan.a), read_b(b[lanes, np.newaxis, tile.cols], plan.b)
+
+    matrices = Matrices((1, rows, cols), (plan.a, plan.b), np.arange(depth), depth, fetch, bias)
+    multiply_into(acc[np.newaxis], matrices, plan.chip)
+    return acc
+
+
+def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
+    """Fill `acc` with the accumulator's codes, one tile at a time."""
+    is_float = matrices.formats[0].is_float
+    bias = np.broadcast_to(np.uint32(0) if matrices.bias is None else matrices.bias, matrices.shape)
+    for tile in _tiles(matrices.shape, _FLOAT_TILE_OUTPUTS if is_float else _INTEGER_TILE_OUTPUTS):
+        c = initial_accumulator(bias[tile], FLOAT32 if is_float else INT32)
+        acc[tile] = (_float_tile if is_float else _integer_tile)(c, matrices, tile, chip)
+
+
+def _float_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+    design = chip.accumulator(matrices.formats[0])
+    block = K0 if design.join in ("exact", "fma") else design.block
+    c = float_accumulator.accumulate(c, _blocks(matrices, tile, c.shape, block), matrices.formats, design)
+    return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
+
+
+def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+    overflow, operand = chip.readings.int32_overflow, matrices.formats[0]
+    c = c.astype(np.int64)
+    reach = int(np.abs(c).max()) + len(matrices.k) * operand.integer_range[0] ** 2
+    if overflow == "clamp_each_block" and reach > INT32.integer_range[1]:
+        blocks = _blocks(matrices, tile, c.shape, 2 * K0 if operand == INT4 else K0)
+    else:  # No clamp acts before the end, so the blocks may be as long as memory allows.
+        step = _lanes_per_fetch(c.shape)
+        pieces = (slice(start, start + step) for start in range(0, len(matrices.k), step))
+        blocks = (Block(matrices.k[lanes], *matrices.fetch(tile, lanes)) for lanes in pieces)
+    for block in blocks:
+        c = add_integer_block(c, sum_integer_block(block.a, block.b), overflow)
+    return write_integer(c, overflow)
+
+
+def _tiles(shape: Shape, outputs: int) -> Iterator[Tile]:
+    """Tiles of about `outputs` elements: wide, since long rows run fastest, but with rows enough to share each fetch."""
+    cols = min(shape[2], outputs // min(shape[1], math.isqrt(outputs) // 4))
+    rows = min(shape[1], outputs // cols)
+    steps = (outputs // (rows * cols), rows, cols)
+    cuts = ([slice(at, at + step) for at in range(0, size, step)] for size, step in zip(shape, steps, strict=True))
+    return itertools.starmap(Tile, itertools.product(*cuts))
+
+
+def _lanes_per_fetch(tile_shape: Shape) -> int:
+    batch, rows, cols = tile_shape
+    return max(1, _FETCHED_OPERANDS // (batch * (rows + cols)))
+
+
+def _blocks(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> Iterator[Block]:
+    """Every block of `size` consecutive k, even one with no lanes: it can still cut c."""
+    lanes_per_block = min(size, len(matrices.k))
+    span = size * max(1, _lanes_per_fetch(tile_shape) // lanes_per_block)
+    for start in range(0, matrices.depth, span):
+        bounds = np.searchsorted(matrices.k, np.arange(start, min(start + span, matrices.depth) + size, size))
+        lanes = slice(bounds[0], bounds[-1])
+        fetched = (matrices.k[lanes], *matrices.fetch(tile, lanes))
+        for first, last in itertools.pairwise(bounds - bounds[0]):
+            yield Block(*(part[first:last] for part in fetched))
+
+
+@Stage
+def read_a(codes: Array, fmt: Format) -> Array:
+    """The values of A; in a convolution, of the filter."""
+    return decode(codes, fmt)
+
+
+@Stage
+def read_b(codes: Array, fmt: Format) -> Array:
+    """The values of B; in a convolution, of x."""
+    return decode(codes, fmt)
+
+
+@Stage
+def initial_accumulator(bias: Array, fmt: Format) -> Array:
+    """The bias, or +0, is the accumulator's first value."""
+    return decode(bias, fmt)
+
+
+@Stage
+def sum_integer_block(a: Array, b: Array) -> Array:
+    """The sum of a block's products. Every partial sum is a whole number far below 2^53, so float64 is exact."""
+    return (a.transpose(1, 2, 0) @ b.transpose(1, 0, 2)).astype(np.int64)
+
+
+@Stage
+def add_integer_block(c: Array, block_sum: Array, overflow: str) -> Array:
+    """The new c."""
+    return np.clip(c + block_sum, *INT32.integer_range) if overflow == "clamp_each_block" else c + block_sum
+
+
+@Stage
+def write_integer(c: Array, overflow: str) -> Array:
+    """The finished sum's int32 code."""
+    return integer_codes(np.clip(c, *INT32.integer_range) if overflow == "clamp_at_end" else c, INT32)
+
+
+@Stage
+def saturate_sum(c: Array, runtime_saturation: str) -> Array:
+    """In saturating mode a finished sum of +-inf becomes +-max, and NaN +0."""
+    if runtime_saturation == "off":
+        return c
+    return patch(np.clip(c, -largest_finite(FLOAT32), largest_finite(FLOAT32)), np.isnan(c), 0.0)
+
+
+@Stage
+def write_float(c: Array, nan_code: str) -> Array:
+    """The finished sum's float32 code."""
+    codes = float_codes(c, FLOAT32)
+    return patch(codes, np.isnan(c), _QUIET_NAN) if nan_code == "quiet" else codes
