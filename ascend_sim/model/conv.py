@@ -38,10 +38,10 @@ class Operands(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """The groups that are number `index` in a pack of `pack_size`."""
+    """The groups that are number `place` in a pack of `pack_size`."""
 
     groups: slice
-    index: int
+    place: int
     pack_size: int
 
 
@@ -75,7 +75,7 @@ def _accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> 
         None if bias is None else bias.reshape(groups, group_out, 1),
         x.shape,
         filter.shape[2:],
-        special_codes[voxels].any(axis=1),
+        np.asarray(special_codes[voxels].any(axis=1)),
     )
     acc = np.empty((groups, group_out, len(x) * math.prod(plan.output_size)), np.uint32)
     for slot in _slots(groups, pack_size):
@@ -133,9 +133,9 @@ def _lane_channels(
     """The pack channels that can change a result; for each, x's channel in every group's pack, and the filter's."""
     filled = slot.pack_size * group_in
     pack_channels = np.arange(_round_up(filled, K0))
-    own = pack_channels // group_in == slot.index
+    own = pack_channels // group_in == slot.place
     visible = pack_channels < filled if plan.chip.readings.merged_group_nan == "spreads" else own
-    first_channels = (groups - slot.index) * group_in
+    first_channels = (groups - slot.place) * group_in
     x_channels = np.where(visible[:, np.newaxis], pack_channels[:, np.newaxis] + first_channels, operands.x_shape[1])
     filter_channels = np.where(own, pack_channels % group_in, group_in)
     # Any other lane has a zero weight. It matters only if that makes a NaN, or where the signs of zeros add up.

@@ -96,7 +96,7 @@ def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array
 
 
 def _tiles(shape: Shape, outputs: int) -> Iterator[Tile]:
-    """Tiles of about `outputs` elements: wide, since long rows run fastest, but with rows enough to share each fetch."""
+    """Tiles of about `outputs` elements: wide, since long rows run fastest, but tall enough to share a fetch."""
     cols = min(shape[2], outputs // min(shape[1], math.isqrt(outputs) // 4))
     rows = min(shape[1], outputs // cols)
     steps = (outputs // (rows * cols), rows, cols)

@@ -1,7 +1,7 @@
 """The Cube's float32 accumulator, for every AccumulatorDesign.
 
 A product has at most 22 bits, so it is exact in float64. Terms that were cut to a common unit are whole numbers
-of that unit, with at most 32 + 7 fraction bits and 9 bits of carries. Their float64 sum is therefore exact in any order.
+of that unit, with at most 32 + 7 fraction bits and 9 bits of carries. So their float64 sum is exact in any order.
 """
 
 import math

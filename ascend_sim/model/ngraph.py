@@ -3,6 +3,8 @@
 A process may flush float64 subnormals, so the two steps that can meet one work from the codes.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ascend_sim.dtypes import Array, Shape
@@ -66,7 +68,7 @@ def round_quotient(q: Array, round_mode: str, real: Format) -> Array:
     def down(values: Array) -> Array:
         return np.ceil(nearest(values - 0.5, real))
 
-    return {
+    formulas: dict[str, Callable[[], Array]] = {
         "ROUND_NEAREST_TOWARD_INFINITY": lambda: np.copysign(up(np.abs(q)), q),
         "ROUND_NEAREST_TOWARD_ZERO": lambda: np.copysign(down(np.abs(q)), q),
         "ROUND_NEAREST_UPWARD": lambda: up(q),
@@ -76,7 +78,8 @@ def round_quotient(q: Array, round_mode: str, real: Format) -> Array:
         "ROUND_TOWARD_ZERO": lambda: np.trunc(q),
         "ROUND_UP": lambda: np.ceil(q),
         "ROUND_DOWN": lambda: np.floor(q),
-    }[round_mode]()
+    }
+    return formulas[round_mode]()
 
 
 @Stage
@@ -133,7 +136,7 @@ def _subnormals(codes: Array) -> tuple[Array, Array]:
 
 
 def _split(codes: Array) -> tuple[Array, Array]:
-    """Each float64 as a significand in [1/2, 1) and an exponent. Zeros, infinities and NaN are their own significand."""
+    """Each float64 as a significand in [1/2, 1) and an exponent. Zero, inf and NaN are their own significand."""
     subnormal, last_places = _subnormals(codes)
     significand, exponent = np.frexp(np.where(subnormal, last_places, decode(codes, FLOAT64)))
     return significand, exponent + subnormal * _LAST_PLACE

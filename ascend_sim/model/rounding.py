@@ -17,6 +17,8 @@ quietly = np.errstate(all="ignore")
 
 HIFLOAT8_EXPONENTS = range(-22, 16)
 _HIFLOAT8_MIN_NORMAL_EXPONENT = -15
+_FLOAT64_EXPONENT_FIELD = np.float64(np.inf).view(np.uint64)
+_FLOAT64_TOP_BINADE = math.ldexp(1, FLOAT64.bias)
 _TO_INTEGER: dict[str, Callable[[Array], Array]] = {"rint": np.rint, "trunc": np.trunc, "floor": np.floor}
 
 
@@ -47,18 +49,20 @@ def patch(values: Array, mask: Array, replacement: Array | float) -> Array:
 
 
 def leading_power(values: Array) -> Array:
-    """The largest power of two that each magnitude reaches. Zero gives 0; inf and NaN give no meaningful result."""
-    return np.ldexp((values != 0) * 0.5, np.frexp(values)[1])
+    """The largest power of two that each magnitude reaches. Zero gives 0; inf and NaN give inf."""
+    # Keeping the float64's exponent field alone is several times faster than frexp and ldexp.
+    return (values.view(np.uint64) & _FLOAT64_EXPONENT_FIELD).view(np.float64)
 
 
 def spacing(values: Array, fmt: Format) -> Array:
     """The gap between the two values of `fmt` around each value, as if the exponent had no upper limit."""
     if not fmt.is_float:
         return np.ones(values.shape)
-    exponents = np.frexp(values)[1] - 1
     if fmt.kind == "tapered":
+        exponents = np.frexp(values)[1] - 1
         return _HIFLOAT8_SPACINGS.take(exponents - HIFLOAT8_EXPONENTS[0], mode="clip")
-    return np.ldexp(1.0, np.maximum(exponents, 1 - fmt.bias) - fmt.fraction_bits)
+    # The upper bound gives an infinity a finite gap, so that it survives rounding.
+    return leading_power(values).clip(smallest_normal(fmt), _FLOAT64_TOP_BINADE) * math.ldexp(1, -fmt.fraction_bits)
 
 
 def to_multiple(values: Array, unit: Array | float, mode: str) -> Array:

@@ -1,4 +1,4 @@
-"""TensorFlow Lite's shlo_ref Quantize and Dequantize, defects included. Each float step rounds to the expressed type."""
+"""TensorFlow Lite's shlo_ref Quantize and Dequantize, defects included. Every float step rounds."""
 
 import numpy as np
 

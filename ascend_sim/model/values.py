@@ -11,6 +11,7 @@ from ascend_sim.model.rounding import (
     HIFLOAT8_EXPONENTS,
     hifloat8_fraction_bits,
     largest_finite,
+    leading_power,
     modulo,
     patch,
     quietly,
@@ -147,8 +148,9 @@ def _hifloat8_rank(magnitudes: Array) -> Array:
 
 def _rank(magnitudes: Array, min_exponent: int, fraction_bits: int) -> Array:
     """How many values of an IEEE-shaped grid lie below each magnitude. In such a format that is the code."""
-    exponents = np.frexp(np.maximum(magnitudes, math.ldexp(1, min_exponent)))[1] - 1
-    return (exponents - min_exponent) * float(2**fraction_bits) + np.ldexp(magnitudes, fraction_bits - exponents)
+    power = np.maximum(leading_power(magnitudes), math.ldexp(1, min_exponent))
+    binades_below = np.frexp(power)[1] - (1 + min_exponent)
+    return (binades_below + magnitudes / power) * 2**fraction_bits
 
 
 @functools.cache
