@@ -12,7 +12,7 @@ from ascend_sim.formats import Format
 
 @dataclass(frozen=True)
 class CastPlan:
-    """cast(plan, x) -> y. `round_mode` is "rint" where the pair never rounds."""
+    """cast(plan, x) -> y. `round_mode` has no effect where the pair never rounds."""
 
     chip: Chip
     source: Format

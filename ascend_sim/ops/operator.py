@@ -3,22 +3,27 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
+
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
+from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of
+from ascend_sim.errors import UndefinedResult
 from ascend_sim.formats import Format
+from ascend_sim.ops.backend import Backend, backend_named
+from ascend_sim.ops.boxes import Box, Index, box_around, boxes, whole
 
 PlanT = TypeVar("PlanT")
-Box: TypeAlias = tuple[slice, ...]  # one slice per axis, each with a start and a stop, and no step
-Index: TypeAlias = tuple[int, ...]
 Tensors: TypeAlias = dict[str, Array]
 Attrs: TypeAlias = dict[str, Any]
 
 REQUIRED = inspect.Parameter.empty
+
+_MODEL_PIECE = 1 << 16  # the model's float64 temporaries then stay in the cache; its sums tile themselves
 
 
 class TensorType(NamedTuple):
@@ -36,26 +41,63 @@ class Call(Generic[PlanT]):
 
     op: "Operator[PlanT]"
     inputs: Tensors  # typed arrays; an absent optional input has no key
-    attrs: Attrs  # every attribute, defaults included, as plain Python values that the function accepts
+    attrs: Attrs  # with defaults filled in, as plain JSON values that the function accepts
     chip: Chip
     plan: PlanT
     outputs: dict[str, TensorType]
 
+    @property
+    def work(self) -> int:
+        """Output elements, times the products that each one sums."""
+        return self.outputs["y"].size * max(1, self.op.products_per_output(self))
+
+    def codes(self, name: str) -> Array:
+        return codes_of(self.inputs[name])
+
+    def optional_codes(self, name: str) -> Array | None:
+        return self.codes(name) if name in self.inputs else None
+
     def run(self, backend: str | None = None) -> Tensors:
         """The outputs as unsigned codes."""
-        raise NotImplementedError
+        chosen = Backend(backend_named(backend))
+        if chosen.is_model and self.outputs["y"].size > _MODEL_PIECE and not self.op.products_per_output(self):
+            return self.assemble(self.pieces(_MODEL_PIECE), lambda call: call.op.compute(call, chosen))
+        return self.op.compute(self, chosen)
+
+    def assemble(self, pieces: Iterable["Piece[PlanT]"], compute: Callable[["Call[PlanT]"], Tensors]) -> Tensors:
+        """The outputs, from those of pieces that cover them."""
+        outputs = {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in self.outputs.items()}
+        for piece in pieces:
+            try:
+                results = compute(piece.call)
+            except UndefinedResult as error:
+                index = tuple(i + cut.start for i, cut in zip(error.index, piece.boxes["y"], strict=True))
+                raise UndefinedResult(index, error.reason) from None
+            for name, codes in results.items():
+                outputs[name][piece.boxes[name]] = codes
+        return outputs
 
     def under(self, chip: Chip) -> "Call[PlanT]":
         """The same call on another profile."""
-        raise NotImplementedError
+        return self.op.validate(self.inputs, self.op.attribute_defaults | self.attrs, chip)
+
+    def with_inputs(self, inputs: Tensors, **attrs: Any) -> "Call[PlanT]":
+        """The call with these inputs and attributes in place of its own."""
+        return self.op.validate(self.inputs | inputs, self.op.attribute_defaults | self.attrs | attrs, self.chip)
 
     def pieces(self, elements: int) -> Iterator["Piece[PlanT]"]:
-        """Pieces of roughly this many elements of y that cover each output exactly once, in row-major order."""
-        raise NotImplementedError
+        """Pieces of roughly this many elements of y that cover each output exactly once."""
+        y = self.outputs["y"]
+        if y.size <= elements:
+            return iter([Piece(self, {name: whole(shape) for name, (_, shape) in self.outputs.items()})])
+        cuts = boxes(y.shape, self.op.granule(self), elements, self.op.shared_axis(self))
+        return (self.op.restrict(self, box) for box in cuts)
 
     def isolate(self, output: str, index: Index) -> "Piece[PlanT]":
         """The smallest piece that computes this element."""
-        raise NotImplementedError
+        return self.op.restrict(
+            self, box_around(self.op.y_index(self, output, index), self.outputs["y"].shape, self.op.granule(self))
+        )
 
 
 @dataclass(frozen=True)
@@ -71,6 +113,7 @@ class Operator(ABC, Generic[PlanT]):
     input_names: ClassVar[tuple[str, ...]]  # in the function's order, optional ones last
     output_names: ClassVar[tuple[str, ...]] = ("y",)
     attribute_help: ClassVar[Mapping[str, str]]  # one line on each attribute's meaning and values
+    list_attributes: ClassVar[tuple[str, ...]] = ()  # those whose single value is a list
     function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
 
     @cached_property
@@ -90,21 +133,42 @@ class Operator(ABC, Generic[PlanT]):
         """Each attribute's default, or REQUIRED."""
         return {name: self._defaults[name] for name in self.attribute_help}
 
-    @cached_property
-    def takes_chip(self) -> bool:
-        return "chip" in self._defaults
-
-    # The attributes whose single value is itself a list, so that a spec sweeps them with a list of lists.
-    list_attributes: ClassVar[tuple[str, ...]] = ()
-
     @abstractmethod
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[PlanT]:
         """Check dtypes, shapes and attributes, and plan the call."""
 
     @abstractmethod
+    def compute(self, call: Call[PlanT], backend: Backend) -> Tensors:
+        """The outputs as codes."""
+
+    @abstractmethod
     def restrict(self, call: Call[PlanT], box: Box) -> Piece[PlanT]:
-        """The piece that computes this box of y, grown where the operator cannot cut so finely."""
+        """The piece that computes this box of y, which is made of whole granules."""
 
     @abstractmethod
     def describe_inputs(self, call: Call[PlanT], output: str, index: Index) -> list[str]:
         """Short lines on the inputs that decide one output element, each in hex and as a value."""
+
+    def granule(self, call: Call[PlanT]) -> Shape:
+        """The smallest box of y that can be computed on its own."""
+        return (1,) * len(call.outputs["y"].shape)
+
+    def shared_axis(self, call: Call[PlanT]) -> int | None:
+        """An axis of y along which outputs share their work, and which is best left whole."""
+        return None
+
+    def cautions(self, call: Call[PlanT]) -> list[str]:
+        """What the user should be told about a call that is valid."""
+        return []
+
+    def y_index(self, call: Call[PlanT], output: str, index: Index) -> Index:
+        """An element of y that is computed together with this one."""
+        return index
+
+    def products_per_output(self, call: Call[PlanT]) -> int:
+        """0 for an operator that has no accumulator."""
+        return 0
+
+    def taps(self, call: Call[PlanT], backend: Backend) -> Tensors:
+        """Inner results that a bench may see, as typed arrays in y's shape."""
+        return {}

@@ -1,0 +1,91 @@
+"""Checks on single arguments. Each returns the plain value, or raises InvalidArgument."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import TypeVar
+
+import numpy as np
+
+from ascend_sim.dtypes import Array, Shape, format_of, to_format
+from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.formats import Format
+
+T = TypeVar("T")
+
+_NON_FINITE = ("nan", "inf", "-inf")
+
+
+def as_bool(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidArgument(f"{name} is {value!r}; allowed: true, false")
+    return bool(value)
+
+
+def as_int(name: str, value: object, low: int, high: int) -> int:
+    if not _is_integer(value) or not low <= (number := int(value)) <= high:  # type: ignore[call-overload]
+        raise InvalidArgument(f"{name} is {value!r}; allowed: an integer from {low} to {high}")
+    return number
+
+
+def as_ints(name: str, value: object, length: int | None = None) -> list[int]:
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if (
+        not isinstance(items, list | tuple | range)
+        or not all(map(_is_integer, items))
+        or length not in (None, len(items))
+    ):
+        raise InvalidArgument(f"{name} is {value!r}; allowed: a list of {f'{length} ' if length else ''}integers")
+    return [int(item) for item in items]
+
+
+def as_float(name: str, value: object) -> float:
+    """JSON has no non-finite numbers, so their names are taken too."""
+    if isinstance(value, str) and value.lower() in _NON_FINITE:
+        return float(value)
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise InvalidArgument(f"{name} is {value!r}; allowed: a number, {', '.join(map(repr, _NON_FINITE))}")
+    try:
+        return float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
+
+
+def plain_float(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)
+
+
+def as_choice(name: str, value: object, allowed: Collection[T], where: str = "") -> T:
+    """One of these strings or integers."""
+    if isinstance(value, str) or _is_integer(value):
+        for choice in allowed:
+            if choice == value:
+                return choice
+    raise not_one_of(name, value, allowed, where)
+
+
+def as_format(name: str, value: object, allowed: Iterable[Format | str], where: str = "") -> Format:
+    fmt, formats = to_format(value, name), [to_format(each) for each in allowed]
+    if fmt not in formats:
+        raise not_one_of(name, fmt, (f"{each} ({each.ge_number})" for each in formats), where)
+    return fmt
+
+
+def tensor_format(name: str, tensor: Array, allowed: Iterable[Format | str], where: str = "") -> Format:
+    fmt, formats = format_of(tensor), [to_format(each) for each in allowed]
+    if fmt not in formats:
+        raise not_one_of(f"the dtype of {name}", fmt, formats, where)
+    return fmt
+
+
+def bad_shape(name: str, tensor: Array, allowed: str) -> InvalidArgument:
+    return InvalidArgument(f"the shape of {name} is {list(tensor.shape)}; allowed: {allowed}")
+
+
+def require_shape(name: str, tensor: Array, shape: Shape, reason: str) -> None:
+    if tensor.shape != shape:
+        raise bad_shape(name, tensor, f"{list(shape)}, {reason}")
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)

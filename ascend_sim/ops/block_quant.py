@@ -1,0 +1,134 @@
+"""DynamicBlockQuant."""
+
+import numpy as np
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array, Shape
+from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
+from ascend_sim.model.codec import decode, encode
+from ascend_sim.model.conversion import nearest_mode
+from ascend_sim.model.rounding import largest_finite
+from ascend_sim.model.values import sign_bit
+from ascend_sim.ops.arguments import as_choice, as_float, as_format, bad_shape, plain_float, tensor_format
+from ascend_sim.ops.backend import Backend
+from ascend_sim.ops.binding import call_with, results_of
+from ascend_sim.ops.boxes import Box, Index, box_around
+from ascend_sim.ops.describe import describe_element
+from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
+from ascend_sim.plans import BlockQuantPlan
+from ascend_sim.profiles import ChipLike
+
+_HIFLOAT8_FULL_SCALES = (15, 56, 224, 32768)
+
+
+def dynamic_block_quant(
+    x: Array,
+    *,
+    min_scale: float = 0.0,
+    round_mode: str = "rint",
+    dst_type: object = 35,
+    row_block_size: int = 1,
+    col_block_size: int = 128,
+    dst_type_max: float = 0.0,
+    chip: ChipLike = "ascend950",
+    backend: str | None = None,
+) -> tuple[Array, Array]:
+    """Quantize to 8 bits with one float32 scale for each block. Returns y and scale."""
+    y, scale = results_of(call_with(DYNAMIC_BLOCK_QUANT, locals()), backend)
+    return y, scale
+
+
+class DynamicBlockQuant(Operator[BlockQuantPlan]):
+    name = "dynamic_block_quant"
+    input_names = ("x",)
+    output_names = ("y", "scale")
+    function = dynamic_block_quant
+    attribute_help = {
+        "min_scale": "not negative; its reciprocal is an upper limit on the scale",
+        "round_mode": "round for hifloat8, otherwise rint",
+        "dst_type": "2 int8, 34 hifloat8, 35 float8_e5m2, 36 float8_e4m3fn",
+        "row_block_size": "1, 64, 128, 256 or 512",
+        "col_block_size": "64, 128, 192 or 256",
+        "dst_type_max": "for hifloat8, what the block maximum maps to: 15, 56, 224 or 32768; 0 is the type's own",
+    }
+
+    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[BlockQuantPlan]:
+        x, features, where = inputs["x"], chip.features.block_quant, f"on {chip.name}"
+        source = tensor_format("x", x, features.sources, where)
+        if x.ndim not in (2, 3) or not x.size:
+            raise bad_shape("x", x, "[m, n] or [batch, m, n], not empty")
+        target = as_format("dst_type", attrs["dst_type"], features.targets, where)
+        round_mode = attrs["round_mode"]
+        if features.checks_round_mode or not isinstance(round_mode, str):
+            round_mode = as_choice("round_mode", round_mode, [nearest_mode(target)], f"for {target}")
+        rows = as_choice("row_block_size", attrs["row_block_size"], features.row_block_sizes, where)
+        cols = as_choice("col_block_size", attrs["col_block_size"], features.col_block_sizes, where)
+        min_scale, dst_type_max = (as_float(name, attrs[name]) for name in ("min_scale", "dst_type_max"))
+        if _to_float32(min_scale) < 0:
+            raise InvalidArgument(f"min_scale is {min_scale!r}; allowed: any float32 that is not below 0")
+        plan = BlockQuantPlan(
+            chip, source, target, rows, cols, _full_scale(target, dst_type_max), int(encode(min_scale, FLOAT32))
+        )
+        plain = {
+            "min_scale": plain_float(min_scale),
+            "round_mode": round_mode,
+            "dst_type": target.ge_number,
+            "row_block_size": rows,
+            "col_block_size": cols,
+            "dst_type_max": dst_type_max,
+        }
+        blocks = (*x.shape[:-2], -(-x.shape[-2] // rows), -(-x.shape[-1] // cols))
+        return Call(
+            self, inputs, plain, chip, plan, {"y": TensorType(target, x.shape), "scale": TensorType(FLOAT32, blocks)}
+        )
+
+    def compute(self, call: Call[BlockQuantPlan], backend: Backend) -> Tensors:
+        results = backend.dynamic_block_quant(call.plan, _batched(call))
+        return {
+            name: codes.reshape(output.shape)
+            for (name, output), codes in zip(call.outputs.items(), results, strict=True)
+        }
+
+    def granule(self, call: Call[BlockQuantPlan]) -> Shape:
+        return (1, call.plan.block_rows, call.plan.block_cols)[-call.inputs["x"].ndim :]
+
+    def y_index(self, call: Call[BlockQuantPlan], output: str, index: Index) -> Index:
+        return index if output == "y" else tuple(at * step for at, step in zip(index, self.granule(call), strict=True))
+
+    def restrict(self, call: Call[BlockQuantPlan], box: Box) -> Piece[BlockQuantPlan]:
+        blocks = tuple(
+            slice(cut.start // step, -(-cut.stop // step)) for cut, step in zip(box, self.granule(call), strict=True)
+        )
+        return Piece(call.with_inputs({"x": call.inputs["x"][box]}), {"y": box, "scale": blocks})
+
+    def describe_inputs(self, call: Call[BlockQuantPlan], output: str, index: Index) -> list[str]:
+        x = call.inputs["x"]
+        box = box_around(self.y_index(call, output, index), x.shape, self.granule(call))
+        block = call.with_inputs({"x": x[box]}).codes("x")
+        magnitudes = block & block.dtype.type(sign_bit(call.plan.source) - 1)
+        within = np.unravel_index(magnitudes.argmax(), block.shape)
+        largest = tuple(cut.start + int(at) for cut, at in zip(box, within, strict=True))
+        extent = ", ".join(f"{cut.start}:{cut.stop}" for cut in box)
+        lines = [f"block x[{extent}], largest magnitude at {describe_element('x', x, largest)}"]
+        return [describe_element("x", x, index), *lines] if output == "y" else lines
+
+
+def _batched(call: Call[BlockQuantPlan]) -> Array:
+    x = call.codes("x")
+    return x if x.ndim == 3 else x[np.newaxis]
+
+
+def _to_float32(value: float) -> float:
+    """By the model's rounding, since the host's may flush subnormals."""
+    return float(decode(encode(value, FLOAT32), FLOAT32)) if value else value
+
+
+def _full_scale(target: Format, dst_type_max: float) -> int:
+    given, allowed = _to_float32(dst_type_max), (0, *(_HIFLOAT8_FULL_SCALES if target == HIFLOAT8 else ()))
+    if given not in allowed:
+        raise not_one_of("dst_type_max", dst_type_max, allowed, f"for {target}")
+    return int(given or (largest_finite(target) if target.is_float else target.integer_range[1]))
+
+
+DYNAMIC_BLOCK_QUANT = DynamicBlockQuant()

@@ -1,0 +1,5 @@
+"""TensorFlow Lite's shlo_ref quantizer, bit for bit."""
+
+from ascend_sim.ops.shlo import dequantize, quantize
+
+__all__ = ["dequantize", "quantize"]
