@@ -28,7 +28,9 @@ def load_chip(name_or_toml_path: ChipLike) -> Chip:
         return source
     if isinstance(source, str) and source.lower() in CHIPS:
         return CHIPS[source.lower()]
-    if not isinstance(source, str | os.PathLike) or not (str(source).lower().endswith(".toml") or os.path.isfile(source)):
+    if not isinstance(source, str | os.PathLike) or not (
+        str(source).lower().endswith(".toml") or os.path.isfile(source)
+    ):
         raise not_one_of("chip", source, [*CHIPS, "the path of a .toml profile"])
     path = Path(source)
     with reading(path, max_bytes=MAX_PROFILE_BYTES):
@@ -48,7 +50,9 @@ def chip_to_table(chip: Chip) -> dict[str, Any]:
         "name": chip.name,
         "base": base_of(chip).name,
         "features": asdict(chip.features),
-        "readings": {name: {"reading": answer, "status": status(name)} for name, answer in asdict(chip.readings).items()},
+        "readings": {
+            name: {"reading": answer, "status": status(name)} for name, answer in asdict(chip.readings).items()
+        },
         "accumulators": {
             family: {**design, "status": status(f"accumulators.{family}")}
             for family, design in asdict(chip.accumulators).items()

@@ -47,49 +47,67 @@ class Readings:
     """One answer to each open question, apart from the float accumulator's design."""
 
     product_rounding: str = _question(
-        "Q1a", _DEQUANT, "How is the product of accumulator and scale rounded before it is narrowed?",
+        "Q1a",
+        _DEQUANT,
+        "How is the product of accumulator and scale rounded before it is narrowed?",
         rint="to float32, nearest with ties to even",
         trunc="to float32, toward zero, so that it never overflows",
         exact="not at all; hybrid rounding, which needs float32 bits, takes those of rint",
     )
     int_to_float: str = _question(
-        "Q1b", _DEQUANT, "How does an int32 accumulator become a float?",
+        "Q1b",
+        _DEQUANT,
+        "How does an int32 accumulator become a float?",
         rint="to float32, nearest with ties to even",
         trunc="to float32, toward zero",
         exact="with all its bits",
     )
     deqf16_overflow: str = _question(
-        "Q2", _DEQUANT, "What does int32 to float16 give past the range, when not saturating?",
+        "Q2",
+        _DEQUANT,
+        "What does int32 to float16 give past the range, when not saturating?",
         clamp="+-65504, for an infinite product too",
         inf="+-inf",
     )
     f322bf16_overflow: str = _question(
-        "Q2", _FIXPIPE, "Can float32 to bfloat16 with no scale word give an infinity?",
+        "Q2",
+        _FIXPIPE,
+        "Can float32 to bfloat16 with no scale word give an infinity?",
         inf="yes",
         clamp="no: infinities and overflow give the largest finite value",
     )
     finite_overflow: str = _question(
-        "Q3", _DEQUANT, "What does a finite product past float16 or bfloat16 give, when not saturating (DEQF16 apart)?",
+        "Q3",
+        _DEQUANT,
+        "What does a finite product past float16 or bfloat16 give, when not saturating (DEQF16 apart)?",
         inf="+-inf",
         clamp="the largest finite value",
     )
     e4m3_overflow: str = _question(
-        "Q4", _DEQUANT, "When does the Fixpipe judge overflow of float8_e4m3fn, when not saturating?",
+        "Q4",
+        _DEQUANT,
+        "When does the Fixpipe judge overflow of float8_e4m3fn, when not saturating?",
         after_rounding="magnitudes up to 464 give 448",
         before_rounding="every magnitude above 448 gives NaN",
     )
     zero_product_sign: str = _question(
-        "Q5", _DEQUANT, "Which sign has the product when the accumulator or the scale M1 is zero?",
+        "Q5",
+        _DEQUANT,
+        "Which sign has the product when the accumulator or the scale M1 is zero?",
         ieee="the product of the two signs",
         positive="always +0",
     )
     relu_negative: str = _question(
-        "Q5", _FIXPIPE, "What does ReLU make of a negative accumulator?",
+        "Q5",
+        _FIXPIPE,
+        "What does ReLU make of a negative accumulator?",
         zero="+0",
         times_zero="its IEEE product with +0: -0, and NaN for -inf",
     )
     relu_nan: str = _question(
-        "Q5", _FIXPIPE, "What does ReLU make of a NaN accumulator?",
+        "Q5",
+        _FIXPIPE,
+        "What does ReLU make of a NaN accumulator?",
         passes="NaN",
         zero="a product of +0",
     )
@@ -97,59 +115,81 @@ class Readings:
         "Q6", _DEQUANT, "Which NaN does the Fixpipe write (HiFloat8 has only one)?", **_NAN_CODES
     )
     byte_nan: str = _question(
-        "Q6", _FIXPIPE, "What does a NaN product give as int8 or uint8?",
+        "Q6",
+        _FIXPIPE,
+        "What does a NaN product give as int8 or uint8?",
         offset="the same as a product of zero: the clamped offset",
         zero="0",
     )
     hifloat8_saturation: str = _question(
-        "Q7", _DEQUANT, "Does the Fixpipe's saturating mode clamp HiFloat8?",
+        "Q7",
+        _DEQUANT,
+        "Does the Fixpipe's saturating mode clamp HiFloat8?",
         clamps="yes: infinities and overflow give +-32768",
         ignored="no: they give +-inf; NaN still gives 0",
     )
     float32_saturation: str = _question(
-        "Q7", _DEQUANT, "Does the Fixpipe's saturating mode reach a float32 output?",
+        "Q7",
+        _DEQUANT,
+        "Does the Fixpipe's saturating mode reach a float32 output?",
         ignored="no",
         clamps="yes: infinities and overflow give the largest finite value, and NaN gives +0",
     )
     shift_rounding: str = _question(
-        "Q8", _FIXPIPE, "How does a word with MCB set shift an int32 accumulator, on a chip that has the shift?",
+        "Q8",
+        _FIXPIPE,
+        "How does a word with MCB set shift an int32 accumulator, on a chip that has the shift?",
         floor="arithmetically, by N + 1",
         half_up="by N + 1, after adding half of the last kept place",
         by_n="arithmetically, by N",
     )
     shift_narrowing: str = _question(
-        "Q8", _FIXPIPE, "How does the shifted accumulator become an int16?",
+        "Q8",
+        _FIXPIPE,
+        "How does the shifted accumulator become an int16?",
         clamp="it is clamped",
         wrap="its low 16 bits are kept",
     )
     special_scale: str = _question(
-        "Q9", _DEQUANT, "What is a scale M1 whose exponent field is 0 or 255?",
+        "Q9",
+        _DEQUANT,
+        "What is a scale M1 whose exponent field is 0 or 255?",
         ieee="zero, subnormal, infinite or NaN, as in float32",
         hidden_bit="a normal number: (1 + fraction) x 2^(field - 127)",
     )
     float32_subnormals: str = _question(
-        "Q10", _DEQUANT, "Does the Fixpipe keep magnitudes below 2^-126?",
+        "Q10",
+        _DEQUANT,
+        "Does the Fixpipe keep magnitudes below 2^-126?",
         gradual="yes",
         flushed="no: such an accumulator, scale or exact product becomes a zero of its sign",
     )
     int32_overflow: str = _question(
-        "Q11", _CUBE, "What happens when the int32 accumulator leaves its range?",
+        "Q11",
+        _CUBE,
+        "What happens when the int32 accumulator leaves its range?",
         clamp_each_block="it is clamped after each exact block of K0 products",
         clamp_at_end="the exact sum is clamped once",
         wrap="it wraps",
     )
     noquant_float32: str = _question(
-        "NoQuant", _FIXPIPE, "What does the float32 to float32 mode with no scale word do?",
+        "NoQuant",
+        _FIXPIPE,
+        "What does the float32 to float32 mode with no scale word do?",
         copy="it copies the bits that ReLU lets through, NaN payloads too",
         scale_of_one="it acts as the scaled mode with a scale of 1",
     )
     runtime_saturation: str = _question(
-        "CTRL[48]", _CUBE, "In which mode does the runtime launch a matrix kernel?",
+        "CTRL[48]",
+        _CUBE,
+        "In which mode does the runtime launch a matrix kernel?",
         off="Inf/NaN mode",
         on="saturating: a finished sum of +-inf becomes +-max and NaN +0, and the convolution's Fixpipe saturates",
     )
     accumulator_nan_code: str = _question(
-        "Mmad", _CUBE, "Which NaN does the float32 accumulator hold?",
+        "Mmad",
+        _CUBE,
+        "Which NaN does the float32 accumulator hold?",
         all_ones="0x7FFFFFFF",
         quiet="0x7FC00000",
     )
@@ -157,55 +197,75 @@ class Readings:
         "Cast", _CAST, "Which NaN does a cast to float16, bfloat16 or float32 write?", **_NAN_CODES
     )
     hybrid_overflow_band: str = _question(
-        "Cast", ("cast", "fixpipe"), "What does hybrid rounding give from 40960 up to 49152, when not saturating?",
+        "Cast",
+        ("cast", "fixpipe"),
+        "What does hybrid rounding give from 40960 up to 49152, when not saturating?",
         inf="always an infinity",
         threshold="32768 unless the hybrid threshold is reached",
     )
     float16_inward_overflow: str = _question(
-        "Cast", _CAST, "When does rounding toward zero to float16 give an infinity, when not saturating?",
+        "Cast",
+        _CAST,
+        "When does rounding toward zero to float16 give an infinity, when not saturating?",
         from_65536="for magnitudes of 65536 and more",
         never="for no finite input, as in IEEE 754",
         above_65504="for every magnitude above 65504",
     )
     integral_zero_sign: str = _question(
-        "Cast", _CAST, "Which zero does float32 to float32 give for a negative fraction that rounds to zero?",
+        "Cast",
+        _CAST,
+        "Which zero does float32 to float32 give for a negative fraction that rounds to zero?",
         positive="+0",
         negative="-0",
     )
     global_only_saturation: str = _question(
-        "Cast", _CAST, "Does `saturate` reach float16 to bfloat16 and hifloat8 to float16, which only CTRL[48] sets?",
+        "Cast",
+        _CAST,
+        "Does `saturate` reach float16 to bfloat16 and hifloat8 to float16, which only CTRL[48] sets?",
         applies="yes",
         ignored="no: infinities and NaN are kept",
     )
     divider: str = _question(
-        "Div", _BLOCK_QUANT, "What does the divider give, unless the divisor is a power of two or the significands match?",
+        "Div",
+        _BLOCK_QUANT,
+        "What is a quotient, unless the divisor is a power of two or the significands match?",
         nearest="the correctly rounded quotient",
         toward_zero="the quotient cut toward zero",
         ulp_below="the float32 next below the correctly rounded quotient in magnitude",
         ulp_above="the float32 next above the correctly rounded quotient in magnitude",
     )
     divider_flush_sign: str = _question(
-        "Div", _BLOCK_QUANT, "Which sign has a quotient whose numerator or result was flushed to zero?",
+        "Div",
+        _BLOCK_QUANT,
+        "Which sign has a quotient whose numerator or result was flushed to zero?",
         kept="the product of the two signs",
         positive="always +0",
     )
     divider_flush_test: str = _question(
-        "Div", _BLOCK_QUANT, "When does the divider judge that a quotient is below 2^-126?",
+        "Div",
+        _BLOCK_QUANT,
+        "When does the divider judge that a quotient is below 2^-126?",
         before_rounding="on the exact quotient",
         after_rounding="on the quotient as IEEE 754 rounds it to float32",
     )
     scale_nan_code: str = _question(
-        "Div", _BLOCK_QUANT, "Which NaN is the scale of a block that holds a NaN?",
+        "Div",
+        _BLOCK_QUANT,
+        "Which NaN is the scale of a block that holds a NaN?",
         all_ones="0x7FFFFFFF",
         payload="the block's largest magnitude bits, widened to float32",
     )
     negative_offset_padding: str = _question(
-        "Conv", _CONV, "What do the head and tail planes hold when offset_x is below -1?",
+        "Conv",
+        _CONV,
+        "What do the head and tail planes hold when offset_x is below -1?",
         uniform="offset_x, as documented",
-        odd_lanes_minus_one="offset_x in the even lanes of each 32-channel block and -1 in the odd, as the kernel reads",
+        odd_lanes_minus_one="offset_x in even lanes of a 32-channel block and -1 in odd ones, as in the kernel source",
     )
     merged_group_nan: str = _question(
-        "Conv", _CONV, "Does a NaN or an infinity in x spoil the other groups that are merged with its own?",
+        "Conv",
+        _CONV,
+        "Does a NaN or an infinity in x spoil the other groups that are merged with its own?",
         spreads="yes: it meets their zero weights and gives NaN",
         contained="no: the other groups' lanes count as +0",
     )

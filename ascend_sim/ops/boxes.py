@@ -17,7 +17,7 @@ def whole(shape: Shape) -> Box:
 
 def crop(tensor: Array, box: Box) -> Array:
     """A view that is an array even at rank 0."""
-    return tensor[(*box, ...)]
+    return tensor[box] if box else tensor
 
 
 def box_around(index: Index, shape: Shape, granule: Shape) -> Box:
@@ -29,7 +29,7 @@ def box_around(index: Index, shape: Shape, granule: Shape) -> Box:
 def boxes(shape: Shape, granule: Shape, elements: int, first_axis: int | None = None) -> Iterator[Box]:
     """Boxes of whole granules that hold about this many elements. They fill `first_axis`, then the last axes."""
     steps = [min(step, size) for step, size in zip(granule, shape, strict=True)]
-    for axis in sorted(reversed(range(len(shape))), key=lambda axis: axis != first_axis):
+    for axis in sorted(range(len(shape)), key=lambda axis: (axis != first_axis, -axis)):
         steps[axis] = min(shape[axis], steps[axis] * max(1, elements // math.prod(steps)))
         if steps[axis] < shape[axis]:
             break

@@ -43,7 +43,7 @@ class Cast(Operator[CastPlan]):
     function = cast
     attribute_help = {
         "dtype": "the output type; `show CHIP` lists the pairs",
-        "round_mode": "rint (default), floor, ceil, round, trunc; odd for float32 to float16; to hifloat8, round or hybrid",
+        "round_mode": "rint (default), floor, ceil, round, trunc; odd (float32 to float16); hifloat8: round, hybrid",
         "saturate": "true or false: whether overflow and infinities clamp, and NaN becomes 0",
     }
 

@@ -85,7 +85,7 @@ def checked_groups(x_shape: Shape, filter_shape: Shape, groups: object) -> int:
         )
     if filter_shape[1] * count != x_shape[1]:
         raise InvalidArgument(
-            f"filter has {filter_shape[1]} input channels; allowed: {x_shape[1] // count}, x's {x_shape[1]} over {count} groups"
+            f"filter has {filter_shape[1]} input channels; allowed: {x_shape[1] // count}, x's Cin over groups"
         )
     return count
 
@@ -135,7 +135,8 @@ def _padded(axis: Axis, pads: list[int], pad_mode: str, limits: _AxisLimits) -> 
     axis = axis._replace(front=front, back=back)
     if axis.outputs < 1:
         raise InvalidArgument(
-            f"filter spans {axis.reach} along {limits.name} with its dilations; allowed: up to {axis.size + front + back}, x with its pads"
+            f"filter spans {axis.reach} along {limits.name} with its dilations; "
+            f"allowed: up to {axis.size + front + back}, x with its pads"
         )
     as_int(f"{limits.name} of y", axis.outputs, 1, _MAX_SIZE)
     return axis

@@ -10,7 +10,7 @@ from ascend_sim.formats import FLOAT32, FLOAT64, HIFLOAT8, UINT64, Format
 from ascend_sim.model.rounding import hifloat8_fraction_bits
 from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED
 from ascend_sim.model.values import decode, decode_integers
-from ascend_sim.ops.boxes import Index
+from ascend_sim.ops.boxes import Index, crop
 
 # HiFloat8's dot field by the number of exponent bits that follow it.
 _DOT_WIDTHS = (4, 3, 2, 2, 2)
@@ -57,7 +57,7 @@ def describe_word(name: str, words: Array, column: int) -> str:
 
 
 def code_at(tensor: Array, index: Index) -> int:
-    return int(codes_of(tensor[(*index, ...)]))
+    return codes_of(crop(tensor, tuple(slice(at, at + 1) for at in index))).item()
 
 
 def scale_word_fields(word: int) -> list[BitField]:

@@ -1,0 +1,14 @@
+"""Small pieces of wording that messages and reports share."""
+
+from collections.abc import Iterable, Sequence
+
+
+def count_of(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def columns(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
+    """Rows as lines with their cells aligned."""
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in table]

@@ -1,0 +1,58 @@
+"""Raw .bin files: little-endian codes in row-major order, with no header. int4 is two to a byte, low nibble first."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.errors import InvalidArgument
+from ascend_sim.formats import INT4, Format
+from ascend_sim.vectors.chunks import flat_chunks
+
+_MAP_FROM_BYTES = 1 << 20  # a mapping holds a file descriptor, and a set may have very many small files
+
+
+def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
+    """With no shape, the file is one row."""
+    if fmt is None:
+        raise InvalidArgument("a raw file does not say its dtype; give it as FILE:DTYPE:SHAPE")
+    size = path.stat().st_size
+    if shape is None:
+        shape = (max(1, size * 8 // fmt.bits),)
+    count = math.prod(shape)
+    require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
+    stored = map_bytes(path, 0, size)
+    if fmt == INT4:
+        codes = np.stack([stored & 0xF, stored >> 4], axis=1).reshape(-1)[:count]
+    else:
+        codes = stored.view(code_dtype(fmt).newbyteorder("<")).astype(code_dtype(fmt), copy=False)
+    return from_codes(codes.reshape(shape), fmt)
+
+
+def encode(codes: Array, fmt: Format) -> Iterator[bytes]:
+    for chunk in flat_chunks(codes):
+        yield encode_chunk(chunk, fmt)
+
+
+def encode_chunk(codes: Array, fmt: Format) -> bytes:
+    if fmt == INT4:
+        nibbles = np.pad(codes, (0, codes.size % 2))
+        return (nibbles[0::2] | nibbles[1::2] << 4).tobytes()
+    return codes.astype(codes.dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def require_length(found: int, needed: int, fmt: Format, shape: Shape) -> None:
+    if found != needed:
+        verdict = "empty" if not found else "too short" if found < needed else "too long"
+        raise InvalidArgument(f"{verdict}: {found:,} bytes of data, where {fmt} {list(shape)} takes {needed:,}")
+
+
+def map_bytes(path: Path, offset: int, size: int) -> Array:
+    """A read-only view of part of a file, memory-mapped when it is large."""
+    if size >= _MAP_FROM_BYTES:
+        return np.asarray(np.memmap(path, np.uint8, "r", offset, (size,)))
+    with path.open("rb") as file:
+        file.seek(offset)
+        return np.frombuffer(file.read(size), np.uint8)

@@ -1,0 +1,106 @@
+"""Making a folder appear whole or not at all, without harming what it replaces."""
+
+import ctypes
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ascend_sim.errors import InvalidFile
+from ascend_sim.vectors.manifest import read_manifest
+from ascend_sim.vectors.names import MANIFEST_NAME
+
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
+
+
+@contextmanager
+def staged(destination: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `destination` if the block ends without an error.
+
+    It lies in a hidden sibling, which the next run clears if this one is killed.
+    """
+    target = Path(os.path.realpath(destination))
+    if Path.cwd().is_relative_to(target):
+        raise InvalidFile(
+            f"{destination}: a set replaces its whole folder, so it cannot be the current one; name a new folder"
+        )
+    _require_replaceable(destination)
+    try:
+        with _locked_workspace(destination, target) as workspace:
+            fresh = workspace / "new"
+            fresh.mkdir()
+            yield fresh
+            _require_replaceable(destination)  # again: a file may have been saved there meanwhile
+            _swap_in(fresh, target, workspace / "old")
+    except OSError as error:
+        raise InvalidFile(f"{destination}: cannot be written: {error.strerror or error}; nothing was changed") from None
+
+
+@contextmanager
+def _locked_workspace(destination: Path, target: Path) -> Iterator[Path]:
+    workspace = target.with_name(f".{target.name}.partial")
+    lock_path = workspace / "lock"
+    workspace.mkdir(parents=True, exist_ok=True)
+    with lock_path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # A run that has just ended has deleted the file that this one locked.
+            ours = os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
+        except (BlockingIOError, FileNotFoundError):
+            ours = False
+        if not ours:
+            raise InvalidFile(f"{destination}: another run is writing this set")
+        try:
+            _clear(workspace, target)
+            yield workspace
+        finally:
+            _clear(workspace, target)
+            shutil.rmtree(workspace, ignore_errors=True)
+
+
+def _clear(workspace: Path, target: Path) -> None:
+    """Remove what a run leaves, first putting the old set back if the run stopped between its two renames."""
+    if (workspace / "old").exists() and not target.exists():
+        (workspace / "old").rename(target)
+    for leftover in ("new", "old"):
+        # Without its manifest, a partly deleted folder is no set.
+        (workspace / leftover / MANIFEST_NAME).unlink(missing_ok=True)
+        shutil.rmtree(workspace / leftover, ignore_errors=True)
+
+
+def _swap_in(fresh: Path, target: Path, aside: Path) -> None:
+    if target.exists():
+        if _exchange(fresh, target):
+            return
+        target.rename(aside)
+    fresh.rename(target)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step. NFS and systems other than Linux cannot."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    return renameat2 is not None and renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
+
+
+def _require_replaceable(folder: Path) -> None:
+    """Only nothing, an empty folder, or a set with no file of anybody else's may be replaced."""
+    if not os.path.exists(folder):
+        return
+    if not folder.is_dir():
+        raise InvalidFile(f"{folder}: is a file; a set needs a folder")
+    owned: set[Path] = set()
+    if (folder / MANIFEST_NAME).exists():
+        try:
+            files = [Path(MANIFEST_NAME), *(Path(file) for file, _ in read_manifest(folder).files())]
+        except InvalidFile as error:
+            raise InvalidFile(f"{folder}: not replaced, as it is no set that this release can read ({error})") from None
+        owned = {path for file in files for path in (file, *file.parents)}
+    for path in folder.rglob("*"):
+        if path.relative_to(folder) not in owned:
+            raise InvalidFile(
+                f"{folder}: not replaced, as it holds {path.relative_to(folder)}, which is no part of a vector set; "
+                "move that away or name another folder"
+            )

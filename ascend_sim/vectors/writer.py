@@ -1,0 +1,51 @@
+"""Writing one case's files."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ascend_sim.dtypes import Array, Shape, codes_of
+from ascend_sim.errors import not_one_of
+from ascend_sim.formats import Format
+from ascend_sim.vectors import bin_file
+from ascend_sim.vectors.files import FILE_FORMATS
+from ascend_sim.vectors.manifest import TensorEntry
+from ascend_sim.vectors.selection import as_words
+
+
+def other_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
+    """The formats to write beside .bin, which every set has, in a fixed order."""
+    names = [str(name).lower() for name in as_words(formats)]
+    for name in names:
+        if name not in FILE_FORMATS:
+            raise not_one_of("format", name, FILE_FORMATS)
+    return tuple(name for name in FILE_FORMATS if name in names and name != "bin")
+
+
+class CaseWriter:
+    def __init__(self, folder: Path, case: str, formats: Sequence[str]) -> None:
+        self._folder = folder
+        self._case = case
+        self._formats = [FILE_FORMATS[name] for name in formats]
+        self.other_files: dict[str, str] = {}
+        (folder / case).mkdir(exist_ok=True)
+
+    def add(self, name: str, fmt: Format, shape: Shape, chunks: Iterable[Array]) -> tuple[TensorEntry, Array]:
+        """Write a tensor that arrives as flat chunks of codes. Returns its entry, and the tensor as it is on disk."""
+        file = f"{self._case}/{name}.bin"
+        sha256 = write_file(self._folder / file, (bin_file.encode_chunk(chunk, fmt) for chunk in chunks))
+        tensor = bin_file.read(self._folder / file, fmt, shape)
+        for file_format in self._formats:
+            other = f"{self._case}/{name}{file_format.suffix}"
+            self.other_files[other] = write_file(self._folder / other, file_format.encode(codes_of(tensor), fmt))
+        return TensorEntry(fmt.name, list(shape), file, sha256), tensor
+
+
+def write_file(path: Path, parts: Iterable[bytes]) -> str:
+    """Returns the SHA-256 of what was written."""
+    digest = hashlib.sha256()
+    with path.open("wb") as file:
+        for part in parts:
+            file.write(part)
+            digest.update(part)
+    return digest.hexdigest()

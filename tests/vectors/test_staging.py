@@ -1,0 +1,92 @@
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import ascend_sim as sim
+from ascend_sim.vectors import staging
+from tests.commands import command, contents, refusal
+
+KILLED_MIDWAY = """
+import os, sys, ascend_sim as sim
+sim.gen("smoke", sys.argv[1], seed=1, progress=lambda name, done: done > 0.5 and os.kill(os.getpid(), 9))
+"""
+
+
+@pytest.fixture
+def old(tmp_path):
+    return sim.gen("smoke", tmp_path / "set", op="cast").folder
+
+
+@pytest.mark.parametrize("has_old_set", [False, True])
+def test_a_killed_run_leaves_no_half_set_and_the_next_run_tidies_up(tmp_path, has_old_set):
+    folder = tmp_path / "set"
+    before = contents(sim.gen("smoke", folder, op="cast").folder) if has_old_set else None
+    assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY, folder]).returncode == -signal.SIGKILL
+    assert (contents(folder) if folder.exists() else None) == before
+    sim.gen("smoke", folder, op="mmad")
+    assert [path.name for path in tmp_path.iterdir()] == ["set"]
+    assert sim.check(folder).passed
+
+
+def test_running_out_of_room_harms_nothing(old, tmp_path):
+    before = contents(tmp_path)
+    result = subprocess.run(
+        [sys.executable, "-B", "-m", "ascend_sim", "gen", "smoke", "-o", old, "--seed", "1"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 2
+    assert result.stderr == f"error: {old}: cannot be written: File too large; nothing was changed\n"
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_a_new_set_replaces_an_old_one_wholly(old, tmp_path, monkeypatch, can_exchange):
+    if not can_exchange:
+        monkeypatch.setattr(staging, "_exchange", lambda *folders: False)
+    sim.gen("smoke", old, op="mmad")
+    assert [path.name for path in tmp_path.iterdir()] == ["set"]
+    assert contents(old) == contents(sim.gen("smoke", tmp_path / "fresh", op="mmad").folder)
+
+
+def test_an_old_set_that_was_moved_aside_is_put_back(old, tmp_path):
+    before = contents(old)
+    (tmp_path / ".set.partial").mkdir()
+    old.rename(tmp_path / ".set.partial/old")
+    with pytest.raises(KeyboardInterrupt), staging.staged(old):
+        raise KeyboardInterrupt
+    assert contents(old) == before
+
+
+def test_a_folder_that_holds_anything_else_is_kept(old, tmp_path):
+    case_folder = next(path for path in old.iterdir() if path.is_dir())
+    (case_folder / "notes.txt").write_text("mine")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/manifest.json").write_text("{}")
+    before = contents(tmp_path)
+    assert "notes.txt" in refusal("gen", "smoke", "-o", old)
+    assert "not replaced" in refusal("gen", "smoke", "-o", tmp_path / "other")
+    assert "is a file" in refusal("gen", "smoke", "-o", case_folder / "notes.txt")
+    assert contents(tmp_path) == before
+
+
+def test_the_current_folder_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "current one" in refusal("gen", "smoke", "-o", ".")
+
+
+def test_two_runs_into_one_folder_cannot_mix(tmp_path):
+    second_runs = []
+
+    def start_another(name, done):
+        if done > 0 and not second_runs:
+            second_runs.append(command("gen", "smoke", "-o", tmp_path / "set", "--seed", "1"))
+
+    sim.gen("smoke", tmp_path / "set", op="cast", progress=start_another)
+    assert second_runs[0].exit_code == 2
+    assert "another run" in second_runs[0].output
+    assert contents(tmp_path / "set") == contents(sim.gen("smoke", tmp_path / "alone", op="cast").folder)
