@@ -1,0 +1,60 @@
+"""`gen` and `run`."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ascend_sim as sim
+from ascend_sim.cli import options
+from ascend_sim.cli.terminal import progress_bar, warn
+from ascend_sim.phrases import count_of
+
+if TYPE_CHECKING:
+    from ascend_sim.vectors.reader import VectorSet
+
+
+@click.command()
+@click.argument("spec")
+@options.out_option
+@click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
+@options.format_option
+@options.selection_options
+@options.chip_option
+@options.backend_option
+def gen(spec: str, out: str, **settings: Any) -> None:
+    """Generate a vector set.
+
+    SPEC is a built-in suite (`ascend-sim show suites`), a TOML spec or a TTK case list (.csv).
+    """
+    with progress_bar() as progress:
+        written = sim.gen(spec, out, progress=progress, **settings)
+    announce(written)
+
+
+@click.command()
+@click.argument("op")
+@options.call_options
+@options.out_option
+@click.option("--name", help="The case's name. Default: the operator's.")
+@options.format_option
+@options.chip_option
+@options.backend_option
+def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: Any) -> None:
+    """Make a one-case set from your own tensors.
+
+    `ascend-sim show OP` lists an operator's inputs and attributes.
+    """
+    with progress_bar() as progress:
+        written = sim.run(op, options.parse_inputs(inputs), options.parse_attrs(attrs), progress=progress, **settings)
+    announce(written)
+
+
+def announce(written: "VectorSet") -> None:
+    warn(written.warnings)
+    cases = written.manifest.cases
+    elements = sum(math.prod(output.shape) for case in cases for output in case.outputs.values())
+    click.echo(
+        f"wrote {written.folder}: {count_of(len(cases), 'case')}, "
+        f"{count_of(elements, 'output element')}, for {written.chip.name}"
+    )

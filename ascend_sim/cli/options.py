@@ -1,0 +1,98 @@
+"""Options that several commands share, and the syntax of their values."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+import ascend_sim as sim
+from ascend_sim.errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from ascend_sim.dtypes import Array
+
+CommandT = TypeVar("CommandT", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[CommandT], CommandT]) -> Callable[[CommandT], CommandT]:
+    def decorate(command: CommandT) -> CommandT:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+out_option = click.option(
+    "-o", "--out", required=True, metavar="SET", help="The folder to write. An older set there is replaced."
+)
+chip_option = click.option(
+    "--chip", default="ascend950", show_default=True, metavar="CHIP", help="ascend950, ascend910b or a TOML profile."
+)
+backend_option = click.option("--backend", metavar="NAME", help="numpy or a C kernel. Default: the fastest.")
+format_option = click.option(
+    "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy files beside the .bin ones."
+)
+selection_options = _together(
+    click.option("--op", multiple=True, metavar="OP", help="Only the cases of this operator. May be repeated."),
+    click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),
+)
+call_options = _together(
+    click.option(
+        "--in",
+        "inputs",
+        multiple=True,
+        metavar="NAME=FILE[:DTYPE[:SHAPE]]",
+        help="An input tensor. SHAPE is as 465x218, or 'scalar'.",
+    ),
+    click.option("--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, or a bare string."),
+)
+
+
+def parse_inputs(arguments: Iterable[str]) -> dict[str, "Array"]:
+    return {name: _load(text) for name, text in split_pairs("--in", arguments, "NAME=FILE[:DTYPE[:SHAPE]]").items()}
+
+
+def parse_attrs(arguments: Iterable[str]) -> dict[str, Any]:
+    return {name: _json_or_text(text) for name, text in split_pairs("--attr", arguments, "NAME=VALUE").items()}
+
+
+def split_pairs(option: str, arguments: Iterable[str], form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, text = argument.partition("=")
+        if not equals or not name.strip():
+            raise InvalidArgument(f"{option} is {argument!r}; allowed: {form}")
+        if name.strip() in pairs:
+            raise InvalidArgument(f"{option} gives {name.strip()} twice")
+        pairs[name.strip()] = text
+    return pairs
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def _load(text: str) -> "Array":
+    # A path may hold colons too, so the longest start that names a file is the file.
+    # The shell does not expand a "~" after "NAME=".
+    parts = os.path.expanduser(text).split(":")
+    length = next((n for n in range(len(parts), 0, -1) if os.path.exists(":".join(parts[:n]))), 1)
+    file, rest = ":".join(parts[:length]), parts[length:]
+    if len(rest) > 2:
+        raise InvalidArgument(f"--in has {text!r}; allowed: FILE[:DTYPE[:SHAPE]]")
+    return sim.load_tensor(file, rest[0] or None if rest else None, _shape(rest[1]) if len(rest) > 1 else None)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    if text.lower() in ("", "scalar"):
+        return ()
+    if not re.fullmatch(r"[0-9]{1,18}([xX,][0-9]{1,18})*", text):
+        raise InvalidArgument(f"the shape is {text!r}; allowed: sizes as in 465x218, or 'scalar'")
+    return tuple(map(int, re.split("[xX,]", text)))

@@ -1,0 +1,136 @@
+"""A spec, or a user's own tensors, in; a vector set out."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array, codes_of, format_of
+from ascend_sim.errors import InvalidArgument, UndefinedResult
+from ascend_sim.evaluate import evaluate
+from ascend_sim.ops import bind
+from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
+from ascend_sim.progress import Advance, Meter, Progress
+from ascend_sim.specs import load_spec
+from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
+from ascend_sim.vectors.chunks import flat_chunks, flat_span, spans
+from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
+from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
+from ascend_sim.vectors.reader import VectorSet
+from ascend_sim.vectors.selection import select
+from ascend_sim.vectors.staging import staged
+from ascend_sim.vectors.variety import one_code_warning
+from ascend_sim.vectors.writer import CaseWriter, other_formats
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every case of one set is written with."""
+
+    chip: Chip
+    seed: int = 0
+    formats: tuple[str, ...] = ()
+    backend: str | None = None
+
+
+@dataclass(frozen=True)
+class Given:
+    """A stimulus that is a tensor which already exists."""
+
+    tensor_codes: Array
+
+    def codes(self, draw: Draw, start: int, stop: int) -> Array:
+        return flat_span(self.tensor_codes, start, stop)
+
+
+def gen(
+    spec: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    seed: int | None = None,
+    formats: str | Sequence[str] = (),
+    chip: ChipLike = "ascend950",
+    op: str | Sequence[str] = (),
+    case: str | Sequence[str] = (),
+    backend: str | None = None,
+    progress: Progress | None = None,
+) -> VectorSet:
+    """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's."""
+    if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
+        raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
+    profile = load_chip(chip)
+    loaded = load_spec(spec, profile)
+    settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend)
+    return write_set(select(loaded.recipes, op, case), out, settings, loaded.notices, progress)
+
+
+def run(
+    op: str,
+    inputs: Mapping[str, Array],
+    attrs: Mapping[str, Any] | None = None,
+    *,
+    out: str | os.PathLike[str],
+    name: str | None = None,
+    formats: str | Sequence[str] = (),
+    chip: ChipLike = "ascend950",
+    backend: str | None = None,
+    progress: Progress | None = None,
+) -> VectorSet:
+    """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given."""
+    settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend)
+    call = bind(op, inputs, attrs or {}, settings.chip)
+    recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
+    return write_set([recipe], out, settings, progress=progress)
+
+
+def given_recipe(name: str, op: str, inputs: Mapping[str, Array], attrs: Mapping[str, Any]) -> Recipe:
+    tensors = {key: InputRecipe(format_of(t), t.shape, Given(codes_of(t))) for key, t in inputs.items()}
+    return Recipe(check_case_name(name), op, dict(attrs), tensors)
+
+
+def write_set(
+    recipes: Sequence[Recipe],
+    out: str | os.PathLike[str],
+    settings: Settings,
+    notices: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> VectorSet:
+    chip_table = chip_to_table(settings.chip)
+    weights = [recipe.validate(settings.chip).work for recipe in recipes]
+    meter = Meter(sum(weights), progress)
+    entries, warnings = [], list(notices)
+    with staged(Path(out)) as folder:
+        for recipe, weight in zip(recipes, weights, strict=True):
+            entry, case_warnings = write_case(folder, recipe, settings, meter.part(recipe.name, weight))
+            entries.append(entry)
+            warnings += case_warnings
+        manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries)
+        (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
+    return VectorSet(Path(out), manifest, settings.chip, tuple(warnings))
+
+
+def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
+    """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
+    writer = CaseWriter(folder, recipe.name, settings.formats)
+    planned = recipe.validate(settings.chip)
+    entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
+    inputs = {}
+    for name, tensor in planned.inputs.items():
+        source = recipe.inputs[name]
+        draw = Draw(settings.seed, recipe.name, name, source.format, source.shape, planned)
+        chunks = (source.stimulus.codes(draw, start, stop) for start, stop in spans(tensor.size))
+        entry.inputs[name], inputs[name] = writer.add(name, source.format, source.shape, chunks)
+    call = bind(recipe.op, inputs, recipe.attrs, settings.chip)
+    try:
+        outputs = evaluate(call, settings.backend, advance)
+    except UndefinedResult as error:
+        raise InvalidArgument(f"case {recipe.name}: {error}") from None
+    warnings = [f"{recipe.name}: {caution}" for caution in call.op.cautions(call)]
+    for name, (fmt, shape) in call.outputs.items():
+        entry.outputs[name], _ = writer.add(name, fmt, shape, flat_chunks(outputs[name]))
+        if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
+            warnings.append(warning)
+    entry.other_files = writer.other_files
+    return entry, warnings

@@ -1,0 +1,203 @@
+"""`show`: reference text on codes, scale words, formats, operators, suites, chips and sets."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.chips import CHIPS, Chip
+from ascend_sim.dtypes import code_dtype
+from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.formats import FORMATS, HIFLOAT8, INT64, UINT64, Format, format_named
+from ascend_sim.model.codec import encode
+from ascend_sim.ops import OPERATORS, REQUIRED, Operator, backends, describe_code
+from ascend_sim.ops.describe import BitField, code_fields, scale_word_fields
+from ascend_sim.phrases import columns, count_of
+from ascend_sim.profiles import load_chip
+from ascend_sim.questions import QUESTIONS, Question
+from ascend_sim.specs import suites
+from ascend_sim.vectors.reader import open_set
+
+_WORD_TOPICS = ("word", "scale")
+_FORMAT_NAMES = {name for fmt in FORMATS for name in (fmt.name, *fmt.aliases, str(fmt.ge_number))}
+
+
+def show(*words: object) -> str:
+    """The text that `ascend-sim show` prints for these words."""
+    if not words:
+        return "\n\n".join("\n".join(listing()) for listing in _LISTINGS.values())
+    topic, *values = map(str, words)
+    key = topic.lower()
+    if key in _WORD_TOPICS:
+        if not values:
+            raise InvalidArgument(f"show {key} needs a 64-bit word, such as 0x40403E998000")
+        return "\n".join(line for text in values for line in _scale_word(text))
+    if key in _FORMAT_NAMES:
+        fmt = format_named(int(key) if key.isdigit() else key)
+        return "\n".join([line for text in values for line in _code(fmt, text)] if values else _format(fmt))
+    lines = _topic(topic, key)
+    if values:
+        raise InvalidArgument(f"show {topic} takes nothing more, but got {values[0]!r}")
+    return "\n".join(lines)
+
+
+def _topic(topic: str, key: str) -> list[str]:
+    if key in _LISTINGS:
+        return _LISTINGS[key]()
+    if key in OPERATORS:
+        return _operator(OPERATORS[key])
+    if key in QUESTIONS:
+        return _question(QUESTIONS[key])
+    if key in suites():
+        return [f"{key}: {suites()[key]}"]
+    if key in CHIPS or key.endswith(".toml"):
+        return _chip(load_chip(topic))
+    if os.path.isdir(topic):
+        return _vector_set(topic)
+    if key.startswith("0x"):
+        raise InvalidArgument(f"say what {topic} is: 'show DTYPE {topic}' for a code, or 'show word {topic}'")
+    topics = [*_LISTINGS, "word", *OPERATORS, *CHIPS, *(fmt.name for fmt in FORMATS)]
+    raise not_one_of("the topic", topic, [*topics, "an open question", "a profile", "a set"])
+
+
+def _field_lines(fields: Iterable[BitField]) -> list[str]:
+    return columns((field.name, f"[{field.bits}]", f"{field.raw:#x}", field.meaning) for field in fields)
+
+
+def _scale_word(text: str) -> list[str]:
+    """A decimal word may be negative, as PyTorch prints words as int64."""
+    word = _hex(text, UINT64)
+    if word is None:
+        word = _integer(text, INT64 if text.startswith("-") else UINT64)
+    return [f"scale word {UINT64.hex(word)}", *_field_lines(scale_word_fields(word))]
+
+
+def _code(fmt: Format, text: str) -> list[str]:
+    code, origin = _hex(text, fmt), ""
+    if code is None and not fmt.is_float:
+        code = _integer(text, fmt)
+    elif code is None:
+        try:
+            number = float(text)
+        except ValueError:
+            raise InvalidArgument(f"the value is {text!r}; allowed: a code such as 0x2F, or a number") from None
+        code = int(encode(np.array(number), fmt))
+        origin = (
+            f", the number {text} rounded to nearest (ties {'away' if fmt == HIFLOAT8 else 'to even'}, not saturating)"
+        )
+    if fmt == UINT64:
+        return _scale_word(hex(code))
+    return [f"{fmt} {describe_code(code, fmt)}{origin}", *_field_lines(code_fields(code, fmt))]
+
+
+def _hex(text: str, fmt: Format) -> int | None:
+    """C's 0x2F or Verilog's 8'h2F; None for anything else."""
+    match = re.fullmatch(r"(?:0x|[0-9]*'h)([0-9a-f][0-9a-f_]*)", text.strip().lower())
+    if not match:
+        return None
+    code = int(match[1].replace("_", ""), 16)
+    if code >> fmt.bits:
+        raise InvalidArgument(f"{text} does not fit the {fmt.bits} bits of {fmt}")
+    return code
+
+
+def _integer(text: str, fmt: Format) -> int:
+    low, high = fmt.integer_range
+    if not re.fullmatch(r"[-+]?[0-9]{1,20}", text) or not low <= int(text) <= high:
+        raise InvalidArgument(
+            f"the value is {text!r}; allowed: a code starting with 0x, or an integer from {low} to {high}"
+        )
+    return int(text) % (1 << fmt.bits)
+
+
+def _format(fmt: Format) -> list[str]:
+    lines = [f"{fmt}: {fmt.bits} bits, GE number {fmt.ge_number}, also named {', '.join(fmt.aliases)}"]
+    if fmt.bits <= 8:
+        codes = np.arange(1 << fmt.bits, dtype=code_dtype(fmt)).reshape(4, -1).T
+        lines += columns([describe_code(int(code), fmt) for code in row] for row in codes)
+    return lines
+
+
+def _operator(op: Operator[Any]) -> list[str]:
+    inputs = (name if name in op.required_inputs else f"{name} (optional)" for name in op.input_names)
+    attributes = [
+        (name, "required" if default is REQUIRED else f"= {json.dumps(default)}", op.attribute_help[name])
+        for name, default in op.attribute_defaults.items()
+    ]
+    return [
+        f"{op.name}: {op.summary}",
+        f"inputs: {', '.join(inputs)}",
+        f"outputs: {', '.join(op.output_names)}",
+        "attributes:" if attributes else "attributes: none",
+        *columns(attributes),
+    ]
+
+
+def _question(question: Question) -> list[str]:
+    readings = (
+        (f"{name} (default)" if name == question.default else name, text) for name, text in question.readings.items()
+    )
+    return [f"{question.name} ({question.label}; {', '.join(question.operators)}): {question.asks}", *columns(readings)]
+
+
+def _chip(chip: Chip) -> list[str]:
+    def status(question: str) -> str:
+        return "measured" if question in chip.measured else "assumed"
+
+    features = chip.features
+    designs = {f"accumulators.{family}": design for family, design in asdict(chip.accumulators).items()}
+    return [
+        f"chip {chip.name}",
+        "casts:",
+        *columns((source, "to " + ", ".join(targets)) for source, targets in features.casts.items()),
+        f"mmad operands: {', '.join(features.mmad_operands)}",
+        f"fixpipe modes: {', '.join(features.fixpipe_modes)}",
+        f"dynamic_block_quant: {', '.join(features.block_quant.sources)} to {', '.join(features.block_quant.targets)}",
+        f"quant_conv3d: {'yes' if features.quant_conv3d else 'no'}",
+        "open questions:",
+        *columns(
+            [
+                *((name, status(name), answer) for name, answer in asdict(chip.readings).items()),
+                *((name, status(name), " ".join(f"{k}={v}" for k, v in d.items())) for name, d in designs.items()),
+            ]
+        ),
+    ]
+
+
+def _vector_set(folder: str) -> list[str]:
+    def tensors(entries: dict[str, Any]) -> str:
+        return ", ".join(f"{name} {entry.dtype}{entry.shape}" for name, entry in entries.items())
+
+    opened = open_set(folder)
+    cases = opened.manifest.cases
+    elements = sum(math.prod(output.shape) for case in cases for output in case.outputs.values())
+    return [
+        f"{folder}: {count_of(len(cases), 'case')}, {count_of(elements, 'output element')}, "
+        f"for {opened.chip.name}, seed {opened.manifest.seed}",
+        *columns((case.name, case.op, f"{tensors(case.inputs)} -> {tensors(case.outputs)}") for case in cases),
+    ]
+
+
+def _operators() -> list[str]:
+    lines = ["operators:"]
+    for op in OPERATORS.values():
+        lines += [
+            f"  {op.name}({', '.join([*op.input_names, *(f'{a}=' for a in op.attribute_help)])})",
+            f"      {op.summary}",
+        ]
+    return lines
+
+
+_LISTINGS: dict[str, Callable[[], list[str]]] = {
+    "operators": _operators,
+    "suites": lambda: ["suites:", *columns(suites().items())],
+    "dtypes": lambda: ["dtypes:", *columns((fmt.name, str(fmt.ge_number), ", ".join(fmt.aliases)) for fmt in FORMATS)],
+    "chips": lambda: [f"chips: {', '.join(CHIPS)}"],
+    "backends": lambda: [f"backends: {', '.join(backends())}"],
+    "questions": lambda: ["open questions:", *columns((q.name, q.label, q.asks) for q in QUESTIONS.values())],
+}

@@ -1,0 +1,27 @@
+"""Finding a device's or a simulator's results for a case."""
+
+from pathlib import Path
+
+from ascend_sim.errors import InvalidFile
+from ascend_sim.vectors.files import FILE_FORMATS
+from ascend_sim.vectors.reader import Case
+
+
+def require_dump_folder(got: Path, set_folder: Path) -> None:
+    if not got.is_dir():
+        raise InvalidFile(f"{got}: no such folder; it should hold CASE/OUTPUT.bin for each case")
+    if got.samefile(set_folder):
+        raise InvalidFile(f"{got}: this is the set itself, which would always pass; name the folder of your results")
+
+
+def dump_files(got: Path, case: Case, output: str) -> list[Path]:
+    """Every file that holds this output. All are compared: one of them may be a copy of the golden file."""
+    suffixes = [file_format.suffix for file_format in FILE_FORMATS.values()]
+    files = [path for suffix in suffixes if (path := got / case.name / f"{output}{suffix}").exists()]
+    if not files:
+        raise InvalidFile(f"{got / case.name / output}{suffixes[0]}: missing (or {', '.join(suffixes[1:])})")
+    for file in files:
+        golden = case.folder / case.name / file.name
+        if golden.exists() and file.samefile(golden):
+            raise InvalidFile(f"{file}: this is the set's own file, which would always pass")
+    return files

@@ -1,0 +1,86 @@
+"""What a check found. Plain data, small whatever the size of the tensors."""
+
+from dataclasses import dataclass, field
+
+from ascend_sim.dtypes import Shape
+from ascend_sim.formats import Format
+
+EQUAL, DIFFERENT, UNDECIDED = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    index: tuple[int, ...]
+    expected: int  # codes
+    got: int
+    inputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class OutputResult:
+    name: str
+    format: Format
+    shape: Shape
+    source: str  # where the bits that were judged came from
+    elements: int
+    mismatches: int
+    first: tuple[Mismatch, ...]
+
+
+@dataclass
+class CaseResult:
+    name: str
+    op: str
+    outputs: list[OutputResult] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)  # why something could not be compared
+    altered_files: list[str] = field(default_factory=list)  # of the set, by their hashes
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def elements(self) -> int:
+        return sum(output.elements for output in self.outputs)
+
+    @property
+    def mismatches(self) -> int:
+        return sum(output.mismatches for output in self.outputs)
+
+    @property
+    def exit_code(self) -> int:
+        return UNDECIDED if self.errors else DIFFERENT if self.mismatches or self.altered_files else EQUAL
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `check`. It is true only when it passed, and prints as the command does."""
+
+    cases: list[CaseResult]
+
+    @property
+    def elements(self) -> int:
+        """How many elements were compared exactly."""
+        return sum(case.elements for case in self.cases)
+
+    @property
+    def mismatches(self) -> int:
+        return sum(case.mismatches for case in self.cases)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for case in self.cases for warning in case.warnings]
+
+    @property
+    def exit_code(self) -> int:
+        """0: every bit is equal. 1: bits differ. 2: something, or everything, could not be compared."""
+        return max(case.exit_code for case in self.cases) if self.elements else UNDECIDED
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == EQUAL
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        from ascend_sim.verify.text_report import report_text  # which imports this module
+
+        return report_text(self)
