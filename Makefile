@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+SUITE ?= smoke
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+# An editable install does not rebuild the C by itself.
+BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h')
+
+.PHONY: vectors test lint install clean
+
+vectors: install  ## generate and check a suite in out/
+	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
+	$(BIN)/ascend-sim check out/$(SUITE)
+
+test: install $(VENV)/.extra-test
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: install $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+install: $(VENV)/.installed
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(BUILD_INPUTS) | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+# Installs an extra's packages without building the project again.
+$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(INSTALL) --requirement $@.txt
+	@touch $@
+
+clean:
+	rm -rf $(VENV) build dist out *.egg-info
+	find ascend_sim c_ref -name '*.so' -delete
