@@ -1,0 +1,65 @@
+"""An input as a spec asks for it, and the recipe that such requests add up to."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Shape
+from ascend_sim.errors import InvalidArgument
+from ascend_sim.formats import Format
+from ascend_sim.ops import Call
+from ascend_sim.stimulus.defaults import Case
+from ascend_sim.stimulus.distributions import Bits
+from ascend_sim.stimulus.numbers import Literal, literal_codes, special_codes
+from ascend_sim.stimulus.planting import PlantedAtRate
+from ascend_sim.stimulus.recipe import InputRecipe, Recipe
+from ascend_sim.stimulus.scale_words import ScaleWords
+from ascend_sim.stimulus.source import Source, check_within, located
+
+
+@dataclass(frozen=True)
+class InputRequest:
+    format: Format
+    shape: Shape
+    source: Source | None = None  # None: the operator's default
+    specials: float = 0.0  # the share of elements to replace
+    special_values: tuple[Literal, ...] = ()  # by these; or else by the format's own
+
+
+@dataclass(frozen=True)
+class CaseRequest:
+    name: str
+    op: str
+    attrs: dict[str, Any]
+    inputs: Mapping[str, InputRequest]
+
+    def validate(self, chip: Chip) -> Call[Any]:
+        return self._with(dict.fromkeys(self.inputs, Bits())).validate(chip)
+
+    def recipe(self, call: Call[Any]) -> Recipe:
+        """The case with every default filled in. `call` comes from `validate`."""
+        case = Case(call, {name: request.source for name, request in self.inputs.items() if request.source is not None})
+        for name, source in case.chosen.items():
+            with located(f"input {name}"):
+                source.check(self.inputs[name].format, math.prod(self.inputs[name].shape))
+        return self._with({name: _completed(case, name, request) for name, request in self.inputs.items()})
+
+    def _with(self, sources: Mapping[str, Source]) -> Recipe:
+        inputs = {name: InputRecipe(tensor.format, tensor.shape, sources[name]) for name, tensor in self.inputs.items()}
+        return Recipe(self.name, self.op, self.attrs, inputs)
+
+
+def _completed(case: Case, name: str, request: InputRequest) -> Source:
+    source = case.default(name) if request.source is None else request.source
+    with located(f"input {name}"):
+        if isinstance(request.source, ScaleWords):
+            if not isinstance(default := case.default(name), ScaleWords):
+                raise InvalidArgument("scale_words is for the scale of fixpipe or quant_conv3d")
+            source = request.source.filled(default)
+        check_within("specials", request.specials, 0, 1)
+        if not request.specials:
+            return source
+        planted = literal_codes(request.special_values, request.format, "special_values")
+        return PlantedAtRate(source, planted or special_codes(request.format), request.specials)

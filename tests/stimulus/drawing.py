@@ -1,0 +1,28 @@
+"""Drawing from a stimulus or a recipe the way generation does."""
+
+import math
+
+from ascend_sim.chips import ASCEND950
+from ascend_sim.dtypes import from_codes
+from ascend_sim.ops import bind
+from ascend_sim.stimulus.recipe import Draw
+
+
+def draw_codes(source, fmt, size, *, start=0, seed=0, case="case", name="x"):
+    return source.codes(Draw(seed, case, name, fmt, (size,), None), start, size)
+
+
+def input_codes(recipe, name, seed=0):
+    tensor = recipe.inputs[name]
+    codes = draw_codes(tensor.stimulus, tensor.format, math.prod(tensor.shape), seed=seed, case=recipe.name, name=name)
+    return codes.reshape(tensor.shape)
+
+
+def input_tensor(recipe, name, seed=0):
+    return from_codes(input_codes(recipe, name, seed), recipe.inputs[name].format)
+
+
+def run_recipe(recipe, chip=ASCEND950, seed=0):
+    """The call and its output codes."""
+    call = bind(recipe.op, {name: input_tensor(recipe, name, seed) for name in recipe.inputs}, recipe.attrs, chip)
+    return call, call.run("numpy")
