@@ -1,0 +1,199 @@
+"""TOML specs: [[case]] tables, each of which sweeps into one or more cases. docs/spec-file.md is the reference."""
+
+import itertools
+import math
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_sim.chips import Chip
+from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.formats import Format, format_named
+from ascend_sim.ops import Operator, operator_named
+from ascend_sim.specs.spec import CaseNames, Spec, brief, check_case_count, safe_name
+from ascend_sim.specs.toml_input import InputTable, only_keys, read_input, typed
+from ascend_sim.stimulus.request import CaseRequest, InputRequest
+from ascend_sim.stimulus.source import check_within, located
+from ascend_sim.vectors.names import check_case_name
+
+_DTYPE_ATTRIBUTES = ("dtype", "dst_type")
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """The dtype that this input has in the same case."""
+
+    input: str
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values that one dtype or attribute takes."""
+
+    values: list[Any]
+    swept: bool
+
+
+@dataclass(frozen=True)
+class CaseTable:
+    """Inputs and attributes are in the operator's order, so that reordering a file renames nothing."""
+
+    place: str
+    name: str | None
+    op: str
+    inputs: dict[str, InputTable]
+    dtypes: dict[str, Axis]
+    attrs: dict[str, Axis]
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(axis.values) for axis in (*self.dtypes.values(), *self.attrs.values()))
+
+
+def read_toml_spec(text: str, chip: Chip) -> Spec:
+    seed, cases = expand_toml_spec(text)
+    recipes = []
+    for place, case in cases:
+        with located(f"{place} ({case.name})"):
+            recipes.append(case.recipe(case.validate(chip)))
+    return Spec(recipes, seed)
+
+
+def expand_toml_spec(text: str) -> tuple[int | None, Iterator[tuple[str, CaseRequest]]]:
+    """The seed, and each case with the place of its table."""
+    document = tomllib.loads(text)
+    only_keys(document, ["seed", "case"], "a top-level key")
+    seed = typed(document, "seed", int, 0)
+    check_within("seed", seed, 0, (1 << 63) - 1)
+    entries = document.get("case", [])
+    entries = [entries] if isinstance(entries, dict) else entries
+    if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InvalidArgument("the spec has no [[case]] table")
+    check_case_count(len(entries))
+    tables = [_case_table(entry, f"case {number}") for number, entry in enumerate(entries, 1)]
+    check_case_count(sum(table.count for table in tables))
+    return seed if "seed" in document else None, _named_cases(tables)
+
+
+def _case_table(entry: Mapping[str, Any], place: str) -> CaseTable:
+    with located(f"{place} ({entry['name']})" if str(entry.get("name", "\n")).isprintable() else place):
+        only_keys(entry, ["name", "op", "attrs", "inputs"])
+        if "op" not in entry:
+            raise InvalidArgument("op is missing")
+        op = operator_named(typed(entry, "op", str, ""))
+        name = check_case_name(typed(entry, "name", str, "")) if "name" in entry else None
+        tensors, attrs = (typed(entry, key, dict[str, Any], {}) for key in ("inputs", "attrs"))
+        only_keys(tensors, op.input_names, "an input", f"for {op.name}")
+        only_keys(attrs, op.attribute_defaults, "an attribute", f"for {op.name}")
+        if missing := [key for key in op.required_inputs if key not in tensors]:
+            raise InvalidArgument(f"inputs.{missing[0]} is missing; {op.name} needs {', '.join(op.required_inputs)}")
+        inputs, dtypes = {}, {}
+        for key in filter(tensors.__contains__, op.input_names):
+            with located(f"input {key}"):
+                inputs[key], dtypes[key] = _input(tensors[key])
+        axes = {key: _attribute_axis(op, key, attrs[key]) for key in op.attribute_defaults if key in attrs}
+        _check_references(dtypes, axes)
+        return CaseTable(place, name, op.name, inputs, dtypes, axes)
+
+
+def _input(table: object) -> tuple[InputTable, Axis]:
+    if not isinstance(table, dict):
+        raise InvalidArgument(f'it is {brief(table)}; allowed: a table such as {{dtype = "float16", shape = [4, 8]}}')
+    read = read_input(table)
+    if "dtype" not in table:
+        raise InvalidArgument("dtype is missing")
+    return read, _dtype_axis("dtype", table["dtype"])
+
+
+def _dtype_axis(key: str, value: object) -> Axis:
+    if isinstance(value, dict):
+        only_keys(value, ["same_as"], f"a key of {key}")
+        return Axis([SameAs(typed(value, "same_as", str, ""))], swept=False)
+    axis = _axis(key, value, isinstance(value, list))
+    return Axis([format_named(name, key) for name in axis.values], axis.swept)
+
+
+def _attribute_axis(op: Operator[Any], key: str, value: object) -> Axis:
+    if key in _DTYPE_ATTRIBUTES:
+        return _dtype_axis(key, value)
+    if key in op.list_attributes:
+        return _axis(key, value, isinstance(value, list) and any(isinstance(member, list) for member in value))
+    return _axis(key, value, isinstance(value, list))
+
+
+def _axis(key: str, value: Any, swept: bool) -> Axis:
+    if swept and not value:
+        raise InvalidArgument(f"{key} is an empty list, which sweeps nothing")
+    return Axis(value if swept else [value], swept)
+
+
+def _check_references(dtypes: dict[str, Axis], attrs: dict[str, Axis]) -> None:
+    own = [name for name, axis in dtypes.items() if not isinstance(axis.values[0], SameAs)]
+    for axis in (*dtypes.values(), *attrs.values()):
+        if isinstance(reference := axis.values[0], SameAs) and reference.input not in own:
+            raise not_one_of("same_as", reference.input, own, "(the inputs that name a dtype)")
+
+
+def _named_cases(tables: list[CaseTable]) -> Iterator[tuple[str, CaseRequest]]:
+    names, repeats = CaseNames(), Counter[str]()
+    for table in tables:
+        with located(f"{table.place} ({table.name})" if table.name else table.place):
+            cases = list(_sweep(table, repeats))
+            for case in cases:
+                names.claim(case.name, table.place)
+        yield from ((table.place, case) for case in cases)
+
+
+def _sweep(table: CaseTable, repeats: Counter[str]) -> Iterator[CaseRequest]:
+    for dtypes in _combinations(table.dtypes):
+        formats = _resolved(dtypes, dtypes)
+        inputs = {}
+        for key, tensor in table.inputs.items():
+            with located(f"input {key}"):
+                inputs[key] = tensor.request(formats[key])
+        for chosen in _combinations(table.attrs):
+            attrs = {key: v.name if isinstance(v, Format) else v for key, v in _resolved(chosen, dtypes).items()}
+            name = _name(table, inputs, attrs)
+            if table.name is None:
+                repeats[name.lower()] += 1
+                name += f"-{count}" if (count := repeats[name.lower()]) > 1 else ""
+            yield CaseRequest(safe_name(name), table.op, attrs, inputs)
+
+
+def _combinations(axes: dict[str, Axis]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*(a.values for a in axes.values())))
+
+
+def _resolved(values: dict[str, Any], dtypes: dict[str, Any]) -> dict[str, Any]:
+    return {key: dtypes[value.input] if isinstance(value, SameAs) else value for key, value in values.items()}
+
+
+def _name(table: CaseTable, inputs: Mapping[str, InputRequest], attrs: Mapping[str, Any]) -> str:
+    """A name says what its table sweeps. Without one from the user, it also says what the table fixes."""
+    unnamed = table.name is None
+    first = next(iter(inputs))
+    parts = [table.name or table.op]
+    for key, tensor in inputs.items():
+        if table.dtypes[key].swept or (unnamed and key == first):
+            parts.append(tensor.format.name if key == first else f"{key}_{tensor.format}")
+        if unnamed and key == first:
+            parts.append(_spelled(list(tensor.shape)) if tensor.shape else "scalar")
+    parts += [_label(key, value) for key, value in attrs.items() if unnamed or table.attrs[key].swept]
+    return "-".join(parts)
+
+
+def _label(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return key if value else f"no_{key}"
+    if key in _DTYPE_ATTRIBUTES:
+        return f"to_{value}"
+    return _spelled(value) if isinstance(value, str) else f"{key}_{_spelled(value)}"
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list):
+        return "x".join(map(_spelled, value)) or "none"
+    return re.sub(r"[^a-z0-9_.]", "", str(value).lower().replace("-", "m"))

@@ -1,0 +1,102 @@
+"""A TTK case list as rows of named cells, and cells as Python literals. Nothing is ever evaluated."""
+
+import ast
+import csv
+import io
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_sim.errors import InvalidArgument
+from ascend_sim.specs.spec import brief
+
+_SEPARATORS = ",;\t"
+_KEY_COLUMNS = {"op_name", "api_name"}
+_TITLE_LINES = 100
+_BARE_WORDS = {"nan": math.nan, "inf": math.inf}
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: dict[str, str]  # stripped; an empty cell has no key
+
+    def literal(self, column: str, *, negative_zero: bool = False) -> Any:
+        """The cell's value, with lists for tuples; None if it is empty. `negative_zero` reads -0 as -0.0."""
+        text = self.cells.get(column, "None")
+        try:
+            return _value(ast.parse(text, mode="eval").body, negative_zero)
+        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+            raise InvalidArgument(
+                f"{column} is {brief(text)}; allowed: a Python literal (tuples, lists, dicts, numbers, "
+                "strings in straight quotes, None, True, False, nan, inf)"
+            ) from None
+
+    def words(self, column: str) -> list[Any]:
+        """A tuple of names. A lone name needs no brackets or quotes."""
+        text = self.cells.get(column, "None")
+        value = text if text != "None" and text.removeprefix("-").isidentifier() else self.literal(column)
+        return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def read_rows(text: str) -> tuple[list[str], Iterator[Row]]:
+    """The column names and the rows that hold anything. The header decides the separator."""
+    try:
+        for line, content in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+            for separator in _SEPARATORS:
+                header = ["_".join(cell.lower().split()) for cell in next(_reader(content, separator), [])]
+                if _KEY_COLUMNS.intersection(header):
+                    _check_distinct(header)
+                    return header, _rows(text.split("\n", line)[line:], separator, header, line)
+    except csv.Error as error:
+        raise InvalidArgument(f"line {line}: {error}") from None
+    raise InvalidArgument("not a TTK case list: no header row has an op_name column")
+
+
+def _reader(text: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _check_distinct(header: list[str]) -> None:
+    for name, count in Counter(header).items():
+        if name and count > 1:
+            raise InvalidArgument(f"{count} columns are named {brief(name)}")
+
+
+def _rows(body: list[str], separator: str, header: list[str], header_line: int) -> Iterator[Row]:
+    reader, line = _reader("".join(body), separator), header_line + 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells[len(header) :]):
+                raise InvalidArgument(
+                    f"line {line} has {len(cells)} cells under a header of {len(header)}; "
+                    f"a cell that holds {separator!r} needs double quotes"
+                )
+            if any(cells):
+                yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell})
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidArgument(f"line {line}: {error}") from None
+
+
+def _value(node: ast.expr | None, negative_zero: bool) -> Any:
+    match node:
+        case ast.Constant(value=None | int() | float() | str() as value):
+            return value
+        case ast.Tuple(elts=members) | ast.List(elts=members):
+            return [_value(member, negative_zero) for member in members]
+        case ast.Dict(keys=keys, values=values):
+            return {_value(k, negative_zero): _value(v, negative_zero) for k, v in zip(keys, values, strict=True)}
+        case ast.Name(id=word) if word.lower() in _BARE_WORDS:
+            return _BARE_WORDS[word.lower()]
+        case ast.Call(func=ast.Name(id="float"), args=[ast.Constant(value=str() as text)], keywords=[]):
+            return float(text)
+        case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+            return +_value(operand, negative_zero)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            value = _value(operand, negative_zero)
+            return -float(value) if negative_zero and value == 0 else -value
+    raise ValueError
