@@ -1,0 +1,78 @@
+"""Turns chips, arrays and statuses into what the C reference takes, and back."""
+
+import functools
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array, Shape, code_dtype
+from ascend_sim.errors import InvalidArgument, UndefinedResult
+from ascend_sim.formats import Format
+from ascend_sim.native._c_ref import ffi, lib
+
+_UNDEFINED = (lib.ASIM_UNDEFINED_NAN, lib.ASIM_UNDEFINED_RANGE, lib.ASIM_UNDEFINED_OVERFLOW)
+
+
+def constant(*words: str) -> int:
+    """The header's constant of this name: constant("divider", "nearest") is ASIM_DIVIDER_NEAREST."""
+    return getattr(lib, "_".join(("asim", *words)).upper())
+
+
+def struct(name: str, **fields: object) -> Any:
+    """A pointer to a new struct. A format stands for its GE number."""
+    numbers = {field: value.ge_number if isinstance(value, Format) else value for field, value in fields.items()}
+    return ffi.new(f"{name} *", numbers)
+
+
+def _numbered(choices: dict[str, str | int]) -> dict[str, int]:
+    return {name: constant(name, value) if isinstance(value, str) else value for name, value in choices.items()}
+
+
+@functools.lru_cache(maxsize=256)
+def chip_struct(chip: Chip) -> Any:
+    """The chip as an `asim_chip *`, which all callers share and none may change."""
+    return struct(
+        "asim_chip",
+        fixpipe_shift=chip.features.fixpipe_shift,
+        block_quant_method=constant("block_quant_method", chip.features.block_quant.method),
+        unified_buffer_bytes=chip.features.unified_buffer_bytes,
+        readings=_numbered(asdict(chip.readings)),
+        accumulators={family: _numbered(design) for family, design in asdict(chip.accumulators).items()},
+    )
+
+
+def readable(codes: Array | None, fmt: Format) -> Any:
+    """The codes as a contiguous buffer, or NULL. cffi takes any dtype, so a wrong width must be caught here."""
+    if codes is None:
+        return ffi.NULL
+    if codes.dtype != code_dtype(fmt):
+        raise TypeError(f"codes of {fmt} must be {code_dtype(fmt)}, not {codes.dtype}")
+    return ffi.from_buffer(np.ascontiguousarray(codes))
+
+
+def output(shape: Shape, fmt: Format) -> tuple[Array, Any]:
+    """New codes, and the buffer through which C fills them."""
+    codes = np.empty(shape, code_dtype(fmt))
+    return codes, ffi.from_buffer(codes, require_writable=True)
+
+
+def _text_of(status: int) -> str:
+    return ffi.string(lib.asim_status_text(status)).decode()
+
+
+def check(status: int) -> None:
+    if status == lib.ASIM_OUT_OF_MEMORY:
+        raise MemoryError
+    if status != lib.ASIM_OK:
+        raise InvalidArgument(f"the C reference refused the call: {_text_of(status)}")
+
+
+def call_quantizer(function: Any, shape: Shape, *arguments: object) -> None:
+    """Call a framework quantizer, whose last argument receives the flat index of an undefined element."""
+    undefined_at = ffi.new("int64_t *")
+    status = function(*arguments, undefined_at)
+    if status in _UNDEFINED:
+        raise UndefinedResult(tuple(int(i) for i in np.unravel_index(undefined_at[0], shape)), _text_of(status))
+    check(status)

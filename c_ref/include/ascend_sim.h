@@ -1,0 +1,343 @@
+/* ascend-sim: a bit-exact C99 model of the Ascend NPU's quantization numerics. Nothing was checked on silicon.
+ *
+ * To use it, compile every .c file under src/, as C or as C++, with this folder on the include path. It needs no
+ * library but libc and no special flags: all arithmetic is done in integers, so the host cannot decide a bit.
+ *
+ * What holds for every function:
+ * - Values are unsigned codes, never host floats. Arrays are contiguous and row-major, in host byte order, with one
+ *   code per element. An int4 takes the low nibble of a byte; the other nibble is ignored, and written as 0.
+ *   A code passed by value sits in the low bits of its argument, and the bits above it are ignored.
+ * - The caller owns every buffer. A `void *` buffer may be unaligned, and may be NULL if it has no elements.
+ *   Outputs must not overlap inputs.
+ * - The result is a status. Outputs are untouched on an error, except as ASIM_UNDEFINED_* describes.
+ * - There is no global state, so any number of threads may call at once. Nothing prints or exits.
+ * - Structs hold 32-bit integers only, so a DPI-C caller can pass an array of `int` in their place.
+ * - A request that no chip could serve is refused. The types and sizes that one particular chip accepts are not
+ *   checked here: the Python package does that.
+ */
+#ifndef ASCEND_SIM_H
+#define ASCEND_SIM_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* BEGIN DECLARATIONS: the Python binding reads this part, so it holds no preprocessor lines. */
+
+/* ---- Statuses, types and round modes ---- */
+
+typedef int32_t asim_status;
+enum {
+    ASIM_OK,
+    ASIM_NULL_POINTER,
+    ASIM_BAD_CHIP,
+    ASIM_BAD_DTYPE,
+    ASIM_BAD_MODE,
+    ASIM_BAD_SIZE,
+    ASIM_BAD_VALUE,
+    ASIM_OUT_OF_MEMORY,
+    /* The SHLO or nGraph source has undefined behaviour on an element. The elements before it have been written. */
+    ASIM_UNDEFINED_NAN,
+    ASIM_UNDEFINED_RANGE,
+    ASIM_UNDEFINED_OVERFLOW
+};
+
+/* What a status means, in static storage. Never NULL. */
+const char *asim_status_text(asim_status status);
+
+/* The numbers of ge::DataType and aclDataType. */
+enum {
+    ASIM_FLOAT32 = 0, ASIM_FLOAT16 = 1, ASIM_INT8 = 2, ASIM_INT32 = 3, ASIM_UINT8 = 4, ASIM_INT16 = 6,
+    ASIM_UINT16 = 7, ASIM_UINT32 = 8, ASIM_INT64 = 9, ASIM_FLOAT64 = 11, ASIM_BFLOAT16 = 27, ASIM_INT4 = 29,
+    ASIM_HIFLOAT8 = 34, ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36
+};
+
+/* The numbers of the vendor's RoundMode. */
+enum {
+    ASIM_RINT = 1, /* nearest, ties to even */
+    ASIM_FLOOR,
+    ASIM_CEIL,
+    ASIM_ROUND,    /* nearest, ties away from zero */
+    ASIM_TRUNC,
+    ASIM_ODD,      /* toward zero, then the last bit is set if anything was lost */
+    ASIM_HYBRID    /* HiFloat8's: outside [2^-3, 16) the threshold comes from the input's own low bits */
+};
+
+/* ---- The chip profile ---- */
+
+/* An open question is a rule of the silicon that no public source settles. The field QUESTION of asim_readings
+ * holds one of ASIM_QUESTION_*. The first, 0, is the default: an assumption like the others. */
+
+/* Fixpipe: how the product is rounded to float32, and how an int32 accumulator becomes a float. */
+enum { ASIM_PRODUCT_ROUNDING_RINT, ASIM_PRODUCT_ROUNDING_TRUNC, ASIM_PRODUCT_ROUNDING_EXACT };
+enum { ASIM_INT_TO_FLOAT_RINT, ASIM_INT_TO_FLOAT_TRUNC, ASIM_INT_TO_FLOAT_EXACT };
+/* Fixpipe, not saturating: overflow of DEQF16, of F322BF16, of a finite product to 16 bits, and of e4m3. */
+enum { ASIM_DEQF16_OVERFLOW_CLAMP, ASIM_DEQF16_OVERFLOW_INF };
+enum { ASIM_F322BF16_OVERFLOW_INF, ASIM_F322BF16_OVERFLOW_CLAMP };
+enum { ASIM_FINITE_OVERFLOW_INF, ASIM_FINITE_OVERFLOW_CLAMP };
+enum { ASIM_E4M3_OVERFLOW_AFTER_ROUNDING, ASIM_E4M3_OVERFLOW_BEFORE_ROUNDING };
+/* Fixpipe: the sign of a product with a zero factor; what ReLU makes of a negative accumulator and of NaN. */
+enum { ASIM_ZERO_PRODUCT_SIGN_IEEE, ASIM_ZERO_PRODUCT_SIGN_POSITIVE };
+enum { ASIM_RELU_NEGATIVE_ZERO, ASIM_RELU_NEGATIVE_TIMES_ZERO };
+enum { ASIM_RELU_NAN_PASSES, ASIM_RELU_NAN_ZERO };
+/* Fixpipe: a NaN product as a float and as a byte. */
+enum {
+    ASIM_FIXPIPE_NAN_CODE_ALL_ONES, ASIM_FIXPIPE_NAN_CODE_QUIET, ASIM_FIXPIPE_NAN_CODE_SIGNED_QUIET,
+    ASIM_FIXPIPE_NAN_CODE_PAYLOAD
+};
+enum { ASIM_BYTE_NAN_OFFSET, ASIM_BYTE_NAN_ZERO };
+/* Fixpipe: whether the saturating mode reaches HiFloat8 and float32. */
+enum { ASIM_HIFLOAT8_SATURATION_CLAMPS, ASIM_HIFLOAT8_SATURATION_IGNORED };
+enum { ASIM_FLOAT32_SATURATION_IGNORED, ASIM_FLOAT32_SATURATION_CLAMPS };
+/* Fixpipe: how a word with MCB set shifts an int32 accumulator, and how the result becomes an int16. */
+enum { ASIM_SHIFT_ROUNDING_FLOOR, ASIM_SHIFT_ROUNDING_HALF_UP, ASIM_SHIFT_ROUNDING_BY_N };
+enum { ASIM_SHIFT_NARROWING_CLAMP, ASIM_SHIFT_NARROWING_WRAP };
+/* Fixpipe: a scale whose exponent field is 0 or 255; magnitudes below 2^-126. */
+enum { ASIM_SPECIAL_SCALE_IEEE, ASIM_SPECIAL_SCALE_HIDDEN_BIT };
+enum { ASIM_FLOAT32_SUBNORMALS_GRADUAL, ASIM_FLOAT32_SUBNORMALS_FLUSHED };
+/* Cube: an int32 sum that leaves its range. */
+enum { ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK, ASIM_INT32_OVERFLOW_CLAMP_AT_END, ASIM_INT32_OVERFLOW_WRAP };
+/* Fixpipe: float32 to float32 with no scale word. */
+enum { ASIM_NOQUANT_FLOAT32_COPY, ASIM_NOQUANT_FLOAT32_SCALE_OF_ONE };
+/* Cube: whether the runtime launches a matrix kernel in saturating mode; the accumulator's NaN. */
+enum { ASIM_RUNTIME_SATURATION_OFF, ASIM_RUNTIME_SATURATION_ON };
+enum { ASIM_ACCUMULATOR_NAN_CODE_ALL_ONES, ASIM_ACCUMULATOR_NAN_CODE_QUIET };
+/* Cast: the NaN of float16, bfloat16 and float32. */
+enum {
+    ASIM_CAST_NAN_CODE_ALL_ONES, ASIM_CAST_NAN_CODE_QUIET, ASIM_CAST_NAN_CODE_SIGNED_QUIET, ASIM_CAST_NAN_CODE_PAYLOAD
+};
+/* Cast and Fixpipe: hybrid rounding from 40960 up to 49152. */
+enum { ASIM_HYBRID_OVERFLOW_BAND_INF, ASIM_HYBRID_OVERFLOW_BAND_THRESHOLD };
+/* Cast: when rounding toward zero to float16 gives an infinity. */
+enum {
+    ASIM_FLOAT16_INWARD_OVERFLOW_FROM_65536, ASIM_FLOAT16_INWARD_OVERFLOW_NEVER,
+    ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504
+};
+/* Cast: the zero that float32 to float32 makes of a negative fraction; whether `saturate` reaches float16 to
+ * bfloat16 and hifloat8 to float16. */
+enum { ASIM_INTEGRAL_ZERO_SIGN_POSITIVE, ASIM_INTEGRAL_ZERO_SIGN_NEGATIVE };
+enum { ASIM_GLOBAL_ONLY_SATURATION_APPLIES, ASIM_GLOBAL_ONLY_SATURATION_IGNORED };
+/* Divider: its quotient, the sign after a flush, and when it tests for one; the scale of a block that holds a NaN. */
+enum { ASIM_DIVIDER_NEAREST, ASIM_DIVIDER_TOWARD_ZERO, ASIM_DIVIDER_ULP_BELOW, ASIM_DIVIDER_ULP_ABOVE };
+enum { ASIM_DIVIDER_FLUSH_SIGN_KEPT, ASIM_DIVIDER_FLUSH_SIGN_POSITIVE };
+enum { ASIM_DIVIDER_FLUSH_TEST_BEFORE_ROUNDING, ASIM_DIVIDER_FLUSH_TEST_AFTER_ROUNDING };
+enum { ASIM_SCALE_NAN_CODE_ALL_ONES, ASIM_SCALE_NAN_CODE_PAYLOAD };
+/* Convolution: head and tail planes when offset_x is below -1; whether inf and NaN reach other merged groups. */
+enum { ASIM_NEGATIVE_OFFSET_PADDING_UNIFORM, ASIM_NEGATIVE_OFFSET_PADDING_ODD_LANES_MINUS_ONE };
+enum { ASIM_MERGED_GROUP_NAN_SPREADS, ASIM_MERGED_GROUP_NAN_CONTAINED };
+
+typedef struct {
+    int32_t product_rounding, int_to_float;
+    int32_t deqf16_overflow, f322bf16_overflow, finite_overflow, e4m3_overflow;
+    int32_t zero_product_sign, relu_negative, relu_nan;
+    int32_t fixpipe_nan_code, byte_nan;
+    int32_t hifloat8_saturation, float32_saturation;
+    int32_t shift_rounding, shift_narrowing;
+    int32_t special_scale, float32_subnormals;
+    int32_t int32_overflow, noquant_float32, runtime_saturation, accumulator_nan_code;
+    int32_t cast_nan_code, hybrid_overflow_band, float16_inward_overflow, integral_zero_sign, global_only_saturation;
+    int32_t divider, divider_flush_sign, divider_flush_test, scale_nan_code;
+    int32_t negative_offset_padding, merged_group_nan;
+} asim_readings;
+
+/* Where the running sum c meets a block's products. */
+enum {
+    ASIM_JOIN_SEPARATE, /* the products are summed below the largest one's leading bit, then added to c (950-MX) */
+    ASIM_JOIN_ALIGNED,  /* c is aligned with the products (NVIDIA) */
+    ASIM_JOIN_AFTER,    /* c is added to the products' sum, which keeps 7 more bits (CDNA3, 16-bit) */
+    ASIM_JOIN_HALVES,   /* likewise, with even and odd k summed apart (CDNA3, fp8) */
+    ASIM_JOIN_EXACT,    /* the exact sum of everything, rounded once */
+    ASIM_JOIN_FMA       /* one fused multiply-add for each product */
+};
+enum { ASIM_LOST_BITS_TRUNC, ASIM_LOST_BITS_FLOOR };
+enum { ASIM_RESULT_ROUNDING_TRUNC, ASIM_RESULT_ROUNDING_RINT };
+enum { ASIM_SUBNORMAL_OPERANDS_KEPT, ASIM_SUBNORMAL_OPERANDS_FLUSHED };
+enum { ASIM_SUBNORMAL_RESULTS_FLUSHED, ASIM_SUBNORMAL_RESULTS_KEPT };
+
+/* How the Cube adds exact products into a float32. In every field, 0 selects the default. */
+typedef struct {
+    int32_t join;
+    int32_t block;         /* products added at a time, 1 to 128; default 32, or 16 for 16-bit operands */
+    int32_t fraction_bits; /* kept below the largest term, 13 to 32; default 23 */
+    int32_t lost_bits;
+    int32_t result_bits;   /* fraction bits of each new c, 13 to 23; default 23 */
+    int32_t result_rounding, subnormal_operands, subnormal_results;
+} asim_accumulator_design;
+
+typedef struct {
+    asim_accumulator_design float8, hifloat8;
+    asim_accumulator_design float16; /* bfloat16 too */
+} asim_accumulators;
+
+/* The chips that multiply by a reciprocal also keep subnormals in their divider; the others flush them. */
+enum { ASIM_BLOCK_QUANT_METHOD_DIVIDE, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL };
+
+typedef struct {
+    int32_t fixpipe_shift;        /* 1 if bits 36:32 of the scale word act, else 0 */
+    int32_t block_quant_method;
+    int32_t unified_buffer_bytes; /* decides whether a convolution's groups are merged */
+    asim_readings readings;
+    asim_accumulators accumulators;
+} asim_chip;
+
+enum { ASIM_ASCEND950, ASIM_ASCEND910B };
+
+/* Fills in a built-in chip with the default readings. Any field may be changed afterwards. */
+asim_status asim_builtin_chip(int32_t which, asim_chip *chip);
+
+/* ---- Cast ---- */
+
+/* Takes the pairs of the Cast instruction, and float16 or bfloat16 to the 8-bit floats. The round modes are ROUND and
+ * HYBRID to hifloat8; RINT to the other 8-bit floats; else RINT to TRUNC, and ODD from float32 to float16.
+ * float32 to float32 rounds to an integral value. Flags such as `saturate` are 0 or 1. */
+typedef struct {
+    int32_t source, target, round_mode, saturate;
+} asim_cast_config;
+
+asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y);
+asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y);
+
+/* ---- TransQuantParamV2 ---- */
+
+/* Packs a float32 scale and offset into the Fixpipe's 64-bit word. `round_mode` is the operator's own attribute:
+ * 0 cuts the scale to 19 bits, and 1 rounds it to nearest even. `offset` holds `count` codes, or is NULL for zeros. */
+asim_status asim_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word);
+asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const void *scale, const void *offset,
+                                      void *words);
+
+/* ---- Mmad ---- */
+
+/* c (m, n) = bias (n) + a (m, k) x b (k, n). Both operands have one type, except that e4m3 and e5m2 may be mixed.
+ * c and bias are int32 for int4 and int8 operands, else float32. A NULL bias is zeros; with k = 0, c is the bias.
+ * Rows are independent, so a range of them is a call with `a` and `c` advanced. */
+asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,
+                      const void *a, const void *b, const void *bias, void *c);
+
+/* One element of c, from a row and a column of k codes each. */
+asim_status asim_dot(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t k, const void *a, const void *b,
+                     uint32_t bias, uint32_t *c);
+
+/* ---- Fixpipe ---- */
+
+/* source   scaled  target                             the vendor's modes
+ * int32    1       float16; int8, uint8; bfloat16     DEQF16; REQ8; QS322BF16_PRE
+ * float32  1       int8, uint8; float16; bfloat16     QF322B8_PRE; QF322F16_PRE; QF322BF16_PRE
+ * float32  1       float32; float8_e4m3fn; hifloat8   QF322F32_PRE; QF322FP8_PRE; QF322HIF8_PRE(_HYBRID)
+ * float32  0       float16; bfloat16                  F322F16; F322BF16
+ * either   0       the source                         NoQuant
+ *
+ * `round_mode` is ROUND or HYBRID for hifloat8, else RINT. Bit 46 of the word, not `target`, sets a byte's range. */
+typedef struct {
+    int32_t source, target, scaled, round_mode, relu, saturate;
+} asim_fixpipe_config;
+
+/* `word` is ignored unless the mode is scaled. */
+asim_status asim_fixpipe_one(const asim_chip *chip, const asim_fixpipe_config *config, uint32_t acc, uint64_t word,
+                             uint32_t *y);
+
+/* acc and y are (m, n). `word_count` is 1 or n (a word for each column) if the mode is scaled, else 0. */
+asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, int64_t m, int64_t n,
+                         const void *acc, int64_t word_count, const void *words, void *y);
+
+/* ---- DynamicBlockQuant ---- */
+
+/* One float32 division on the chip's vector divider. */
+asim_status asim_divide(const asim_chip *chip, uint32_t numerator, uint32_t divisor, uint32_t *quotient);
+
+typedef struct {
+    int32_t source;      /* float16, bfloat16 or float32 */
+    int32_t target;      /* int8 or, on a chip that divides, an 8-bit float */
+    int32_t block_rows, block_cols;
+    int32_t full_scale;  /* what a block's largest magnitude maps to: 127, 448, 57344, 32768 or dst_type_max */
+    uint32_t min_scale;  /* a float32 code, not below zero; 1 / min_scale is an upper limit on the scale */
+} asim_block_quant_config;
+
+/* One element x of a block whose largest magnitude is `amax`, both of the source type, and that block's scale. */
+asim_status asim_block_quant_one(const asim_chip *chip, const asim_block_quant_config *config, uint32_t amax,
+                                 uint32_t x, uint32_t *y, uint32_t *scale);
+
+/* x and y are (batch, m, n). `scale` is float32 (batch, ceil(m / block_rows), ceil(n / block_cols)). */
+asim_status asim_dynamic_block_quant(const asim_chip *chip, const asim_block_quant_config *config, int64_t batch,
+                                     int64_t m, int64_t n, const void *x, void *y, void *scale);
+
+/* ---- QuantConv3D ---- */
+
+/* x is (batch, in_channels, D, H, W) and the filter (out_channels, in_channels / groups, Kd, Kh, Kw).
+ * The output is (batch, out_channels, Do, Ho, Wo). Arrays of three go in the order depth, height, width. */
+typedef struct {
+    int32_t operand;  /* int8, float8_e4m3fn or hifloat8 */
+    int32_t batch, in_channels, out_channels, groups;
+    int32_t input_size[3], kernel_size[3], strides[3], dilations[3];
+    int32_t pads[6];  /* head, tail, top, bottom, left, right */
+    int32_t offset_x; /* what the padding holds: -128 to 127 for int8, else 0 */
+} asim_conv3d_config;
+
+/* Writes Do, Ho and Wo. */
+asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3]);
+
+/* A position is a row-major index into (batch, Do, Ho, Wo). The next two functions fill in every channel of `count`
+ * positions from `first`, in an output buffer that always has the whole shape, so threads can share one buffer.
+ * The whole operator is first = 0, count = ASIM_ALL_POSITIONS. `bias` is as in asim_mmad, one for each channel. */
+enum { ASIM_ALL_POSITIONS = -1 };
+
+/* The accumulator before the Fixpipe, summed in the kernel's order and with groups merged as the kernel does. */
+asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
+                                   int64_t count, const void *x, const void *filter, const void *bias, void *acc);
+
+/* `words` holds a scale word for each output channel. `target` is float16 for int8 operands; else float32, float16,
+ * bfloat16 or the operand's type. The chip's runtime_saturation says whether the Fixpipe saturates. */
+asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
+                              int64_t count, const void *x, const void *filter, const void *words, const void *bias,
+                              void *y);
+
+/* ---- The framework quantizers: host code, reproduced with its defects ---- */
+
+/* Where the source has undefined behaviour, these return ASIM_UNDEFINED_* and store the element's row-major index in
+ * `undefined_at`, which may be NULL. With `x86` set they give what g++ -O2 produces on x86-64 instead.
+ * A NaN output is the positive code with every other bit set. A single element is a count of 1, or a rank of 0. */
+
+typedef struct {
+    int32_t expressed;            /* float32, float16 or bfloat16 */
+    int32_t storage;              /* int4, int8, int16 or int32 */
+    int32_t min_value, max_value; /* numbers in the storage type's range, in order; dequantize ignores them */
+    int32_t x86;
+} asim_shlo_config;
+
+/* `zero_point` is a code of the storage type; `scale_inv` and `scale` are codes of the expressed type. */
+asim_status asim_shlo_quantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
+                               uint32_t scale_inv, void *y, int64_t *undefined_at);
+asim_status asim_shlo_dequantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
+                                 uint32_t scale, void *y, int64_t *undefined_at);
+
+/* In the order of nGraph's enumeration. "Toward infinity" means away from zero. */
+enum {
+    ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
+    ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
+    ASIM_NGRAPH_ROUND_TOWARD_ZERO, ASIM_NGRAPH_ROUND_UP, ASIM_NGRAPH_ROUND_DOWN
+};
+
+typedef struct {
+    int32_t real;       /* float32 or float64 */
+    int32_t quantized;  /* int8, uint8 or int32 */
+    int32_t round_mode; /* dequantize ignores it */
+    int32_t x86;
+} asim_ngraph_config;
+
+/* x and y have `rank` sizes (0 to 64) in `shape`. Bit i of `axes` is set if the parameters vary along axis i:
+ * `scale` (real) and `zero_point` (quantized) have x's sizes on those axes. */
+asim_status asim_ngraph_quantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
+                                 const void *x, const void *scale, const void *zero_point, void *y,
+                                 int64_t *undefined_at);
+asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
+                                   const void *x, const void *scale, const void *zero_point, void *y,
+                                   int64_t *undefined_at);
+
+/* END DECLARATIONS */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

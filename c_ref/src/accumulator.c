@@ -1,0 +1,160 @@
+#include "accumulator.h"
+
+#include <string.h>
+
+#include "block_sum.h"
+
+asim_accumulator_design asim_design_for(const asim_chip *chip, int32_t operand)
+{
+    const asim_accumulators *designs = &chip->accumulators;
+    bool is_byte = is_among(operand, BYTE_FLOATS);
+    asim_accumulator_design design =
+        operand == ASIM_HIFLOAT8 ? designs->hifloat8 : is_byte ? designs->float8 : designs->float16;
+    if (design.block == 0) design.block = is_byte ? 32 : 16;
+    if (design.fraction_bits == 0) design.fraction_bits = asim_float32.fraction_bits;
+    if (design.result_bits == 0) design.result_bits = asim_float32.fraction_bits;
+    return design;
+}
+
+asim_adder asim_adder_for(const asim_chip *chip, int32_t operand)
+{
+    asim_adder adder = {&chip->readings, !is_float_format(asim_format_of(operand)), asim_design_for(chip, operand)};
+    if (adder.is_integer) adder.design.block = operand == ASIM_INT4 ? 64 : 32;
+    return adder;
+}
+
+asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *format, uint64_t code)
+{
+    asim_number x = asim_decode(format, code);
+    asim_operand operand = {0, ZERO_EXPONENT, x.negative};
+    if (adder->is_integer) {
+        operand.significand = (int16_t)signed_units_in(x, 0);
+        return operand;
+    }
+    if (adder->design.subnormal_operands == ASIM_SUBNORMAL_OPERANDS_FLUSHED) x = flushed_below(x, format->min_exponent);
+    if (!is_finite(x)) {
+        operand.significand = !is_nan(x);
+        operand.exponent = SPECIAL_EXPONENT;
+    } else if (!is_zero(x)) {
+        int exponent = leading_exponent(x); /* HiFloat8's denormals have exponents of their own */
+        if (format->layout != LAYOUT_TAPERED) exponent = max_exponent(exponent, format->min_exponent);
+        operand.significand = (int16_t)signed_units_in(x, exponent - OPERAND_FRACTION_BITS);
+        operand.exponent = (int16_t)exponent;
+    }
+    return operand;
+}
+
+static asim_number lane_value(const asim_lanes *lanes, int k)
+{
+    if (lanes->exponent[k] == SPECIAL_EXPONENT)
+        return lanes->significand[k] ? signed_infinity(lanes->negative[k]) : created_nan();
+    asim_number x = scaled_integer(lanes->significand[k], lanes->exponent[k] - OPERAND_FRACTION_BITS);
+    return with_sign(x, lanes->negative[k]);
+}
+
+static asim_number lane_product(const asim_lanes *a, const asim_lanes *b, int k)
+{
+    return asim_product_of(lane_value(a, k), lane_value(b, k));
+}
+
+static asim_number infinite_if_too_large(asim_number x)
+{
+    return is_ordinary(x) && leading_exponent(x) >= FLOAT32_OVERFLOW_EXPONENT ? signed_infinity(x.negative) : x;
+}
+
+/* Makes a sum the new c. */
+static asim_number rounded_result(const asim_accumulator_design *design, asim_number sum)
+{
+    int32_t mode = design->result_rounding == ASIM_RESULT_ROUNDING_RINT ? ASIM_RINT : ASIM_TRUNC;
+    if (design->subnormal_results == ASIM_SUBNORMAL_RESULTS_KEPT)
+        sum = round_to_unit(sum, max_exponent(leading_exponent(sum), FLOAT32_MIN_EXPONENT) - design->result_bits, mode);
+    else
+        sum = flushed_below(round_to_precision(sum, design->result_bits, mode), FLOAT32_MIN_EXPONENT);
+    return design->join == ASIM_JOIN_ALIGNED && is_zero(sum) ? signed_zero(false) : infinite_if_too_large(sum);
+}
+
+static void add_integer_block(const asim_adder *adder, asim_accumulator *acc, const asim_lanes *a, const asim_lanes *b,
+                              int first, int end)
+{
+    int32_t sum = 0;
+    for (int k = first; k < end; k++) sum += a->significand[k] * b->significand[k];
+    acc->integer += sum;
+    if (adder->readings->int32_overflow == ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK)
+        acc->integer = clamped(acc->integer, INT32_MIN, INT32_MAX);
+}
+
+/* Returns the new c. */
+static asim_number add_float_block(const asim_accumulator_design *design, asim_number c, const asim_lanes *a,
+                                   const asim_lanes *b, int first, int end)
+{
+    asim_block block;
+    asim_multiply_block(&block, a, b, first, end);
+
+    /* Infinities and NaN add as in IEEE 754, whatever the finite terms are. */
+    bool products_overflow = design->join == ASIM_JOIN_AFTER;
+    if (block.top_exponent >= FLOAT32_OVERFLOW_EXPONENT - 1) /* no product below that can be either */
+        for (int k = first; k < end; k++) {
+            asim_number product = lane_product(a, b, k);
+            if (products_overflow) product = infinite_if_too_large(product);
+            if (!is_finite(product)) c = asim_sum_of(c, product);
+        }
+    return is_finite(c) ? rounded_result(design, asim_join_block(design, &block, c)) : c;
+}
+
+static void add_exactly(asim_accumulator *acc, asim_number term)
+{
+    if (is_finite(term)) asim_wide_add(&acc->wide, term);
+    /* A sum that cancels is +0, so c can stay -0 only while every term is. */
+    acc->c = asim_sum_of(acc->c, is_ordinary(term) ? signed_zero(false) : term);
+}
+
+void asim_start_sum(const asim_adder *adder, asim_accumulator *acc, uint32_t bias)
+{
+    if (adder->is_integer) {
+        acc->integer = sign_extended(bias, 32);
+    } else if (adder->design.join == ASIM_JOIN_EXACT) {
+        memset(&acc->wide, 0, sizeof acc->wide);
+        acc->c = signed_zero(true);
+        add_exactly(acc, asim_decode(&asim_float32, bias));
+        asim_wide_carry(&acc->wide);
+    } else {
+        acc->c = asim_decode(&asim_float32, bias);
+    }
+}
+
+void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asim_lanes *a, const asim_lanes *b,
+                       int count)
+{
+    const asim_accumulator_design *design = &adder->design;
+    if (adder->is_integer) {
+        for (int k = 0; k < count; k += design->block)
+            add_integer_block(adder, acc, a, b, k, (int)min_of(k + design->block, count));
+    } else if (design->join == ASIM_JOIN_EXACT) {
+        for (int k = 0; k < count; k++) add_exactly(acc, lane_product(a, b, k));
+        asim_wide_carry(&acc->wide);
+    } else if (design->join == ASIM_JOIN_FMA) {
+        for (int k = 0; k < count; k++) acc->c = rounded_result(design, asim_sum_of(acc->c, lane_product(a, b, k)));
+    } else {
+        for (int k = 0; k < count; k += design->block)
+            acc->c = add_float_block(design, acc->c, a, b, k, (int)min_of(k + design->block, count));
+    }
+}
+
+uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc)
+{
+    const asim_readings *readings = adder->readings;
+    if (adder->is_integer) {
+        bool wraps = readings->int32_overflow == ASIM_INT32_OVERFLOW_WRAP;
+        return (uint32_t)(wraps ? acc->integer : clamped(acc->integer, INT32_MIN, INT32_MAX));
+    }
+
+    asim_number c = acc->c;
+    if (adder->design.join == ASIM_JOIN_EXACT && is_finite(c)) {
+        asim_number sum = asim_wide_value(acc->wide);
+        if (!is_zero(sum)) c = rounded_result(&adder->design, sum);
+    }
+    bool saturate = readings->runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
+    asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, saturate);
+    if (readings->accumulator_nan_code == ASIM_ACCUMULATOR_NAN_CODE_QUIET) encoding.nan_code = NAN_QUIET;
+    return (uint32_t)asim_encode_float(&encoding, c);
+}

@@ -1,0 +1,61 @@
+/* What every entry point does with its arguments: check them, and reach into unaligned buffers. */
+#ifndef ASIM_ARGUMENTS_H
+#define ASIM_ARGUMENTS_H
+
+#include <stddef.h>
+#include <string.h>
+
+#include "format.h"
+
+#define RETURN_IF_FAILED(call)                  \
+    do {                                        \
+        asim_status failure = (call);           \
+        if (failure != ASIM_OK) return failure; \
+    } while (0)
+
+static inline bool in_range(int64_t value, int64_t low, int64_t high) { return low <= value && value <= high; }
+static inline bool is_flag(int32_t value) { return in_range(value, 0, 1); }
+static inline int64_t ceil_divide(int64_t size, int64_t step) { return size / step + (size % step != 0); }
+
+/* The product of two sizes, or -1 if either is negative or the product could not be addressed. Calls can be nested. */
+static inline int64_t size_product(int64_t a, int64_t b)
+{
+    return a < 0 || b < 0 || (b != 0 && a > PTRDIFF_MAX / b) ? -1 : a * b;
+}
+
+static inline asim_status check_buffer(const void *buffer, int64_t count, int bytes)
+{
+    if (size_product(count, bytes) < 0) return ASIM_BAD_SIZE;
+    return buffer || count == 0 ? ASIM_OK : ASIM_NULL_POINTER;
+}
+
+asim_status asim_check_chip(const asim_chip *chip);
+
+static inline uint64_t load_code(const void *buffer, int64_t index, int bytes)
+{
+    const uint8_t *at = (const uint8_t *)buffer + index * bytes;
+    uint16_t two;
+    uint32_t four;
+    uint64_t eight;
+    switch (bytes) {
+    case 1: return *at;
+    case 2: memcpy(&two, at, 2); return two;
+    case 4: memcpy(&four, at, 4); return four;
+    default: memcpy(&eight, at, 8); return eight;
+    }
+}
+
+static inline void store_code(void *buffer, int64_t index, int bytes, uint64_t code)
+{
+    uint8_t *at = (uint8_t *)buffer + index * bytes;
+    uint16_t two = (uint16_t)code;
+    uint32_t four = (uint32_t)code;
+    switch (bytes) {
+    case 1: *at = (uint8_t)code; break;
+    case 2: memcpy(at, &two, 2); break;
+    case 4: memcpy(at, &four, 4); break;
+    default: memcpy(at, &code, 8); break;
+    }
+}
+
+#endif

@@ -1,0 +1,128 @@
+/* The Cast instruction. */
+#include "arguments.h"
+#include "hifloat8.h"
+
+typedef struct {
+    const asim_readings *readings;
+    const asim_format *source;
+    asim_encoding encoding;
+    bool saturate;
+} cast_plan;
+
+static uint64_t targets_of(int32_t source)
+{
+    switch (source) {
+    case ASIM_FLOAT32: return WIDE_FLOATS | BYTE_FLOATS | DTYPE(INT16) | DTYPE(INT32) | DTYPE(INT64);
+    case ASIM_FLOAT16:
+        return DTYPE(FLOAT32) | DTYPE(BFLOAT16) | BYTE_FLOATS | DTYPE(INT4) | BYTE_INTEGERS | DTYPE(INT16) |
+               DTYPE(INT32);
+    case ASIM_BFLOAT16: return DTYPE(FLOAT32) | DTYPE(FLOAT16) | BYTE_FLOATS | DTYPE(INT32);
+    case ASIM_FLOAT8_E4M3FN:
+    case ASIM_FLOAT8_E5M2: return DTYPE(FLOAT32);
+    case ASIM_HIFLOAT8: return DTYPE(FLOAT32) | DTYPE(FLOAT16);
+    case ASIM_INT4: return DTYPE(FLOAT16) | DTYPE(BFLOAT16) | DTYPE(INT16);
+    case ASIM_INT8: return DTYPE(FLOAT16) | DTYPE(INT16) | DTYPE(INT32);
+    case ASIM_UINT8: return DTYPE(FLOAT16) | DTYPE(UINT16) | DTYPE(UINT32);
+    case ASIM_INT16: return DTYPE(FLOAT32) | DTYPE(FLOAT16) | DTYPE(INT4) | DTYPE(UINT8) | DTYPE(INT32) | DTYPE(UINT32);
+    case ASIM_UINT16: return DTYPE(UINT8) | DTYPE(UINT32);
+    case ASIM_INT32: return DTYPE(FLOAT32) | DTYPE(UINT8) | DTYPE(INT16) | DTYPE(UINT16) | DTYPE(INT64);
+    case ASIM_UINT32: return DTYPE(UINT8) | DTYPE(INT16) | DTYPE(UINT16);
+    case ASIM_INT64: return DTYPE(FLOAT32) | DTYPE(INT32);
+    default: return 0;
+    }
+}
+
+static bool is_pair(const asim_cast_config *config, int32_t source, int32_t target)
+{
+    return config->source == source && config->target == target;
+}
+
+static bool has_round_mode(const asim_cast_config *config)
+{
+    int32_t mode = config->round_mode;
+    if (config->target == ASIM_HIFLOAT8) return mode == ASIM_ROUND || mode == ASIM_HYBRID;
+    if (is_among(config->target, OCP_FLOATS)) return mode == ASIM_RINT;
+    return in_range(mode, ASIM_RINT, is_pair(config, ASIM_FLOAT32, ASIM_FLOAT16) ? ASIM_ODD : ASIM_TRUNC);
+}
+
+static bool saturates(const asim_readings *readings, const asim_cast_config *config)
+{
+    if (config->target == ASIM_FLOAT32) return false;
+    if (is_pair(config, ASIM_INT16, ASIM_UINT32)) return true;
+    if (is_pair(config, ASIM_FLOAT16, ASIM_BFLOAT16) || is_pair(config, ASIM_HIFLOAT8, ASIM_FLOAT16))
+        return config->saturate && readings->global_only_saturation == ASIM_GLOBAL_ONLY_SATURATION_APPLIES;
+    return config->saturate;
+}
+
+static asim_status plan_cast(const asim_chip *chip, const asim_cast_config *config, cast_plan *plan)
+{
+    RETURN_IF_FAILED(asim_check_chip(chip));
+    if (!config) return ASIM_NULL_POINTER;
+    if (!is_among(config->target, targets_of(config->source))) return ASIM_BAD_DTYPE;
+    if (!has_round_mode(config) || !is_flag(config->saturate)) return ASIM_BAD_MODE;
+
+    plan->readings = &chip->readings;
+    plan->source = asim_format_of(config->source);
+    plan->saturate = saturates(&chip->readings, config);
+    plan->encoding = encoding_of(asim_format_of(config->target), config->round_mode, plan->saturate);
+    if (is_among(config->target, WIDE_FLOATS)) plan->encoding.nan_code = chip->readings.cast_nan_code;
+    return ASIM_OK;
+}
+
+static asim_number integral_value(const cast_plan *plan, asim_number x)
+{
+    asim_number rounded = round_to_unit(x, 0, plan->encoding.round_mode);
+    bool keeps_sign = !is_zero(x) && plan->readings->integral_zero_sign == ASIM_INTEGRAL_ZERO_SIGN_NEGATIVE;
+    return is_zero(rounded) && !keeps_sign ? signed_zero(false) : rounded;
+}
+
+static bool rounds_inward(int32_t mode, asim_number x)
+{
+    return mode == ASIM_TRUNC || mode == ASIM_ODD || mode == (x.negative ? ASIM_CEIL : ASIM_FLOOR);
+}
+
+/* The default reading needs nothing done: from 65536 on, the rounded value overflows by itself. */
+static asim_number judge_float16_overflow(const cast_plan *plan, asim_number x)
+{
+    const asim_format *float16 = plan->encoding.format;
+    int32_t reading = plan->readings->float16_inward_overflow;
+    if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_FROM_65536 || !is_finite(x) ||
+        !rounds_inward(plan->encoding.round_mode, x) || !asim_exceeds(float16, x))
+        return x;
+    if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504) return signed_infinity(x.negative);
+    return with_sign(asim_decode(float16, float16->max_code), x.negative);
+}
+
+static uint64_t cast_code(const cast_plan *plan, uint64_t code)
+{
+    const asim_encoding *encoding = &plan->encoding;
+    const asim_format *target = encoding->format;
+    if (encoding->round_mode == ASIM_HYBRID)
+        return asim_encode_float(encoding, asim_round_hybrid(plan->readings, plan->source, code));
+
+    asim_number x = asim_decode(plan->source, code);
+    if (!is_float_format(target)) return asim_encode_integer(target, x, encoding->round_mode, plan->saturate);
+    if (target == plan->source) x = integral_value(plan, x);
+    if (target->dtype == ASIM_FLOAT16) x = judge_float16_overflow(plan, x);
+    return asim_encode_float(encoding, x);
+}
+
+asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y)
+{
+    cast_plan plan;
+    RETURN_IF_FAILED(plan_cast(chip, config, &plan));
+    if (!y) return ASIM_NULL_POINTER;
+    *y = cast_code(&plan, x);
+    return ASIM_OK;
+}
+
+asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y)
+{
+    cast_plan plan;
+    RETURN_IF_FAILED(plan_cast(chip, config, &plan));
+    int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
+    RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
+    RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
+    for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
+    return ASIM_OK;
+}

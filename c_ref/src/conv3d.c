@@ -1,0 +1,251 @@
+/* QuantConv3D as the kernel runs it: a matrix product whose rows are output positions, whose columns are output
+ * channels, and whose k runs over kd, channel block, kh, kw and the 32 channels of a block, outermost first. */
+#include <stdlib.h>
+
+#include "arguments.h"
+#include "cube.h"
+#include "fixpipe.h"
+
+enum { BLOCK_CHANNELS = 32, BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
+
+typedef struct {
+    const asim_chip *chip;
+    const asim_conv3d_config *config;
+    const uint8_t *x, *filter;
+    const asim_fixpipe_plan *fixpipe; /* NULL to store the accumulator itself */
+    const void *words;
+    void *y;
+    int64_t output_size[3], input_volume, kernel_volume, output_volume;
+    int64_t group_inputs, group_outputs;
+    /* The pack of merged groups being run: the channel of x in its first lane, and its number of channel blocks. */
+    int64_t pack_start, pack_blocks;
+    /* The channels of x that reach the Cube. All other lanes are +0. */
+    int64_t first_channel, end_channel;
+} convolution;
+
+/* The lanes from some k to the end of its channel block: one tap of consecutive channels. */
+typedef struct {
+    int64_t tap[3], channel;
+    int lane, count;
+} lane_run;
+
+static int64_t volume_of(const int32_t size[3]) { return size_product(size_product(size[0], size[1]), size[2]); }
+static int64_t rounded_up(int64_t size, int64_t step) { return ceil_divide(size, step) * step; }
+
+asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3])
+{
+    if (!config || !size) return ASIM_NULL_POINTER;
+    int64_t result[3];
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t input = config->input_size[axis], kernel = config->kernel_size[axis];
+        int64_t stride = config->strides[axis], dilation = config->dilations[axis];
+        int64_t front = config->pads[2 * axis], back = config->pads[2 * axis + 1];
+        if (input < 1 || kernel < 1 || stride < 1 || dilation < 1 || front < 0 || back < 0) return ASIM_BAD_SIZE;
+        int64_t slack = input + front + back - (dilation * (kernel - 1) + 1);
+        if (slack < 0) return ASIM_BAD_SIZE;
+        result[axis] = slack / stride + 1;
+    }
+    memcpy(size, result, sizeof result);
+    return ASIM_OK;
+}
+
+/* The fewest groups, a power of two, whose channels fill whole blocks. */
+static int64_t groups_to_fill(int64_t channels, int64_t block)
+{
+    int64_t groups = 1;
+    while (groups * channels % block != 0) groups *= 2;
+    return groups;
+}
+
+static int64_t groups_per_pack(const convolution *conv)
+{
+    int64_t groups = min_of(max_of(groups_to_fill(conv->group_inputs, BLOCK_CHANNELS),
+                                   groups_to_fill(conv->group_outputs, BLOCK_OUTPUTS)),
+                            conv->config->groups);
+    int64_t plane = size_product(rounded_up(groups * conv->group_inputs, BLOCK_CHANNELS),
+                                 rounded_up(groups * conv->group_outputs, BLOCK_OUTPUTS));
+    int64_t bytes = size_product(2, size_product(plane, conv->kernel_volume));
+    return in_range(bytes, 0, conv->chip->unified_buffer_bytes - RESERVED_BUFFER_BYTES) ? groups : 1;
+}
+
+static lane_run run_at(const convolution *conv, int64_t k, int most)
+{
+    const int32_t *kernel = conv->config->kernel_size;
+    int64_t block = k / BLOCK_CHANNELS;
+    lane_run run;
+    run.lane = (int)(k % BLOCK_CHANNELS);
+    run.count = (int)min_of(BLOCK_CHANNELS - run.lane, most);
+    run.tap[2] = block % kernel[2];
+    block /= kernel[2];
+    run.tap[1] = block % kernel[1];
+    block /= kernel[1];
+    run.channel = conv->pack_start + block % conv->pack_blocks * BLOCK_CHANNELS + run.lane;
+    run.tap[0] = block / conv->pack_blocks;
+    return run;
+}
+
+static uint8_t padding_code(const convolution *conv, bool in_head_or_tail, int lane)
+{
+    bool unmasked = conv->chip->readings.negative_offset_padding == ASIM_NEGATIVE_OFFSET_PADDING_ODD_LANES_MINUS_ONE;
+    int32_t offset_x = conv->config->offset_x;
+    return (uint8_t)(unmasked && in_head_or_tail && offset_x < 0 && lane % 2 == 1 ? -1 : offset_x);
+}
+
+/* `corner` is where the window starts in x; `sample` is the batch index. Lanes that stay +0 are not written. */
+static void fetch_input_run(const convolution *conv, int64_t sample, const int64_t corner[3], const lane_run *run,
+                            uint16_t *codes)
+{
+    const asim_conv3d_config *config = conv->config;
+    int64_t voxel = 0;
+    int axis = 0; /* ends on the first axis that is in padding, or on 3 */
+    for (; axis < 3; axis++) {
+        int64_t at = corner[axis] + run->tap[axis] * config->dilations[axis];
+        if (!in_range(at, 0, config->input_size[axis] - 1)) break;
+        voxel = voxel * config->input_size[axis] + at;
+    }
+
+    int64_t end = min_of(run->count, conv->end_channel - run->channel);
+    for (int64_t i = max_of(0, conv->first_channel - run->channel); i < end; i++)
+        codes[i] = axis == 3 ? conv->x[(sample * config->in_channels + run->channel + i) * conv->input_volume + voxel]
+                             : padding_code(conv, axis == 0, run->lane + (int)i);
+}
+
+static void fetch_window(const void *context, int64_t position, int64_t first, int count, uint16_t *codes)
+{
+    const convolution *conv = (const convolution *)context;
+    int64_t corner[3];
+    for (int axis = 2; axis >= 0; axis--) {
+        corner[axis] = position % conv->output_size[axis] * conv->config->strides[axis] - conv->config->pads[2 * axis];
+        position /= conv->output_size[axis];
+    }
+    memset(codes, 0, (size_t)count * sizeof *codes);
+    for (int done = 0; done < count;) {
+        lane_run run = run_at(conv, first + done, count - done);
+        fetch_input_run(conv, position, corner, &run, codes + done);
+        done += run.count;
+    }
+}
+
+/* The merged filter is block-diagonal: a lane of another group has the weight +0. */
+static void fetch_weights(const void *context, int64_t output, int64_t first, int count, uint16_t *codes)
+{
+    const convolution *conv = (const convolution *)context;
+    const int32_t *kernel = conv->config->kernel_size;
+    int64_t group_start = output / conv->group_outputs * conv->group_inputs;
+    memset(codes, 0, (size_t)count * sizeof *codes);
+    for (int done = 0; done < count;) {
+        lane_run run = run_at(conv, first + done, count - done);
+        int64_t tap = (run.tap[0] * kernel[1] + run.tap[1]) * kernel[2] + run.tap[2];
+        int64_t channel = run.channel - group_start, end = min_of(run.count, conv->group_inputs - channel);
+        for (int64_t i = max_of(0, -channel); i < end; i++)
+            codes[done + i] = conv->filter[(output * conv->group_inputs + channel + i) * conv->kernel_volume + tap];
+        done += run.count;
+    }
+}
+
+static int output_bytes(const convolution *conv)
+{
+    return conv->fixpipe ? bytes_of(conv->fixpipe->encoding.format) : 4;
+}
+
+static void store_output(const void *context, int64_t position, int64_t output, uint32_t acc)
+{
+    const convolution *conv = (const convolution *)context;
+    int64_t sample = position / conv->output_volume, voxel = position % conv->output_volume;
+    int64_t at = (sample * conv->config->out_channels + output) * conv->output_volume + voxel;
+    if (conv->fixpipe) acc = asim_fixpipe_code(conv->fixpipe, acc, load_code(conv->words, output, 8));
+    store_code(conv->y, at, output_bytes(conv), acc);
+}
+
+static void run_packs(convolution *conv, asim_cube *cube, const void *bias, int64_t first, int64_t end)
+{
+    int64_t groups = conv->config->groups, per_pack = groups_per_pack(conv);
+    /* A group that is shielded from the others keeps its lanes in the pack, but runs alone. */
+    int64_t per_run = conv->chip->readings.merged_group_nan == ASIM_MERGED_GROUP_NAN_CONTAINED ? 1 : per_pack;
+    for (int64_t group = 0; group < groups; group += per_run) {
+        int64_t pack = group - group % per_pack, end_group = min_of(group + per_run, groups);
+        conv->pack_start = pack * conv->group_inputs;
+        conv->pack_blocks = ceil_divide(min_of(per_pack, groups - pack) * conv->group_inputs, BLOCK_CHANNELS);
+        conv->first_channel = group * conv->group_inputs;
+        conv->end_channel = end_group * conv->group_inputs;
+        asim_product product = {conv, fetch_window, fetch_weights, store_output, bias, first, end,
+                                group * conv->group_outputs, end_group * conv->group_outputs,
+                                conv->pack_blocks * BLOCK_CHANNELS * conv->kernel_volume};
+        asim_run_cube(cube, &product);
+    }
+}
+
+static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_config *config, convolution *conv)
+{
+    memset(conv, 0, sizeof *conv);
+    RETURN_IF_FAILED(asim_check_chip(chip));
+    RETURN_IF_FAILED(asim_conv3d_output_size(config, conv->output_size));
+    if (!is_among(config->operand, DTYPE(INT8) | DTYPE(FLOAT8_E4M3FN) | DTYPE(HIFLOAT8))) return ASIM_BAD_DTYPE;
+    if (config->operand == ASIM_INT8 ? !in_range(config->offset_x, INT8_MIN, INT8_MAX) : config->offset_x != 0)
+        return ASIM_BAD_VALUE;
+    if (config->batch < 1 || config->in_channels < 1 || config->out_channels < 1 || config->groups < 1 ||
+        config->in_channels % config->groups != 0 || config->out_channels % config->groups != 0)
+        return ASIM_BAD_SIZE;
+
+    conv->chip = chip;
+    conv->config = config;
+    conv->group_inputs = config->in_channels / config->groups;
+    conv->group_outputs = config->out_channels / config->groups;
+    conv->input_volume = volume_of(config->input_size);
+    conv->kernel_volume = volume_of(config->kernel_size);
+    conv->output_volume = size_product(size_product(conv->output_size[0], conv->output_size[1]), conv->output_size[2]);
+    /* Room for the deepest pack, and for the stretch that steps past its end. */
+    int64_t depth = size_product(rounded_up(config->in_channels, BLOCK_CHANNELS) + MAX_LANES, conv->kernel_volume);
+    return depth < 0 ? ASIM_BAD_SIZE : ASIM_OK;
+}
+
+static asim_status convolve(convolution *conv, int64_t first, int64_t count, const void *x, const void *filter,
+                            const void *bias, void *y)
+{
+    const asim_conv3d_config *config = conv->config;
+    int64_t positions = size_product(config->batch, conv->output_volume);
+    int64_t x_count = size_product(size_product(config->batch, config->in_channels), conv->input_volume);
+    int64_t filter_count = size_product(size_product(config->out_channels, conv->group_inputs), conv->kernel_volume);
+    RETURN_IF_FAILED(check_buffer(x, x_count, 1));
+    RETURN_IF_FAILED(check_buffer(filter, filter_count, 1));
+    RETURN_IF_FAILED(check_buffer(y, size_product(positions, config->out_channels), output_bytes(conv)));
+    if (count == ASIM_ALL_POSITIONS) count = positions;
+    if (!in_range(first, 0, positions) || !in_range(count, 0, positions - first)) return ASIM_BAD_SIZE;
+
+    asim_cube *cube = asim_new_cube(conv->chip, config->operand, config->operand);
+    if (!cube) return ASIM_OUT_OF_MEMORY;
+    conv->x = (const uint8_t *)x;
+    conv->filter = (const uint8_t *)filter;
+    conv->y = y;
+    run_packs(conv, cube, bias, first, first + count);
+    free(cube);
+    return ASIM_OK;
+}
+
+asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
+                                   int64_t count, const void *x, const void *filter, const void *bias, void *acc)
+{
+    convolution conv;
+    RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
+    return convolve(&conv, first, count, x, filter, bias, acc);
+}
+
+asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
+                              int64_t count, const void *x, const void *filter, const void *words, const void *bias,
+                              void *y)
+{
+    convolution conv;
+    RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
+    bool is_integer = config->operand == ASIM_INT8;
+    if (is_integer ? target != ASIM_FLOAT16 : target != config->operand && !is_among(target, WIDE_FLOATS))
+        return ASIM_BAD_DTYPE;
+    RETURN_IF_FAILED(check_buffer(words, config->out_channels, 8));
+
+    asim_fixpipe_config mode = {is_integer ? ASIM_INT32 : ASIM_FLOAT32, target, true, nearest_mode_of(target), false,
+                                chip->readings.runtime_saturation == ASIM_RUNTIME_SATURATION_ON};
+    asim_fixpipe_plan fixpipe;
+    RETURN_IF_FAILED(asim_plan_fixpipe(chip, &mode, &fixpipe));
+    conv.fixpipe = &fixpipe;
+    conv.words = words;
+    return convolve(&conv, first, count, x, filter, bias, y);
+}

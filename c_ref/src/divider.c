@@ -1,0 +1,64 @@
+#include "divider.h"
+
+#include "arguments.h"
+
+static uint64_t full_significand(asim_number x) { return units_in(x, leading_exponent(x) - 63); }
+
+/* A power-of-two divisor, or equal significands, leave the divider nothing to approximate. */
+static bool is_trivial(asim_number numerator, asim_number divisor)
+{
+    return full_significand(divisor) == full_significand(whole_number(1)) ||
+           full_significand(divisor) == full_significand(numerator);
+}
+
+/* What another reading of the divider makes of an ordinary, correctly rounded quotient. */
+static asim_number approximated(int32_t reading, asim_number exact, asim_number nearest)
+{
+    asim_encoding toward_zero = encoding_of(&asim_float32, ASIM_TRUNC, false);
+    uint64_t code = asim_encode_float(&toward_zero, reading == ASIM_DIVIDER_TOWARD_ZERO ? exact : nearest);
+    if (reading == ASIM_DIVIDER_ULP_BELOW) code--;
+    if (reading == ASIM_DIVIDER_ULP_ABOVE) code++;
+    return asim_decode(&asim_float32, code);
+}
+
+static asim_number flushed_quotient(const asim_readings *readings, asim_number quotient)
+{
+    return signed_zero(quotient.negative && readings->divider_flush_sign == ASIM_DIVIDER_FLUSH_SIGN_KEPT);
+}
+
+static bool underflows(const asim_readings *readings, asim_number exact, asim_number nearest)
+{
+    if (!is_tiny(exact, FLOAT32_MIN_EXPONENT)) return false;
+    return readings->divider_flush_test == ASIM_DIVIDER_FLUSH_TEST_BEFORE_ROUNDING ||
+           is_zero(flushed_below(nearest, FLOAT32_MIN_EXPONENT));
+}
+
+asim_number asim_device_quotient(const asim_chip *chip, asim_number numerator, asim_number divisor)
+{
+    const asim_readings *readings = &chip->readings;
+    bool flushes = chip->block_quant_method == ASIM_BLOCK_QUANT_METHOD_DIVIDE;
+    if (flushes) divisor = flushed_below(divisor, FLOAT32_MIN_EXPONENT);
+    if (flushes && is_tiny(numerator, FLOAT32_MIN_EXPONENT)) {
+        asim_number quotient = asim_quotient_of(signed_zero(numerator.negative), divisor, FLOAT32_PRECISION);
+        return is_nan(quotient) ? quotient : flushed_quotient(readings, quotient);
+    }
+
+    asim_number exact = asim_quotient_of(numerator, divisor, FLOAT32_PRECISION);
+    asim_number nearest = asim_nearest(&asim_float32, exact);
+    if (flushes && underflows(readings, exact, nearest)) return flushed_quotient(readings, exact);
+    if (readings->divider == ASIM_DIVIDER_NEAREST || !is_ordinary(nearest) || is_trivial(numerator, divisor))
+        return nearest;
+
+    asim_number moved = approximated(readings->divider, exact, nearest);
+    return flushes && is_tiny(moved, FLOAT32_MIN_EXPONENT) ? flushed_quotient(readings, moved) : moved;
+}
+
+asim_status asim_divide(const asim_chip *chip, uint32_t numerator, uint32_t divisor, uint32_t *quotient)
+{
+    RETURN_IF_FAILED(asim_check_chip(chip));
+    if (!quotient) return ASIM_NULL_POINTER;
+    asim_number result =
+        asim_device_quotient(chip, asim_decode(&asim_float32, numerator), asim_decode(&asim_float32, divisor));
+    *quotient = (uint32_t)asim_nearest_code(&asim_float32, result);
+    return ASIM_OK;
+}

@@ -1,0 +1,61 @@
+/* Mmad on plain matrices. */
+#include <stdlib.h>
+
+#include "arguments.h"
+#include "cube.h"
+
+typedef struct {
+    const void *a, *b;
+    void *c;
+    int64_t k, n;
+    int bytes;
+} matrices;
+
+static void fetch_row(const void *context, int64_t row, int64_t first, int count, uint16_t *codes)
+{
+    const matrices *job = (const matrices *)context;
+    for (int i = 0; i < count; i++) codes[i] = (uint16_t)load_code(job->a, row * job->k + first + i, job->bytes);
+}
+
+static void fetch_column(const void *context, int64_t column, int64_t first, int count, uint16_t *codes)
+{
+    const matrices *job = (const matrices *)context;
+    for (int i = 0; i < count; i++) codes[i] = (uint16_t)load_code(job->b, (first + i) * job->n + column, job->bytes);
+}
+
+static void store_element(const void *context, int64_t row, int64_t column, uint32_t acc)
+{
+    const matrices *job = (const matrices *)context;
+    store_code(job->c, row * job->n + column, 4, acc);
+}
+
+static bool are_operands(int32_t a, int32_t b)
+{
+    if (is_among(a, OCP_FLOATS)) return is_among(b, OCP_FLOATS);
+    return a == b && is_among(a, DTYPE(INT4) | DTYPE(INT8) | DTYPE(HIFLOAT8) | DTYPE(FLOAT16) | DTYPE(BFLOAT16));
+}
+
+asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,
+                      const void *a, const void *b, const void *bias, void *c)
+{
+    RETURN_IF_FAILED(asim_check_chip(chip));
+    if (!are_operands(a_dtype, b_dtype)) return ASIM_BAD_DTYPE;
+    matrices job = {a, b, c, k, n, bytes_of(asim_format_of(a_dtype))};
+    RETURN_IF_FAILED(check_buffer(a, size_product(m, k), job.bytes));
+    RETURN_IF_FAILED(check_buffer(b, size_product(k, n), job.bytes));
+    RETURN_IF_FAILED(check_buffer(c, size_product(m, n), 4));
+    if (m == 0 || n == 0) return ASIM_OK;
+
+    asim_cube *cube = asim_new_cube(chip, a_dtype, b_dtype);
+    if (!cube) return ASIM_OUT_OF_MEMORY;
+    asim_product product = {&job, fetch_row, fetch_column, store_element, bias, 0, m, 0, n, k};
+    asim_run_cube(cube, &product);
+    free(cube);
+    return ASIM_OK;
+}
+
+asim_status asim_dot(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t k, const void *a, const void *b,
+                     uint32_t bias, uint32_t *c)
+{
+    return asim_mmad(chip, a_dtype, b_dtype, 1, k, 1, a, b, &bias, c);
+}

@@ -1,0 +1,39 @@
+/* TransQuantParamV2. */
+#include "arguments.h"
+#include "word.h"
+
+/* Mode 1 flushes subnormals, even one that would round up to a normal. A NaN is only masked, and may become inf. */
+static uint64_t scale_field(int32_t round_mode, uint64_t code)
+{
+    asim_number scale = asim_decode(&asim_float32, code);
+    if (round_mode == 1 && is_finite(scale)) {
+        scale = round_to_precision(flushed_below(scale, FLOAT32_MIN_EXPONENT), WORD_SCALE_FRACTION_BITS, ASIM_RINT);
+        code = asim_nearest_code(&asim_float32, scale);
+    }
+    return code & WORD_SCALE_MASK;
+}
+
+static uint64_t offset_field(uint64_t code)
+{
+    int64_t offset =
+        asim_clamped_integer(asim_decode(&asim_float32, code), ASIM_RINT, WORD_OFFSET_MIN, WORD_OFFSET_MAX);
+    return low_bits((uint64_t)offset, WORD_OFFSET_BITS) << WORD_OFFSET_AT;
+}
+
+asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const void *scale, const void *offset,
+                                      void *words)
+{
+    if (!is_flag(round_mode)) return ASIM_BAD_MODE;
+    RETURN_IF_FAILED(check_buffer(scale, count, 4));
+    RETURN_IF_FAILED(check_buffer(words, count, 8));
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t word = UINT64_C(1) << WORD_SIGNED_AT | scale_field(round_mode, load_code(scale, i, 4));
+        store_code(words, i, 8, offset ? word | offset_field(load_code(offset, i, 4)) : word);
+    }
+    return ASIM_OK;
+}
+
+asim_status asim_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word)
+{
+    return asim_trans_quant_param_v2(round_mode, 1, &scale, &offset, word);
+}
