@@ -1,0 +1,59 @@
+"""The examples in the README and under docs/ run, and their relative links lead somewhere."""
+
+import doctest
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL_PAGES = [
+    page
+    for page in PAGES
+    if page.relative_to(ROOT).parts[:2] in {("docs", "operators"), ("docs", "formats")} and page.name != "README.md"
+]
+
+PYCON_FENCE = re.compile(r"^ *```pycon$", re.MULTILINE)
+CODE = re.compile(r"^ *```.*?^ *```$|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+LINK_TARGET = re.compile(r"\]\(([^)\s]+)")
+
+
+def page_id(page: Path) -> str:
+    return page.relative_to(ROOT).as_posix()
+
+
+def has_example(page: Path) -> bool:
+    return bool(PYCON_FENCE.search(page.read_text(encoding="utf-8")))
+
+
+def broken_links(page: Path) -> list[str]:
+    prose = CODE.sub("", page.read_text(encoding="utf-8"))
+    links = map(urlsplit, LINK_TARGET.findall(prose))
+    paths = [unquote(link.path) for link in links if not link.scheme and not link.netloc]
+    return [path for path in paths if not (page.parent / path).exists()]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if has_example(page)], ids=page_id)
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # An example may write files.
+    results = doctest.testfile(str(page), module_relative=False, encoding="utf-8", verbose=False)
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+@pytest.mark.parametrize("page", MANUAL_PAGES, ids=page_id)
+def test_manual_page_has_an_example(page):
+    assert has_example(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_relative_links_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_link_check_finds_a_missing_file_and_skips_code_and_urls(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("[a](page.md#top) [`b`](gone.md) [c](https://example.com/x) `f[0](x)`\n```\ng[0](y)\n```\n")
+    assert broken_links(page) == ["gone.md"]
