@@ -13,9 +13,10 @@ from ascend_sim.evaluate import evaluate
 from ascend_sim.ops import bind
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
 from ascend_sim.progress import Advance, Meter, Progress
+from ascend_sim.settling import masks
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
-from ascend_sim.vectors.chunks import flat_chunks, flat_span, spans
+from ascend_sim.vectors.chunks import flat_span, spans
 from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
 from ascend_sim.vectors.reader import VectorSet
@@ -124,12 +125,13 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
         entry.inputs[name], inputs[name] = writer.add(name, source.format, source.shape, chunks)
     call = bind(recipe.op, inputs, recipe.attrs, settings.chip)
     try:
-        outputs = evaluate(call, settings.backend, advance)
+        outputs = evaluate(call, settings.backend, lambda share: advance(share / 2))
     except UndefinedResult as error:
         raise InvalidArgument(f"case {recipe.name}: {error}") from None
     warnings = [f"{recipe.name}: {caution}" for caution in call.op.cautions(call)]
-    for name, (fmt, shape) in call.outputs.items():
-        entry.outputs[name], _ = writer.add(name, fmt, shape, flat_chunks(outputs[name]))
+    for name, mask in masks(call, settings.backend, lambda share: advance(share / 2)).items():
+        fmt = call.outputs[name].format
+        entry.outputs[name] = writer.add_output(name, fmt, outputs[name], mask)
         if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
             warnings.append(warning)
     entry.other_files = writer.other_files

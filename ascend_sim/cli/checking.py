@@ -13,8 +13,9 @@ from ascend_sim.cli.terminal import progress_bar, warn
 @click.command()
 @click.argument("vector_set", metavar="SET")
 @click.option("--got", metavar="DIR", help="Your results, as DIR/CASE/OUTPUT.bin or .npy.")
+@click.option("--settled-only", is_flag=True, help="An unsettled element need only lie within its bounds.")
 @options.selection_options
-@click.option("--chip", metavar="CHIP", help="Recompute the expected bits under this chip or TOML profile.")
+@click.option("--chip", metavar="CHIP", help="Recompute the expected bits and masks under this chip or TOML profile.")
 @options.backend_option
 def check(vector_set: str, **settings: Any) -> None:
     """Compare your results with a set, bit for bit.

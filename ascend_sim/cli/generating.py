@@ -54,7 +54,9 @@ def announce(written: "VectorSet") -> None:
     warn(written.warnings)
     cases = written.manifest.cases
     elements = sum(math.prod(output.shape) for case in cases for output in case.outputs.values())
+    unsettled = sum(output.unsettled or 0 for case in cases for output in case.outputs.values())
     click.echo(
         f"wrote {written.folder}: {count_of(len(cases), 'case')}, "
-        f"{count_of(elements, 'output element')}, for {written.chip.name}"
+        f"{count_of(elements, 'output element')} "
+        f"({f'{unsettled:,} unsettled' if unsettled else 'all settled'}), for {written.chip.name}"
     )

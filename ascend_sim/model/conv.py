@@ -47,7 +47,7 @@ class Slot(NamedTuple):
 
 @quietly
 def conv3d_accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
-    return _to_ncdhw(_accumulate(plan, x, filter, bias), plan)
+    return to_ncdhw(_accumulate(plan, x, filter, bias), plan)
 
 
 @quietly
@@ -55,15 +55,27 @@ def quant_conv3d(plan: ConvPlan, x: Array, filter: Array, words: Array, bias: Ar
     acc = _accumulate(plan, x, filter, bias)
     step = max(1, _FIXPIPE_ELEMENTS // len(acc))
     pieces = [fixpipe(plan.fixpipe, acc[:, at : at + step].T, words) for at in range(0, acc.shape[1], step)]
-    return _to_ncdhw(np.concatenate(pieces).T, plan)
+    return to_ncdhw(np.concatenate(pieces).T, plan)
 
 
-def _to_ncdhw(by_channel: Array, plan: ConvPlan) -> Array:
+def to_ncdhw(by_channel: Array, plan: ConvPlan) -> Array:
     return np.ascontiguousarray(by_channel.reshape(len(by_channel), -1, *plan.output_size).swapaxes(0, 1))
 
 
 def _accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
     """The accumulator as (Cout, N x Do x Ho x Wo)."""
+    acc = np.empty(accumulator_shape(plan, x, filter), np.uint32)
+    for groups, matrices in group_matrices(plan, x, filter, bias):
+        multiply_into(acc[groups], matrices, plan.chip)
+    return acc.reshape(len(filter), -1)
+
+
+def accumulator_shape(plan: ConvPlan, x: Array, filter: Array) -> Shape:
+    return plan.groups, len(filter) // plan.groups, len(x) * math.prod(plan.output_size)
+
+
+def group_matrices(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Iterator[tuple[slice, Matrices]]:
+    """The matrix products that make up the convolution, each with the groups that it computes."""
     groups, group_in, group_out = plan.groups, filter.shape[1], len(filter) // plan.groups
     buffer_bytes = plan.chip.features.unified_buffer_bytes
     pack_size = groups_per_pack(groups, group_in, group_out, math.prod(filter.shape[2:]), buffer_bytes)
@@ -77,10 +89,9 @@ def _accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> 
         filter.shape[2:],
         np.asarray(special_codes[voxels].any(axis=1)),
     )
-    acc = np.empty((groups, group_out, len(x) * math.prod(plan.output_size)), np.uint32)
     for slot in _slots(groups, pack_size):
-        multiply_into(acc[slot.groups], _matrices(plan, operands, slot, acc[slot.groups].shape), plan.chip)
-    return acc.reshape(len(filter), -1)
+        shape = (len(range(groups)[slot.groups]), *accumulator_shape(plan, x, filter)[1:])
+        yield slot.groups, _matrices(plan, operands, slot, shape)
 
 
 def _voxel_table(plan: ConvPlan, x: Array, pack_channels: int) -> Array:

@@ -51,24 +51,25 @@ class Matrices(NamedTuple):
 
 @quietly
 def mmad(plan: MmadPlan, a: Array, b: Array, bias: Array | None) -> Array:
-    (rows, depth), cols = a.shape, b.shape[1]
-    acc = np.zeros((rows, cols), np.uint32)
-    if depth == 0 or acc.size == 0:
+    acc = np.zeros((len(a), b.shape[1]), np.uint32)
+    if not a.size or not b.size:
         return acc if bias is None else acc + bias
+    multiply_into(acc[np.newaxis], mmad_matrices(plan, a, b, bias), plan.chip)
+    return acc
 
+
+def mmad_matrices(plan: MmadPlan, a: Array, b: Array, bias: Array | None) -> Matrices:
     def fetch(tile: Tile, lanes: slice) -> tuple[Array, Array]:
         return read_a(a[tile.rows, lanes].T[:, np.newaxis], plan.a), read_b(b[lanes, np.newaxis, tile.cols], plan.b)
 
-    matrices = Matrices((1, rows, cols), (plan.a, plan.b), np.arange(depth), depth, fetch, bias)
-    multiply_into(acc[np.newaxis], matrices, plan.chip)
-    return acc
+    return Matrices((1, len(a), b.shape[1]), (plan.a, plan.b), np.arange(len(b)), len(b), fetch, bias)
 
 
 def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
     """Fill `acc` with the accumulator's codes, one tile at a time."""
     is_float = matrices.formats[0].is_float
     bias = np.broadcast_to(np.uint32(0) if matrices.bias is None else matrices.bias, matrices.shape)
-    for tile in _tiles(matrices.shape, _FLOAT_TILE_OUTPUTS if is_float else _INTEGER_TILE_OUTPUTS):
+    for tile in tiles(matrices.shape, _FLOAT_TILE_OUTPUTS if is_float else _INTEGER_TILE_OUTPUTS):
         c = initial_accumulator(bias[tile], FLOAT32 if is_float else INT32)
         acc[tile] = (_float_tile if is_float else _integer_tile)(c, matrices, tile, chip)
 
@@ -76,7 +77,7 @@ def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
 def _float_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
     design = chip.accumulator(matrices.formats[0])
     block = K0 if design.join in ("exact", "fma") else design.block
-    c = float_accumulator.accumulate(c, _blocks(matrices, tile, c.shape, block), matrices.formats, design)
+    c = float_accumulator.accumulate(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, design)
     return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
 
 
@@ -85,7 +86,7 @@ def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array
     c = c.astype(np.int64)
     reach = int(np.abs(c).max()) + len(matrices.k) * operand.integer_range[0] ** 2
     if overflow == "clamp_each_block" and reach > INT32.integer_range[1]:
-        blocks = _blocks(matrices, tile, c.shape, 2 * K0 if operand == INT4 else K0)
+        blocks = blocks_of(matrices, tile, c.shape, 2 * K0 if operand == INT4 else K0)
     else:  # No clamp acts before the end, so the blocks may be as long as memory allows.
         step = _lanes_per_fetch(c.shape)
         pieces = (slice(start, start + step) for start in range(0, len(matrices.k), step))
@@ -95,7 +96,7 @@ def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array
     return write_integer(c, overflow)
 
 
-def _tiles(shape: Shape, outputs: int) -> Iterator[Tile]:
+def tiles(shape: Shape, outputs: int) -> Iterator[Tile]:
     """Tiles of about `outputs` elements: wide, since long rows run fastest, but tall enough to share a fetch."""
     cols = min(shape[2], outputs // min(shape[1], math.isqrt(outputs) // 4))
     rows = min(shape[1], outputs // cols)
@@ -109,7 +110,7 @@ def _lanes_per_fetch(tile_shape: Shape) -> int:
     return max(1, _FETCHED_OPERANDS // (batch * (rows + cols)))
 
 
-def _blocks(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> Iterator[Block]:
+def blocks_of(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> Iterator[Block]:
     """Every block of `size` consecutive k, even one with no lanes: it can still cut c."""
     lanes_per_block = min(size, len(matrices.k))
     span = size * max(1, _lanes_per_fetch(tile_shape) // lanes_per_block)

@@ -23,29 +23,32 @@ def fixpipe(plan: FixpipePlan, acc: Array, words: Array | None) -> Array:
         return copy_accumulator(acc, plan.source, plan.relu, readings)
     if words is not None:
         words = select_words(words, acc.shape[1])
-    product = _scaled(plan, acc, words)
-    if words is not None and not plan.target.is_float:
-        return _to_byte(product, words, readings)
-    source = Source(acc, FLOAT32) if plan.source == FLOAT32 else None
-    return to_float(product, plan.target, plan.mode.round_mode, choose_edges(plan), source)
-
-
-def _scaled(plan: FixpipePlan, acc: Array, words: Array | None) -> Array:
-    readings = plan.chip.readings
     x = read_accumulator(acc, plan.source)
     if plan.source == INT32:
         if words is not None and plan.chip.features.fixpipe_shift:
             x = shift_accumulator(x, words, readings)
         x = int_to_float(x, readings.int_to_float)
     scale = np.ones(1) if words is None else unpack_scale(words, readings.special_scale)
+    product = round_product(exact_product(x, scale, plan.relu, readings), product_rounding(plan, readings))
+    return narrow(plan, product, acc, words)
+
+
+def exact_product(x: Array, scale: Array, with_relu: bool, readings: Readings) -> Array:
     x, scale = (flush_subnormals(operand, readings.float32_subnormals) for operand in (x, scale))
     product = multiply(x, scale, readings.zero_product_sign)
-    if plan.relu:
-        product = relu(x, product, readings)
-    rounding = readings.product_rounding
-    if rounding == "exact" and plan.mode.round_mode == "hybrid":
-        rounding = "rint"
-    return round_product(flush_subnormals(product, readings.float32_subnormals), rounding)
+    return flush_subnormals(relu(x, product, readings) if with_relu else product, readings.float32_subnormals)
+
+
+def product_rounding(plan: FixpipePlan, readings: Readings) -> str:
+    needs_float32_bits = plan.mode.round_mode == "hybrid"
+    return "rint" if needs_float32_bits and readings.product_rounding == "exact" else readings.product_rounding
+
+
+def narrow(plan: FixpipePlan, product: Array, acc: Array, words: Array | None) -> Array:
+    if words is not None and not plan.target.is_float:
+        return _to_byte(product, words, plan.chip.readings)
+    source = Source(acc, FLOAT32) if plan.source == FLOAT32 else None
+    return to_float(product, plan.target, plan.mode.round_mode, choose_edges(plan), source)
 
 
 def _to_byte(product: Array, words: Array, readings: Readings) -> Array:

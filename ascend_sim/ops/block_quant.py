@@ -6,6 +6,8 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
+from ascend_sim.model.bounds.block_quant import block_quant_bounds
+from ascend_sim.model.bounds.candidates import Unsettled
 from ascend_sim.model.codec import decode, encode
 from ascend_sim.model.conversion import nearest_mode
 from ascend_sim.model.rounding import largest_finite
@@ -89,6 +91,9 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
             name: codes.reshape(output.shape)
             for (name, output), codes in zip(call.outputs.items(), results, strict=True)
         }
+
+    def bounds(self, call: Call[BlockQuantPlan], backend: Backend) -> dict[str, Unsettled]:
+        return dict(zip(call.outputs, block_quant_bounds(call.plan, _batched(call)), strict=True))
 
     def granule(self, call: Call[BlockQuantPlan]) -> Shape:
         return (1, call.plan.block_rows, call.plan.block_cols)[-call.inputs["x"].ndim :]

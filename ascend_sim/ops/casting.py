@@ -3,6 +3,8 @@
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.model.bounds.candidates import Unsettled
+from ascend_sim.model.bounds.casting import cast_bounds
 from ascend_sim.ops.arguments import as_bool, as_choice, as_format, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -61,6 +63,9 @@ class Cast(Operator[CastPlan]):
 
     def compute(self, call: Call[CastPlan], backend: Backend) -> Tensors:
         return {"y": backend.cast(call.plan, call.codes("x"))}
+
+    def bounds(self, call: Call[CastPlan], backend: Backend) -> dict[str, Unsettled]:
+        return {"y": cast_bounds(call.plan, call.codes("x"))}
 
     def restrict(self, call: Call[CastPlan], box: Box) -> Piece[CastPlan]:
         return Piece(call.with_inputs({"x": crop(call.inputs["x"], box)}), {"y": box})

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape, from_codes
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
+from ascend_sim.model.bounds.candidates import Unsettled
+from ascend_sim.model.bounds.cube import conv_bounds
 from ascend_sim.model.conversion import nearest_mode
 from ascend_sim.ops.arguments import as_choice, as_format, as_int, as_ints, bad_shape, require_shape, tensor_format
 from ascend_sim.ops.backend import Backend, backend_named
@@ -113,6 +116,17 @@ class QuantConv3D(Operator[ConvPlan]):
     def compute(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
         y = backend.quant_conv3d(call.plan, *_operands(call), call.codes("scale"), call.optional_codes("bias"))
         return {"y": _in_layout(y, call)}
+
+    def bounds(self, call: Call[ConvPlan], backend: Backend) -> dict[str, Unsettled]:
+        (x, filter), bias = _operands(call), call.optional_codes("bias")
+
+        def accumulate(chip: Chip) -> Array:
+            return backend.conv3d_accumulate(replace(call.plan, chip=chip), x, filter, bias)
+
+        ncdhw = conv_bounds(call.plan, x, filter, call.codes("scale"), bias, accumulate)
+        y = call.outputs["y"]
+        places = np.arange(y.size).reshape(y.shape).transpose(_layout(call).data).ravel()
+        return {"y": ncdhw._replace(elements=places[ncdhw.elements])}
 
     def taps(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
         acc = backend.conv3d_accumulate(call.plan, *_operands(call), call.optional_codes("bias"))

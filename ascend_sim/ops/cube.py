@@ -1,8 +1,12 @@
 """The Cube's Mmad instruction."""
 
+from dataclasses import replace
+
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, format_of
 from ascend_sim.formats import E4M3, E5M2, FLOAT32, INT32, Format
+from ascend_sim.model.bounds.candidates import Unsettled
+from ascend_sim.model.bounds.cube import mmad_bounds
 from ascend_sim.ops.arguments import bad_shape, require_shape, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -49,6 +53,12 @@ class Mmad(Operator[MmadPlan]):
 
     def compute(self, call: Call[MmadPlan], backend: Backend) -> Tensors:
         return {"y": backend.mmad(call.plan, call.codes("a"), call.codes("b"), call.optional_codes("bias"))}
+
+    def bounds(self, call: Call[MmadPlan], backend: Backend) -> dict[str, Unsettled]:
+        tensors = call.codes("a"), call.codes("b"), call.optional_codes("bias")
+        return {
+            "y": mmad_bounds(call.plan, *tensors, lambda chip: backend.mmad(replace(call.plan, chip=chip), *tensors))
+        }
 
     def products_per_output(self, call: Call[MmadPlan]) -> int:
         return len(call.inputs["b"])

@@ -3,6 +3,8 @@
 from ascend_sim.chips import FIXPIPE_MODES, Chip, FixpipeMode
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import FLOAT32, HIFLOAT8, INT32, INT64, UINT64, Format
+from ascend_sim.model.bounds.candidates import Unsettled
+from ascend_sim.model.bounds.dequant import fixpipe_bounds
 from ascend_sim.ops.arguments import as_bool, as_choice, as_format, bad_shape, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -79,6 +81,9 @@ class Fixpipe(Operator[FixpipePlan]):
 
     def compute(self, call: Call[FixpipePlan], backend: Backend) -> Tensors:
         return {"y": backend.fixpipe(call.plan, call.codes("acc"), call.optional_codes("scale"))}
+
+    def bounds(self, call: Call[FixpipePlan], backend: Backend) -> dict[str, Unsettled]:
+        return {"y": fixpipe_bounds(call.plan, call.codes("acc"), call.optional_codes("scale"))}
 
     def restrict(self, call: Call[FixpipePlan], box: Box) -> Piece[FixpipePlan]:
         cropped = {"acc": call.inputs["acc"][box]}

@@ -23,18 +23,28 @@ class TensorEntry(msgspec.Struct, omit_defaults=True):
     sha256: Sha256
 
 
+class OutputEntry(TensorEntry, omit_defaults=True):
+    unsettled: int | None = None  # None: the set does not say
+    settled_file: str | None = None
+    settled_sha256: Sha256 | None = None
+    questions: list[str] = []
+
+
 class CaseEntry(msgspec.Struct, omit_defaults=True):
     name: str
     op: str
     attrs: dict[str, Any]
     inputs: dict[str, TensorEntry]
-    outputs: dict[str, TensorEntry]
+    outputs: dict[str, OutputEntry]
     other_files: dict[str, Sha256] = {}  # the same tensors in other file formats
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Each file of the case, with its hash."""
         for tensor in (*self.inputs.values(), *self.outputs.values()):
             yield tensor.file, tensor.sha256
+        for output in self.outputs.values():
+            if output.settled_file and output.settled_sha256:
+                yield output.settled_file, output.settled_sha256
         yield from self.other_files.items()
 
 

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.formats import UINT8
 from ascend_sim.ops import Call, bind
 from ascend_sim.profiles import chip_from_table
+from ascend_sim.settling import masks
 from ascend_sim.vectors.files import load_tensor
 from ascend_sim.vectors.manifest import CaseEntry, Manifest, TensorEntry, read_manifest
 from ascend_sim.vectors.names import MANIFEST_NAME
@@ -48,6 +52,18 @@ class Case:
     @property
     def outputs(self) -> dict[str, Array]:
         return self._load(self.entry.outputs)
+
+    @property
+    def settled(self) -> dict[str, Array]:
+        """For each output, True where no open question matters. Computed if the set does not say."""
+        if any(output.unsettled is None for output in self.entry.outputs.values()):
+            return {name: np.asarray(~mask.open) for name, mask in masks(self.call()).items()}
+        return {
+            name: np.asarray(load_tensor(self.path_of(output.settled_file), UINT8, output.shape) == 1)
+            if output.settled_file
+            else np.broadcast_to(True, output.shape)
+            for name, output in self.entry.outputs.items()
+        }
 
     def path_of(self, file: str) -> Path:
         return path_inside(self.folder, file)

@@ -4,12 +4,17 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+from msgspec.structs import asdict
+
 from ascend_sim.dtypes import Array, Shape, codes_of
 from ascend_sim.errors import not_one_of
-from ascend_sim.formats import Format
+from ascend_sim.formats import UINT8, Format
+from ascend_sim.settling import Mask
 from ascend_sim.vectors import bin_file
+from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.files import FILE_FORMATS
-from ascend_sim.vectors.manifest import TensorEntry
+from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
 from ascend_sim.vectors.selection import as_words
 
 
@@ -39,6 +44,15 @@ class CaseWriter:
             other = f"{self._case}/{name}{file_format.suffix}"
             self.other_files[other] = write_file(self._folder / other, file_format.encode(codes_of(tensor), fmt))
         return TensorEntry(fmt.name, list(shape), file, sha256), tensor
+
+    def add_output(self, name: str, fmt: Format, codes: Array, mask: Mask) -> OutputEntry:
+        tensor, _ = self.add(name, fmt, codes.shape, flat_chunks(codes))
+        entry = OutputEntry(**asdict(tensor), unsettled=mask.count)
+        if mask.count:
+            settled = ((~chunk).view(np.uint8) for chunk in flat_chunks(mask.open))
+            stored, _ = self.add(f"{name}.settled", UINT8, codes.shape, settled)
+            entry.settled_file, entry.settled_sha256, entry.questions = stored.file, stored.sha256, list(mask.questions)
+        return entry
 
 
 def write_file(path: Path, parts: Iterable[bytes]) -> str:

@@ -27,12 +27,14 @@ class CheckSettings:
     got: Path | None
     chip: Chip | None
     backend: str
+    settled_only: bool
 
 
 def check(
     vector_set: str | os.PathLike[str],
     got: str | os.PathLike[str] | None = None,
     *,
+    settled_only: bool = False,
     chip: ChipLike | None = None,
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
@@ -41,13 +43,17 @@ def check(
 ) -> Report:
     """Verify a set's hashes, then compare the dumps in `got` with it or, with no `got`, recompute every case.
 
-    With `chip`, the expected bits are recomputed under that profile.
+    With `settled_only`, an unsettled element need only lie within its bounds.
+    With `chip`, the expected bits and the masks are recomputed under that profile.
     """
     opened = open_set(vector_set)
     if not opened.manifest.cases:
         raise InvalidFile(f"{opened.folder}: the set has no case, so there is nothing to check")
     settings = CheckSettings(
-        None if got is None else Path(got), None if chip is None else load_chip(chip), backend_named(backend)
+        None if got is None else Path(got),
+        None if chip is None else load_chip(chip),
+        backend_named(backend),
+        settled_only,
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
@@ -90,9 +96,12 @@ def _judge(
     case: Case, call: Call[Any], name: str, expected: Array, stored: Array, settings: CheckSettings
 ) -> OutputResult:
     if settings.got is None:
-        return compare_output(call, name, expected, stored, str(case.path_of(case.entry.outputs[name].file)))
-    results = [
-        compare_output(call, name, expected, codes_of(load_tensor(file, *call.outputs[name])), str(file))
-        for file in dump_files(settings.got, case, name)
-    ]
-    return max(results, key=lambda result: result.mismatches)
+        candidates = {case.path_of(case.entry.outputs[name].file): stored}
+    else:
+        candidates = {
+            file: codes_of(load_tensor(file, *call.outputs[name])) for file in dump_files(settings.got, case, name)
+        }
+    results = (
+        compare_output(call, name, expected, got, str(file), settings.settled_only) for file, got in candidates.items()
+    )
+    return max(results, key=lambda result: (result.failures, result.mismatches))

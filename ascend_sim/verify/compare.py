@@ -1,28 +1,95 @@
-"""Comparing two tensors of codes, bit for bit."""
+"""Comparing two tensors of codes bit for bit, and telling findings from what may be the model's guess."""
 
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ascend_sim.dtypes import Array
-from ascend_sim.ops import Call
-from ascend_sim.vectors.chunks import flat_span, spans
+from ascend_sim.formats import Format
+from ascend_sim.model.bounds.candidates import Unsettled, question_names
+from ascend_sim.model.codec import encode
+from ascend_sim.ops import Call, describe_code
+from ascend_sim.ops.boxes import Box, crop
+from ascend_sim.settling import bound_pieces, bounds
+from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.verify.results import Mismatch, OutputResult
 
 DETAILED_MISMATCHES = 5
 
 
-def compare_output(call: Call[Any], name: str, expected: Array, got: Array, source: str) -> OutputResult:
-    count = 0
-    first: list[int] = []
-    for start, stop in spans(expected.size):
-        wrong = flat_span(expected, start, stop) != flat_span(got, start, stop)
-        count += int(np.count_nonzero(wrong))
-        if count > len(first) and len(first) < DETAILED_MISMATCHES:
-            first += (np.flatnonzero(wrong)[: DETAILED_MISMATCHES - len(first)] + start).tolist()
-    indices = [tuple(int(i) for i in np.unravel_index(flat, expected.shape)) for flat in first]
-    details = tuple(
-        Mismatch(index, int(expected[index]), int(got[index]), tuple(call.op.describe_inputs(call, name, index)))
-        for index in indices
+def compare_output(
+    call: Call[Any], name: str, expected: Array, got: Array, source: str, settled_only: bool = False
+) -> OutputResult:
+    """Bounds cost more than comparing, so they are computed only for the pieces that need them."""
+    tally = _Tally(call.outputs[name].format)
+    if settled_only or not all(map(np.array_equal, flat_chunks(expected), flat_chunks(got))):
+        for piece in bound_pieces(call):
+            box = piece.boxes[name]
+            if settled_only or not np.array_equal(crop(expected, box), crop(got, box)):
+                tally.add(box, crop(expected, box).ravel(), crop(got, box).ravel(), bounds(piece.call)[name])
+    first = [*sorted(tally.findings, key=_by_index), *sorted(tally.doubts, key=_by_index)][:DETAILED_MISMATCHES]
+    return OutputResult(
+        name,
+        *call.outputs[name],
+        source,
+        elements=expected.size - tally.unsettled if settled_only else expected.size,
+        mismatches=tally.mismatches,
+        first=tuple(replace(m, inputs=tuple(call.op.describe_inputs(call, name, m.index))) for m in first),
+        settled_mismatches=tally.settled_mismatches,
+        out_of_bounds=tally.out_of_bounds,
+        questions=dict(tally.questions.most_common()),
+        settled_only=settled_only,
     )
-    return OutputResult(name, *call.outputs[name], source, expected.size, count, details)
+
+
+@dataclass
+class _Tally:
+    format: Format
+    unsettled: int = 0
+    mismatches: int = 0
+    settled_mismatches: int = 0
+    out_of_bounds: int = 0
+    questions: Counter[str] = field(default_factory=Counter)
+    findings: list[Mismatch] = field(default_factory=list)
+    doubts: list[Mismatch] = field(default_factory=list)
+
+    def add(self, box: Box, expected: Array, got: Array, unsettled: Unsettled) -> None:
+        wrong = expected != got
+        row_of = np.full(wrong.size, -1)
+        row_of[unsettled.elements] = np.arange(len(unsettled.elements))
+        allowed = np.zeros(wrong.size, bool)
+        allowed[unsettled.elements] = unsettled.allows(got[unsettled.elements], self.format)
+        wrong_and_open = wrong[unsettled.elements]
+        self.unsettled += len(unsettled.elements)
+        self.mismatches += int(wrong.sum())
+        self.settled_mismatches += int(wrong.sum() - wrong_and_open.sum())
+        self.out_of_bounds += int((wrong_and_open & ~allowed[unsettled.elements]).sum())
+        for bits, count in zip(*np.unique(unsettled.questions[wrong_and_open], return_counts=True), strict=True):
+            self.questions.update(dict.fromkeys(question_names(int(bits)), int(count)))
+        for examples, chosen in ((self.findings, wrong & ~allowed), (self.doubts, wrong & allowed)):
+            for flat in np.flatnonzero(chosen)[:DETAILED_MISMATCHES]:
+                mismatch = Mismatch(_index_in_whole(box, flat), int(expected[flat]), int(got[flat]))
+                examples.append(self._with_bounds(mismatch, unsettled, row_of[flat], bool(allowed[flat])))
+
+    def _with_bounds(self, mismatch: Mismatch, unsettled: Unsettled, row: int, allowed: bool) -> Mismatch:
+        if row < 0:
+            return mismatch
+        ends = (unsettled.low[row], unsettled.high[row])
+        codes = dict.fromkeys(int(encode(end, self.format)) for end in ends if not math.isnan(end))
+        numbers = " to ".join(describe_code(code, self.format) for code in codes)
+        text = " or ".join(filter(None, [numbers, "any NaN" if unsettled.may_be_nan[row] else ""]))
+        return replace(
+            mismatch, questions=question_names(int(unsettled.questions[row])), bounds=text, within_bounds=allowed
+        )
+
+
+def _index_in_whole(box: Box, flat: int) -> tuple[int, ...]:
+    within = np.unravel_index(flat, [cut.stop - cut.start for cut in box])
+    return tuple(cut.start + int(at) for cut, at in zip(box, within, strict=True))
+
+
+def _by_index(mismatch: Mismatch) -> tuple[int, ...]:
+    return mismatch.index

@@ -14,6 +14,9 @@ class Mismatch:
     expected: int  # codes
     got: int
     inputs: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()  # none for a settled element
+    bounds: str = ""  # what those questions allow
+    within_bounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,17 @@ class OutputResult:
     format: Format
     shape: Shape
     source: str  # where the bits that were judged came from
-    elements: int
+    elements: int  # compared exactly
     mismatches: int
-    first: tuple[Mismatch, ...]
+    first: tuple[Mismatch, ...]  # those that no reading explains come first
+    settled_mismatches: int = 0
+    out_of_bounds: int = 0  # unsettled, and yet no reading gives these bits
+    questions: dict[str, int] = field(default_factory=dict)  # each with the mismatches on which it bears
+    settled_only: bool = False
+
+    @property
+    def failures(self) -> int:
+        return self.settled_mismatches + self.out_of_bounds if self.settled_only else self.mismatches
 
 
 @dataclass
@@ -45,8 +56,14 @@ class CaseResult:
         return sum(output.mismatches for output in self.outputs)
 
     @property
+    def settled_mismatches(self) -> int:
+        return sum(output.settled_mismatches for output in self.outputs)
+
+    @property
     def exit_code(self) -> int:
-        return UNDECIDED if self.errors else DIFFERENT if self.mismatches or self.altered_files else EQUAL
+        if self.errors:
+            return UNDECIDED
+        return DIFFERENT if self.altered_files or any(output.failures for output in self.outputs) else EQUAL
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,14 @@ class Report:
     @property
     def mismatches(self) -> int:
         return sum(case.mismatches for case in self.cases)
+
+    @property
+    def settled_mismatches(self) -> int:
+        return sum(case.settled_mismatches for case in self.cases)
+
+    @property
+    def outputs(self) -> list[OutputResult]:
+        return [output for case in self.cases for output in case.outputs]
 
     @property
     def warnings(self) -> list[str]:

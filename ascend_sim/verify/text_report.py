@@ -1,10 +1,12 @@
 """A check's result as text."""
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from ascend_sim.formats import Format
 from ascend_sim.ops import describe_code
-from ascend_sim.phrases import count_of
+from ascend_sim.phrases import columns, count_of
 from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED, CaseResult, Mismatch, OutputResult, Report
 
 _DETAILED_CASES = 5
@@ -20,16 +22,33 @@ def report_text(report: Report) -> str:
             lines += case_lines(case, detailed=position < _DETAILED_CASES)
         if len(cases) > _LISTED_CASES:
             lines.append(f"... and {count_of(len(cases) - _LISTED_CASES, 'more such case')}")
-    return "\n".join([*lines, verdict_line(report)])
+    return "\n".join([*lines, *_question_lines(report), verdict_line(report)])
+
+
+def _question_lines(report: Report) -> list[str]:
+    counts = sum((Counter(output.questions) for output in report.outputs), Counter())
+    if not counts:
+        return []
+    return [
+        "open questions behind the unsettled mismatches (`show NAME` explains one; `probe` and `fit` answer them):",
+        *columns((name, count_of(count, "mismatch", "mismatches")) for name, count in counts.most_common()),
+    ]
+
+
+def _split(outputs: Sequence[OutputResult]) -> str:
+    settled, beyond = sum(o.settled_mismatches for o in outputs), sum(o.out_of_bounds for o in outputs)
+    unsettled = sum(output.mismatches for output in outputs) - settled
+    where = "" if not unsettled else f", {beyond:,} of those out of bounds" if beyond else " and within bounds"
+    return f"({settled:,} settled, {unsettled:,} unsettled{where})"
 
 
 def verdict_line(report: Report) -> str:
-    parts = [
-        f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}",
-        count_of(report.mismatches, "mismatch", "mismatches"),
-    ]
+    parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}"]
+    if bounded := sum(math.prod(output.shape) - output.elements for output in report.outputs):
+        parts.append(f"{bounded:,} more only with their bounds")
+    parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
-        parts[-1] += f" in {count_of(differing, 'case')}"
+        parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
     if altered := sum(len(case.altered_files) for case in report.cases):
         parts.append(f"{count_of(altered, 'file')} of the set altered")
     if undecided := sum(bool(case.errors) for case in report.cases):
@@ -44,14 +63,15 @@ def case_lines(case: CaseResult, detailed: bool = True) -> Iterator[str]:
         for file in case.altered_files:
             yield f"{case.name}: {file} does not match its hash in the manifest"
     for output in case.outputs:
-        if output.mismatches:
-            yield f"{case.name} ({case.op}): {output_summary(output)} in {output.source}"
+        if output.failures:
+            yield f"{case.name} ({case.op}): {output.source}: {output_summary(output)}"
             if detailed:
                 yield from output_details(output)
 
 
 def output_summary(output: OutputResult) -> str:
-    return f"{output.mismatches:,} of {count_of(output.elements, 'element')} of {output.name} differ"
+    elements = count_of(math.prod(output.shape), "element")
+    return f"{output.mismatches:,} of {elements} of {output.name} differ {_split([output])}"
 
 
 def output_details(output: OutputResult) -> Iterator[str]:
@@ -67,3 +87,6 @@ def _mismatch_lines(name: str, fmt: Format, mismatch: Mismatch) -> Iterator[str]
         f"got {describe_code(mismatch.got, fmt)}"
     )
     yield from (f"      {line}" for line in mismatch.inputs)
+    if mismatch.questions:
+        verdict = "within" if mismatch.within_bounds else "but outside"
+        yield f"      unsettled by {', '.join(mismatch.questions)}; {verdict} the bounds {mismatch.bounds}"
