@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h')
 
-.PHONY: vectors test lint install clean
+.PHONY: vectors test test-peers lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -15,6 +15,11 @@ vectors: install  ## generate and check a suite in out/
 
 test: install $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+# Importing mmasim compiles a library, with a C++ compiler and the ninja that pip puts in the venv.
+test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## compare with mmasim, which needs torch
+	PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" \
+		$(BIN)/python -m pytest tests/peers $(PYTEST_ARGS)
 
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -14,6 +14,8 @@ from mmasim.nv_ptx import MMA, WGMMA, TCGen05MMA
 
 import ascend_sim as sim
 
+torch.set_num_threads(1)  # the tiles are too small to gain from more
+
 E4M3, E5M2, FLOAT16, BFLOAT16 = map(
     np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, np.float16, ml_dtypes.bfloat16)
 )
@@ -79,7 +81,8 @@ def mmasim_mmad(unit, a, b, bias=None):
     """bias (n,) + a (m, k) @ b (k, n) in float32, by whole zero-padded instructions of `unit` in rising k.
 
     `unit` is a key of UNITS for float8 operands, and of UNITS_16_BIT for 16-bit ones (Volta has no bfloat16).
-    No unit takes hifloat8.
+    No unit takes hifloat8. With bfloat16, the NVIDIA designs are not exact: while the accumulator is zero,
+    mmasim aligns to no exponent below -132 (Ampere) or -133 (Hopper), and a design has no such limit.
 
     CDNA3's float8 types are the FNUZ ones, where a code has half the value. It gets the same codes and a quarter
     of the bias, and its result is multiplied by 4. That is faithful for subnormal operands too, but not for:
