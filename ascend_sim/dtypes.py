@@ -56,7 +56,7 @@ def dtype(name_or_ge_number: object) -> np.dtype[Any]:
 def as_tensor(value: object, argument: str) -> Array:
     """`value` as a plain array. Lists and Python numbers are refused: their dtype would be a guess."""
     if isinstance(value, np.ma.MaskedArray) or not isinstance(value, np.ndarray | np.generic):
-        raise InvalidArgument(f"{argument} is a {type(value).__name__}; allowed: a NumPy array with an explicit dtype")
+        raise InvalidArgument(f"{argument} has type {type(value).__name__}; allowed: a NumPy array with a dtype")
     tensor = np.asarray(value)
     to_format(tensor.dtype, f"the dtype of {argument}")
     return tensor

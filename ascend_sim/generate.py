@@ -11,11 +11,14 @@ from ascend_sim.dtypes import Array, codes_of, format_of
 from ascend_sim.errors import InvalidArgument, UndefinedResult
 from ascend_sim.evaluate import evaluate
 from ascend_sim.ops import bind
+from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
 from ascend_sim.progress import Advance, Meter, Progress
 from ascend_sim.settling import masks
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
+from ascend_sim.stimulus.settled import settled_recipe
+from ascend_sim.stimulus.source import located
 from ascend_sim.vectors.chunks import flat_span, spans
 from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
@@ -55,16 +58,26 @@ def gen(
     chip: ChipLike = "ascend950",
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
+    settled: bool = False,
     backend: str | None = None,
     progress: Progress | None = None,
 ) -> VectorSet:
-    """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's."""
+    """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's.
+
+    With `settled`, the cases keep their shapes and attributes, and get data whose every output is settled.
+    """
     if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile = load_chip(chip)
     loaded = load_spec(spec, profile)
     settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend)
-    return write_set(select(loaded.recipes, op, case), out, settings, loaded.notices, progress)
+    recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
+    return write_set(recipes, out, settings, loaded.notices, progress)
+
+
+def _settled(recipe: Recipe, chip: Chip) -> Recipe:
+    with located(f"case {recipe.name}"):
+        return recipe if recipe.settled else settled_recipe(recipe, recipe.validate(chip))
 
 
 def run(
@@ -129,7 +142,14 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
     except UndefinedResult as error:
         raise InvalidArgument(f"case {recipe.name}: {error}") from None
     warnings = [f"{recipe.name}: {caution}" for caution in call.op.cautions(call)]
+    if not call.outputs["y"].size:
+        warnings.append(f"{recipe.name}: its output is empty, so it checks nothing")
     for name, mask in masks(call, settings.backend, lambda share: advance(share / 2)).items():
+        if recipe.settled and mask.count:
+            raise InvalidArgument(
+                f"case {recipe.name} cannot be settled: {', '.join(mask.questions)} can change "
+                f"{count_of(mask.count, 'element')} of {name}; change its attributes or its own stimulus"
+            )
         fmt = call.outputs[name].format
         entry.outputs[name] = writer.add_output(name, fmt, outputs[name], mask)
         if warning := one_code_warning(recipe.name, name, outputs[name], fmt):

@@ -1,5 +1,6 @@
 """`show`: reference text on codes, scale words, formats, operators, suites, chips and sets."""
 
+import inspect
 import json
 import math
 import os
@@ -19,7 +20,7 @@ from ascend_sim.ops import OPERATORS, REQUIRED, Operator, backends, describe_cod
 from ascend_sim.ops.describe import BitField, code_fields, scale_word_fields
 from ascend_sim.phrases import columns, count_of
 from ascend_sim.profiles import load_chip
-from ascend_sim.questions import QUESTIONS, Question
+from ascend_sim.questions import ACCUMULATOR_QUESTIONS, DESIGN_CHOICES, QUESTIONS, AccumulatorDesign, Question
 from ascend_sim.specs import suites
 from ascend_sim.vectors.reader import open_set
 
@@ -53,6 +54,8 @@ def _topic(topic: str, key: str) -> list[str]:
         return _operator(OPERATORS[key])
     if key in QUESTIONS:
         return _question(QUESTIONS[key])
+    if key in ("accumulators", *ACCUMULATOR_QUESTIONS):
+        return _accumulator_designs()
     if key in suites():
         return [f"{key}: {suites()[key]}"]
     if key in CHIPS or key.endswith(".toml"):
@@ -145,6 +148,19 @@ def _question(question: Question) -> list[str]:
     return [f"{question.name} ({question.label}; {', '.join(question.operators)}): {question.asks}", *columns(readings)]
 
 
+def _accumulator_designs() -> list[str]:
+    choices = (
+        (name, f"{each[0]} to {each[-1]}" if isinstance(each, range) else ", ".join(each))
+        for name, each in DESIGN_CHOICES.items()
+    )
+    return [inspect.getdoc(AccumulatorDesign) or "", "", "fields:", *columns(choices)]
+
+
+def _questions() -> list[str]:
+    designs = ((name, "Mmad", "How are the products of these operands added?") for name in ACCUMULATOR_QUESTIONS)
+    return ["open questions:", *columns([*((q.name, q.label, q.asks) for q in QUESTIONS.values()), *designs])]
+
+
 def _chip(chip: Chip) -> list[str]:
     def status(question: str) -> str:
         return "measured" if question in chip.measured else "assumed"
@@ -199,5 +215,5 @@ _LISTINGS: dict[str, Callable[[], list[str]]] = {
     "dtypes": lambda: ["dtypes:", *columns((fmt.name, str(fmt.ge_number), ", ".join(fmt.aliases)) for fmt in FORMATS)],
     "chips": lambda: [f"chips: {', '.join(CHIPS)}"],
     "backends": lambda: [f"backends: {', '.join(backends())}"],
-    "questions": lambda: ["open questions:", *columns((q.name, q.label, q.asks) for q in QUESTIONS.values())],
+    "questions": _questions,
 }

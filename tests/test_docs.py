@@ -7,6 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from ascend_sim.questions import QUESTION_NAMES, QUESTIONS
+
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL_PAGES = [
@@ -57,3 +59,10 @@ def test_link_check_finds_a_missing_file_and_skips_code_and_urls(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("[a](page.md#top) [`b`](gone.md) [c](https://example.com/x) `f[0](x)`\n```\ng[0](y)\n```\n")
     assert broken_links(page) == ["gone.md"]
+
+
+def test_the_evidence_page_has_every_question_and_reading():
+    rows = (ROOT / "docs" / "evidence.md").read_text().splitlines()
+    for name in QUESTION_NAMES:
+        (row,) = (row for row in rows if row.startswith("|") and f"`{name}`" in row.split("|")[1])
+        assert name not in QUESTIONS or row.endswith(", ".join(f"`{r}`" for r in QUESTIONS[name].readings) + " |")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.argument("spec")
 @options.out_option
 @click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
+@click.option("--settled", is_flag=True, help="Keep the shapes and attributes, but draw data with no unsettled output.")
 @options.format_option
 @options.selection_options
 @options.chip_option

@@ -18,6 +18,7 @@ def show(words: tuple[str, ...]) -> None:
     show e5m2                 a format, with every code of an 8-bit one
     show word 0x40403E998000  a 64-bit scale word, field by field
     show ascend910b           a chip, or a TOML profile
+    show questions            the open questions; `show divider` explains one
     show SET                  the cases of a vector set
     """
     click.echo(sim.show(*words))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import TypeVar
 
@@ -65,10 +66,11 @@ def as_choice(name: str, value: object, allowed: Collection[T], where: str = "")
 
 
 def as_format(name: str, value: object, allowed: Iterable[Format | str], where: str = "") -> Format:
-    fmt, formats = to_format(value, name), [to_format(each) for each in allowed]
-    if fmt not in formats:
-        raise not_one_of(name, fmt, (f"{each} ({each.ge_number})" for each in formats), where)
-    return fmt
+    formats = [to_format(each) for each in allowed]
+    with suppress(InvalidArgument):
+        if (value := to_format(value)) in formats:
+            return value
+    raise not_one_of(name, value, (f"{each} ({each.ge_number})" for each in formats), where)
 
 
 def tensor_format(name: str, tensor: Array, allowed: Iterable[Format | str], where: str = "") -> Format:

@@ -133,7 +133,7 @@ class QuantConv3D(Operator[ConvPlan]):
         return {"acc": from_codes(_in_layout(acc, call), call.plan.fixpipe.source)}
 
     def cautions(self, call: Call[ConvPlan]) -> list[str]:
-        depth, *plane = _axes(call)
+        depth, *plane = spatial_axes(call)
         exposed = depth.front or depth.back or any(max(axis.front, axis.back) >= axis.reach for axis in plane)
         if call.plan.offset_x >= -1 or not exposed or "negative_offset_padding" in call.chip.measured:
             return []
@@ -151,14 +151,14 @@ class QuantConv3D(Operator[ConvPlan]):
     def granule(self, call: Call[ConvPlan]) -> Shape:
         """Cutting channels would change how groups merge, and a window of padding alone leaves no x to crop."""
         channels = 1 if call.plan.groups == 1 else len(call.inputs["scale"])
-        spatial = (axis.outputs if max(axis.front, axis.back) >= axis.reach else 1 for axis in _axes(call))
+        spatial = (axis.outputs if max(axis.front, axis.back) >= axis.reach else 1 for axis in spatial_axes(call))
         return reorder((1, channels, *spatial), inverse(_layout(call).data))
 
     def restrict(self, call: Call[ConvPlan], box: Box) -> Piece[ConvPlan]:
         layout = _layout(call)
         batch, channels, *outputs = (box[axis] for axis in layout.data)
         x_box, pads = [batch, slice(None)], []
-        for axis, cut in zip(_axes(call), outputs, strict=True):
+        for axis, cut in zip(spatial_axes(call), outputs, strict=True):
             start, stop = (-axis.front, axis.size + axis.back) if cut == slice(0, axis.outputs) else axis.window(cut)
             x_box.append(slice(max(start, 0), stop))
             pads += [max(-start, 0), max(stop - axis.size, 0)]
@@ -169,7 +169,7 @@ class QuantConv3D(Operator[ConvPlan]):
 
     def describe_inputs(self, call: Call[ConvPlan], output: str, index: Index) -> list[str]:
         batch, channel, *position = reorder(index, _layout(call).data)
-        spans = (axis.window(slice(at, at + 1)) for axis, at in zip(_axes(call), position, strict=True))
+        spans = (axis.window(slice(at, at + 1)) for axis, at in zip(spatial_axes(call), position, strict=True))
         window = ", ".join(f"{name} {start}:{stop}" for name, (start, stop) in zip("dhw", spans, strict=True))
         piece = call.isolate("y", index)
         within = tuple(at - cut.start for at, cut in zip(index, piece.boxes["y"], strict=True))
@@ -219,7 +219,7 @@ def _in_layout(ncdhw: Array, call: Call[ConvPlan]) -> Array:
     return np.ascontiguousarray(ncdhw.transpose(inverse(_layout(call).data)))
 
 
-def _axes(call: Call[ConvPlan]) -> list[Axis]:
+def spatial_axes(call: Call[ConvPlan]) -> list[Axis]:
     (x, filter), plan = _operands(call), call.plan
     columns = x.shape[2:], filter.shape[2:], plan.strides, plan.dilations, plan.pads[0::2], plan.pads[1::2]
     return [Axis(*values) for values in zip(*columns, strict=True)]

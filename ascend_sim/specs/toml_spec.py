@@ -47,6 +47,7 @@ class CaseTable:
     inputs: dict[str, InputTable]
     dtypes: dict[str, Axis]
     attrs: dict[str, Axis]
+    settled: bool
 
     @property
     def count(self) -> int:
@@ -65,7 +66,7 @@ def read_toml_spec(text: str, chip: Chip) -> Spec:
 def expand_toml_spec(text: str) -> tuple[int | None, Iterator[tuple[str, CaseRequest]]]:
     """The seed, and each case with the place of its table."""
     document = tomllib.loads(text)
-    only_keys(document, ["seed", "case"], "a top-level key")
+    only_keys(document, ["seed", "settled", "case"], "a top-level key")
     seed = typed(document, "seed", int, 0)
     check_within("seed", seed, 0, (1 << 63) - 1)
     entries = document.get("case", [])
@@ -73,14 +74,15 @@ def expand_toml_spec(text: str) -> tuple[int | None, Iterator[tuple[str, CaseReq
     if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InvalidArgument("the spec has no [[case]] table")
     check_case_count(len(entries))
-    tables = [_case_table(entry, f"case {number}") for number, entry in enumerate(entries, 1)]
+    settled = typed(document, "settled", bool, False)
+    tables = [_case_table(entry, f"case {number}", settled) for number, entry in enumerate(entries, 1)]
     check_case_count(sum(table.count for table in tables))
     return seed if "seed" in document else None, _named_cases(tables)
 
 
-def _case_table(entry: Mapping[str, Any], place: str) -> CaseTable:
+def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTable:
     with located(f"{place} ({entry['name']})" if str(entry.get("name", "\n")).isprintable() else place):
-        only_keys(entry, ["name", "op", "attrs", "inputs"])
+        only_keys(entry, ["name", "op", "attrs", "inputs", "settled"])
         if "op" not in entry:
             raise InvalidArgument("op is missing")
         op = operator_named(typed(entry, "op", str, ""))
@@ -96,7 +98,7 @@ def _case_table(entry: Mapping[str, Any], place: str) -> CaseTable:
                 inputs[key], dtypes[key] = _input(tensors[key])
         axes = {key: _attribute_axis(op, key, attrs[key]) for key in op.attribute_defaults if key in attrs}
         _check_references(dtypes, axes)
-        return CaseTable(place, name, op.name, inputs, dtypes, axes)
+        return CaseTable(place, name, op.name, inputs, dtypes, axes, typed(entry, "settled", bool, settled))
 
 
 def _input(table: object) -> tuple[InputTable, Axis]:
@@ -160,7 +162,7 @@ def _sweep(table: CaseTable, repeats: Counter[str]) -> Iterator[CaseRequest]:
             if table.name is None:
                 repeats[name.lower()] += 1
                 name += f"-{count}" if (count := repeats[name.lower()]) > 1 else ""
-            yield CaseRequest(safe_name(name), table.op, attrs, inputs)
+            yield CaseRequest(safe_name(name), table.op, attrs, inputs, table.settled)
 
 
 def _combinations(axes: dict[str, Axis]) -> Iterator[dict[str, Any]]:

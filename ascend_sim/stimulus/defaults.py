@@ -38,9 +38,11 @@ class Case:
     def default(self, name: str) -> Source:
         return _DEFAULTS[self.call.op.name][name](self, self.format(name))
 
+    def source(self, name: str) -> Source:
+        return self.chosen[name] if name in self.chosen else self.default(name)
+
     def moments(self, name: str) -> Moments:
-        source = self.chosen[name] if name in self.chosen else self.default(name)
-        return moments(source, self.format(name), self.call.inputs[name].size)
+        return moments(self.source(name), self.format(name), self.call.inputs[name].size)
 
     def rms(self, name: str) -> float:
         """1 for an input with nothing to measure, so that it can divide."""

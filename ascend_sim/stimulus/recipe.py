@@ -7,6 +7,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape, placeholder
 from ascend_sim.formats import Format
 from ascend_sim.ops import Call, bind
+from ascend_sim.stimulus.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Draw:
     format: Format
     shape: Shape
     call: Call[Any]
+
+    def stream(self) -> Stream:
+        return Stream.named(self.seed, self.case, self.input)
 
 
 class Stimulus(Protocol):
@@ -41,6 +45,7 @@ class Recipe:
     op: str
     attrs: dict[str, Any]
     inputs: dict[str, InputRecipe]
+    settled: bool = False  # a promise, which gen checks, that every output is
 
     def validate(self, chip: Chip) -> Call[Any]:
         """The case bound to placeholders: raises what the operator would, before anything is allocated."""

@@ -16,6 +16,7 @@ from ascend_sim.stimulus.numbers import Literal, literal_codes, special_codes
 from ascend_sim.stimulus.planting import PlantedAtRate
 from ascend_sim.stimulus.recipe import InputRecipe, Recipe
 from ascend_sim.stimulus.scale_words import ScaleWords
+from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import Source, check_within, located
 
 
@@ -34,6 +35,7 @@ class CaseRequest:
     op: str
     attrs: dict[str, Any]
     inputs: Mapping[str, InputRequest]
+    settled: bool = False
 
     def validate(self, chip: Chip) -> Call[Any]:
         return self._with(dict.fromkeys(self.inputs, Bits())).validate(chip)
@@ -44,7 +46,9 @@ class CaseRequest:
         for name, source in case.chosen.items():
             with located(f"input {name}"):
                 source.check(self.inputs[name].format, math.prod(self.inputs[name].shape))
-        return self._with({name: _completed(case, name, request) for name, request in self.inputs.items()})
+        recipe = self._with({name: _completed(case, name, request) for name, request in self.inputs.items()})
+        chosen = [name for name, request in self.inputs.items() if request.source is not None or request.specials]
+        return settled_recipe(recipe, call, chosen) if self.settled else recipe
 
     def _with(self, sources: Mapping[str, Source]) -> Recipe:
         inputs = {name: InputRecipe(tensor.format, tensor.shape, sources[name]) for name, tensor in self.inputs.items()}

@@ -24,6 +24,7 @@ class ScaleWords(Source, frozen=True):
     negative: float = 0.0  # the share of negative scales
     offsets: tuple[int, int] | None = None
     signed: bool | None = None
+    bits: int = 11  # significant ones in the scale
 
     def filled(self, default: "ScaleWords") -> "ScaleWords":
         missing = [name for name in self.__struct_fields__ if getattr(self, name) is None]
@@ -37,6 +38,7 @@ class ScaleWords(Source, frozen=True):
             check_within("high", self.high, LEAST_SCALE, GREATEST_SCALE)
             check_order(self.low, self.high)
         check_within("negative", self.negative, 0, 1)
+        check_within("bits", self.bits, 1, 11)
         if self.offsets and not -256 <= self.offsets[0] <= self.offsets[1] <= 255:
             raise InvalidArgument(f"offsets is {list(self.offsets)}; allowed: [least, greatest] within -256 to 255")
 
@@ -44,4 +46,5 @@ class ScaleWords(Source, frozen=True):
         scales = LogUniform(self.low, self.high, self.negative).at(index, stream, FLOAT32)
         least, greatest = self.offsets or (0, 0)
         offsets = stream.fork("offset").below(index, greatest - least + 1) + (least & _OFFSET_MASK) & _OFFSET_MASK
-        return scales & SCALE_MASK | offsets << _OFFSET_SHIFT | bool(self.signed) << _SIGNED_BIT
+        kept = scales >> 24 - self.bits << 24 - self.bits
+        return kept | offsets << _OFFSET_SHIFT | bool(self.signed) << _SIGNED_BIT

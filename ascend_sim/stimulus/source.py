@@ -30,7 +30,7 @@ class Source(msgspec.Struct, frozen=True):
         return None
 
     def codes(self, draw: Draw, start: int, stop: int) -> Array:
-        stream = Stream.named(draw.seed, draw.case, draw.input)
+        stream = draw.stream()
         codes = np.empty(stop - start, code_dtype(draw.format))
         for first in range(start, stop, _BLOCK):
             index = np.arange(first, min(first + _BLOCK, stop), dtype=np.uint64)

@@ -85,8 +85,8 @@ def test_every_other_pair_is_refused(chip, source):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"x": [1.0]}, "^x is a list"),
-        ({"x": 1.0}, "^x is a float"),
+        ({"x": [1.0]}, "^x has type list"),
+        ({"x": 1.0}, "^x has type float"),
         ({"x": None}, "input x"),
         ({"x": np.zeros(2, bool)}, "^the dtype of x "),
         ({"dtype": "float17"}, "^dtype "),

@@ -12,17 +12,17 @@ def draw_codes(source, fmt, size, *, start=0, seed=0, case="case", name="x"):
     return source.codes(Draw(seed, case, name, fmt, (size,), None), start, size)
 
 
-def input_codes(recipe, name, seed=0):
+def input_codes(recipe, name, seed=0, chip=ASCEND950):
     tensor = recipe.inputs[name]
-    codes = draw_codes(tensor.stimulus, tensor.format, math.prod(tensor.shape), seed=seed, case=recipe.name, name=name)
-    return codes.reshape(tensor.shape)
+    draw = Draw(seed, recipe.name, name, tensor.format, tensor.shape, recipe.validate(chip))
+    return tensor.stimulus.codes(draw, 0, math.prod(tensor.shape)).reshape(tensor.shape)
 
 
-def input_tensor(recipe, name, seed=0):
-    return from_codes(input_codes(recipe, name, seed), recipe.inputs[name].format)
+def input_tensor(recipe, name, seed=0, chip=ASCEND950):
+    return from_codes(input_codes(recipe, name, seed, chip), recipe.inputs[name].format)
 
 
 def run_recipe(recipe, chip=ASCEND950, seed=0):
     """The call and its output codes."""
-    call = bind(recipe.op, {name: input_tensor(recipe, name, seed) for name in recipe.inputs}, recipe.attrs, chip)
+    call = bind(recipe.op, {name: input_tensor(recipe, name, seed, chip) for name in recipe.inputs}, recipe.attrs, chip)
     return call, call.run("numpy")
