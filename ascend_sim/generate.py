@@ -7,23 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of, format_of
+from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument, UndefinedResult
 from ascend_sim.evaluate import evaluate
-from ascend_sim.ops import bind
+from ascend_sim.ops import bind, operator_named
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
 from ascend_sim.progress import Advance, Meter, Progress
 from ascend_sim.settling import masks
 from ascend_sim.specs import load_spec
-from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
+from ascend_sim.stimulus.given import given_recipe
+from ascend_sim.stimulus.recipe import Draw, Recipe
 from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
-from ascend_sim.vectors.chunks import flat_span, spans
+from ascend_sim.vectors.chunks import spans
 from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
-from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
+from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
-from ascend_sim.vectors.selection import select
+from ascend_sim.vectors.selection import as_words, select
 from ascend_sim.vectors.staging import staged
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.vectors.writer import CaseWriter, other_formats
@@ -37,16 +38,6 @@ class Settings:
     seed: int = 0
     formats: tuple[str, ...] = ()
     backend: str | None = None
-
-
-@dataclass(frozen=True)
-class Given:
-    """A stimulus that is a tensor which already exists."""
-
-    tensor_codes: Array
-
-    def codes(self, draw: Draw, start: int, stop: int) -> Array:
-        return flat_span(self.tensor_codes, start, stop)
 
 
 def gen(
@@ -69,7 +60,7 @@ def gen(
     if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile = load_chip(chip)
-    loaded = load_spec(spec, profile)
+    loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op)])
     settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
     return write_set(recipes, out, settings, loaded.notices, progress)
@@ -97,11 +88,6 @@ def run(
     call = bind(op, inputs, attrs or {}, settings.chip)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
-
-
-def given_recipe(name: str, op: str, inputs: Mapping[str, Array], attrs: Mapping[str, Any]) -> Recipe:
-    tensors = {key: InputRecipe(format_of(t), t.shape, Given(codes_of(t))) for key, t in inputs.items()}
-    return Recipe(check_case_name(name), op, dict(attrs), tensors)
 
 
 def write_set(

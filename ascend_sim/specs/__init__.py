@@ -1,6 +1,7 @@
 """From a SPEC (a built-in suite, a TOML file or a TTK case list) to validated recipes."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from ascend_sim.chips import Chip
@@ -12,18 +13,20 @@ from ascend_sim.specs.ttk_list import read_ttk_list
 
 __all__ = ["Spec", "load_spec", "suites"]
 
-_READERS = {".toml": read_toml_spec, ".csv": read_ttk_list}
 
+def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = ()) -> Spec:
+    """Every case is validated for the chip. An error names the file, and the case or row.
 
-def load_spec(spec: str | os.PathLike[str], chip: Chip) -> Spec:
-    """Every case is validated for the chip. An error names the file, and the case or row."""
+    Where `ops` are named, cases of other operators may be left out.
+    """
     path = Path(spec)
-    if reader := _READERS.get(path.suffix.lower()):
+    if (suffix := path.suffix.lower()) in (".toml", ".csv"):
         with reading(path, max_bytes=MAX_SPEC_BYTES):
-            return reader(path.read_text(encoding="utf-8-sig"), chip)
+            text = path.read_text(encoding="utf-8-sig")
+            return read_toml_spec(text, chip, ops) if suffix == ".toml" else read_ttk_list(text, chip)
     name = os.fspath(spec)
     if name.lower() in suites():
-        return load_suite(name.lower(), chip)
+        return load_suite(name.lower(), chip, ops)
     raise InvalidFile(
         f"{name}: not a spec; allowed: a .toml file, a TTK case list (.csv) or a built-in suite "
         f"({', '.join(suites())}){suggestion(name, suites())}"

@@ -1,12 +1,13 @@
 """The built-in suites: TOML specs in suites/, each with its description as the first line."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from ascend_sim.chips import CHIPS, Chip
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.phrases import count_of
 from ascend_sim.specs.spec import Spec
-from ascend_sim.specs.toml_spec import expand_toml_spec
+from ascend_sim.specs.toml_spec import directed_recipes, expand_toml_spec
 from ascend_sim.stimulus.request import CaseRequest
 
 _FOLDER = Path(__file__).parent / "suites"
@@ -19,17 +20,17 @@ def suites() -> dict[str, str]:
     }
 
 
-def load_suite(name: str, chip: Chip) -> Spec:
+def load_suite(name: str, chip: Chip, ops: Collection[str] = ()) -> Spec:
     source = _text(name)
-    seed, cases = expand_toml_spec(source)
-    recipes, lacking = [], []
-    for _, case in cases:
+    document = expand_toml_spec(source)
+    recipes, lacking = directed_recipes(document, chip, ops), []
+    for _, case in document.cases:
         if _runs_on(case, chip) or not any(_runs_on(case, other) for other in CHIPS.values()):
             recipes.append(case.recipe(case.validate(chip)))  # a case that no chip has is a mistake, and raises
         else:
             lacking.append(case.name)
     notice = f"{name}: left out {count_of(len(lacking), 'case')} that {chip.name} lacks: {', '.join(lacking)}"
-    return Spec(recipes, seed, [notice] if lacking else [], source)
+    return Spec(recipes, document.seed, [notice] if lacking else [], source)
 
 
 def _text(name: str) -> str:

@@ -5,9 +5,9 @@ import math
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidArgument, not_one_of
@@ -15,6 +15,8 @@ from ascend_sim.formats import Format, format_named
 from ascend_sim.ops import Operator, operator_named
 from ascend_sim.specs.spec import CaseNames, Spec, brief, check_case_count, safe_name
 from ascend_sim.specs.toml_input import InputTable, only_keys, read_input, typed
+from ascend_sim.stimulus.directed import directed_cases
+from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import check_within, located
 from ascend_sim.vectors.names import check_case_name
@@ -54,30 +56,44 @@ class CaseTable:
         return math.prod(len(axis.values) for axis in (*self.dtypes.values(), *self.attrs.values()))
 
 
-def read_toml_spec(text: str, chip: Chip) -> Spec:
-    seed, cases = expand_toml_spec(text)
-    recipes = []
-    for place, case in cases:
+class Document(NamedTuple):
+    seed: int | None
+    directed: list[str]  # the operators whose directed cases come first
+    cases: Iterator[tuple[str, CaseRequest]]  # each with the place of its table
+
+
+def read_toml_spec(text: str, chip: Chip, ops: Collection[str] = ()) -> Spec:
+    document, names = expand_toml_spec(text), CaseNames()
+    recipes = directed_recipes(document, chip, ops)
+    for recipe in recipes:
+        names.claim(recipe.name, "a directed case")
+    for place, case in document.cases:
         with located(f"{place} ({case.name})"):
+            names.claim(case.name, place)
             recipes.append(case.recipe(case.validate(chip)))
-    return Spec(recipes, seed)
+    return Spec(recipes, document.seed)
 
 
-def expand_toml_spec(text: str) -> tuple[int | None, Iterator[tuple[str, CaseRequest]]]:
-    """The seed, and each case with the place of its table."""
+def directed_recipes(document: Document, chip: Chip, ops: Collection[str]) -> list[Recipe]:
+    """These take time to build, so only those of `ops` are, if any is named."""
+    return directed_cases([op for op in document.directed if not ops or op in ops], chip)
+
+
+def expand_toml_spec(text: str) -> Document:
     document = tomllib.loads(text)
-    only_keys(document, ["seed", "settled", "case"], "a top-level key")
+    only_keys(document, ["seed", "settled", "directed", "case"], "a top-level key")
     seed = typed(document, "seed", int, 0)
     check_within("seed", seed, 0, (1 << 63) - 1)
+    directed = [operator_named(name).name for name in typed(document, "directed", list[str], [])]
     entries = document.get("case", [])
     entries = [entries] if isinstance(entries, dict) else entries
-    if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+    if not (entries or directed) or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
         raise InvalidArgument("the spec has no [[case]] table")
     check_case_count(len(entries))
     settled = typed(document, "settled", bool, False)
     tables = [_case_table(entry, f"case {number}", settled) for number, entry in enumerate(entries, 1)]
     check_case_count(sum(table.count for table in tables))
-    return seed if "seed" in document else None, _named_cases(tables)
+    return Document(seed if "seed" in document else None, directed, _named_cases(tables))
 
 
 def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTable:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import assume, given
 
 import ascend_sim as sim
-from ascend_sim.generate import given_recipe
 from ascend_sim.ops import OPERATORS
 from ascend_sim.settling import masks
+from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Draw
 from ascend_sim.stimulus.settled import settled_recipe
 from tests.calls import assert_same_codes, calls, generators, random_profile
