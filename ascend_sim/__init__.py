@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from ascend_sim.vectors.files import load_tensor as load_tensor
     from ascend_sim.vectors.reader import open_set as open_set
     from ascend_sim.verify.checking import check as check
+    from ascend_sim.verify.fitting.fit import fit as fit
+    from ascend_sim.verify.fitting.probe_set import probe as probe
 
 _SUBMODULES = ("ngraph", "shlo")
 _NAMES_BY_MODULE = {
@@ -48,6 +50,8 @@ _NAMES_BY_MODULE = {
     "vectors.files": ("load_tensor",),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),
+    "verify.fitting.fit": ("fit",),
+    "verify.fitting.probe_set": ("probe",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

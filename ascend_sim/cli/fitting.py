@@ -1,0 +1,42 @@
+"""`probe` and `fit`."""
+
+import sys
+from typing import Any
+
+import click
+
+import ascend_sim as sim
+from ascend_sim.cli import options
+from ascend_sim.cli.generating import announce
+from ascend_sim.cli.terminal import progress_bar
+
+
+@click.command()
+@options.out_option
+@options.format_option
+@options.chip_option
+@options.backend_option
+def probe(out: str, **settings: Any) -> None:
+    """Write the vectors that answer a chip's open questions.
+
+    Run them on your device or RTL, and give the results to `fit`.
+    """
+    with progress_bar() as progress:
+        written = sim.probe(out, progress=progress, **settings)
+    announce(written)
+
+
+@click.command()
+@click.argument("vector_set", metavar="SET")
+@click.option("--got", required=True, metavar="DIR", help="Your results, as DIR/CASE/OUTPUT.bin. Cases may be missing.")
+@click.option("-o", "--out", required=True, metavar="CHIP.toml", help="The profile to write, for use with --chip.")
+@options.backend_option
+def fit(vector_set: str, **settings: Any) -> None:
+    """Turn your results for a probe set into a chip profile.
+
+    Exit status: 0 the profile was written, 1 no reading fits some question, 2 the results could not be used.
+    """
+    with progress_bar() as progress:
+        result = sim.fit(vector_set, progress=progress, **settings)
+    click.echo(str(result))
+    sys.exit(result.exit_code)

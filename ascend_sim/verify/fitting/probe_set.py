@@ -1,0 +1,37 @@
+"""`probe`: the vector set that separates the readings."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ascend_sim.chips import Chip
+from ascend_sim.generate import Settings, write_set
+from ascend_sim.profiles import ChipLike, load_chip
+from ascend_sim.progress import Progress
+from ascend_sim.stimulus.given import given_recipe
+from ascend_sim.vectors.reader import VectorSet
+from ascend_sim.vectors.writer import other_formats
+from ascend_sim.verify.fitting.accumulator_probes import accumulator_probes
+from ascend_sim.verify.fitting.divider_probes import divider_probes
+from ascend_sim.verify.fitting.probes import Probe
+from ascend_sim.verify.fitting.reading_probes import reading_probes
+
+
+def probe(
+    out: str | os.PathLike[str],
+    *,
+    chip: ChipLike = "ascend950",
+    formats: str | Sequence[str] = (),
+    backend: str | None = None,
+    progress: Progress | None = None,
+) -> VectorSet:
+    """Write the vector set whose results on a device tell `fit` the answers to the chip's open questions."""
+    settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend)
+    recipes = [given_recipe(each.name, each.op, each.inputs, each.attrs) for each in probes_for(settings.chip)]
+    # The warnings are of outputs that are uniform or rest on a guess, as probes are meant to.
+    return replace(write_set(recipes, out, settings, progress=progress), warnings=())
+
+
+def probes_for(chip: Chip) -> list[Probe]:
+    """They depend on the chip's features, never on its readings."""
+    return [*reading_probes(chip), *divider_probes(chip), *accumulator_probes(chip)]

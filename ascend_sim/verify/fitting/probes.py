@@ -1,0 +1,81 @@
+"""What a probe is, and the helpers that its inputs are written with."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.formats import Format
+from ascend_sim.model.codec import encode
+from ascend_sim.ops.operator import Attrs, Tensors
+from ascend_sim.stimulus.stream import Stream
+
+DesignFields: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What an accumulator probe can see of a design. The search runs one design for all that look the same.
+
+    `stand_in` maps the values of `fields` to those of a design with the same results.
+    """
+
+    fields: tuple[str, ...]
+    stand_in: Callable[[DesignFields], DesignFields] = dict
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One case of the probe set. Only `question` and `depends_on` change its results, apart from the codes of NaNs."""
+
+    question: str
+    variant: str
+    op: str
+    inputs: Tensors
+    attrs: Attrs = field(default_factory=dict)
+    depends_on: tuple[str, ...] = ()
+    sight: Sight | None = None
+    confirms: bool = False  # random data, which would expose a design that only looks like a known one
+
+    @property
+    def name(self) -> str:
+        if self.sight:
+            return f"accumulator-{self.variant}"
+        return f"{self.question}-{self.variant}" if self.variant else self.question
+
+
+def numbers(values: npt.ArrayLike, fmt: Format) -> Array:
+    """A tensor of the nearest values."""
+    return from_codes(encode(np.asarray(values, np.float64), fmt), fmt)
+
+
+def bits(codes: npt.ArrayLike, fmt: Format) -> Array:
+    return from_codes(np.array(codes, code_dtype(fmt)), fmt)
+
+
+class Dice:
+    """Random arrays that depend only on the name and on how many were drawn before."""
+
+    def __init__(self, *name: str) -> None:
+        self._stream = Stream.named("probe", *name)
+
+    def integers(self, low: int, high: int, shape: Shape) -> Array:
+        """From `low` to `high`, both included."""
+        self._stream = self._stream.fork("next")
+        index = np.arange(math.prod(shape), dtype=np.uint64)
+        return self._stream.below(index, high - low + 1).astype(np.int64).reshape(shape) + low
+
+    def signs(self, shape: Shape) -> Array:
+        return 1.0 - 2 * self.integers(0, 1, shape)
+
+    def significands(self, fraction_bits: int, shape: Shape) -> Array:
+        """In [1, 2)."""
+        return np.ldexp(self.integers(2**fraction_bits, 2 ** (fraction_bits + 1) - 1, shape), -fraction_bits)
+
+    def floats(self, fraction_bits: int, low: int, high: int, shape: Shape) -> Array:
+        """Of either sign, with exponents from `low` to `high`."""
+        return np.ldexp(self.signs(shape) * self.significands(fraction_bits, shape), self.integers(low, high, shape))
