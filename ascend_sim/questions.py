@@ -304,9 +304,9 @@ class AccumulatorDesign:
               its own; then it and c are cut below the larger of the two and added (950-MX).
     aligned   c and the products are cut below the largest of c's exponent and the products' unnormalised
               exponents, and added. A zero result is +0 (NVIDIA).
-    after     The products are cut below their largest unnormalised exponent and summed. Below the larger of
-              that exponent and c's, the sum is floored to F + 7 bits and c to F. A product of 2^128 or more
-              is an infinity (CDNA3, 16-bit).
+    after     The products are cut below their largest unnormalised exponent and summed. c is floored to F bits
+              below the larger of that exponent and its own, and added; the total is floored to F + 7 bits below
+              its own. A product of 2^128 or more is an infinity (CDNA3, 16-bit).
     halves    As "after", but even and odd k are cut and summed apart and floored to F bits as they merge,
               products cannot overflow, and a c more than F + 1 binades down counts as 0 (CDNA3, fp8).
     exact     The exact sum of c and all products, rounded once. Zeros take their sign as in IEEE 754.
@@ -345,6 +345,28 @@ class Accumulators:
     hifloat8: AccumulatorDesign = AccumulatorDesign()
     float16: AccumulatorDesign = AccumulatorDesign(block=16)  # bfloat16 too
 
+
+def _nvidia(block: int, fraction_bits: int, result_bits: int = 23) -> AccumulatorDesign:
+    return AccumulatorDesign("aligned", block, fraction_bits, result_bits=result_bits, subnormal_results="kept")
+
+
+def _rounding_to_nearest(join: str, block: int = 32, fraction_bits: int = 23) -> AccumulatorDesign:
+    return AccumulatorDesign(join, block, fraction_bits, result_rounding="rint", subnormal_results="kept")
+
+
+# Other makers' matrix units as mmasim describes them, and the two ideal ends.
+KNOWN_DESIGNS = {
+    "ada_fp8": _nvidia(16, 13, 13),
+    "hopper_fp8": _nvidia(32, 13, 13),
+    "blackwell_fp8": _nvidia(32, 25),
+    "cdna3_fp8": _rounding_to_nearest("halves", 16, 24),
+    "volta_fp16": _nvidia(4, 23),
+    "ampere_fp16": _nvidia(8, 24),
+    "hopper_fp16": _nvidia(16, 25),
+    "cdna3_fp16": _rounding_to_nearest("after", 8, 24),
+    "exact_sum": _rounding_to_nearest("exact"),
+    "float32_fma_chain": _rounding_to_nearest("fma"),
+}
 
 ACCUMULATOR_QUESTIONS = tuple(f"accumulators.{f.name}" for f in fields(Accumulators))
 QUESTION_NAMES = (*QUESTIONS, *ACCUMULATOR_QUESTIONS)

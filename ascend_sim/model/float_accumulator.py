@@ -25,7 +25,7 @@ from ascend_sim.model.rounding import (
 from ascend_sim.model.stages import Stage
 from ascend_sim.questions import AccumulatorDesign
 
-_EXTRA_SUM_BITS = 7  # what "after" and "halves" keep of the products' sum beyond fraction_bits
+_EXTRA_SUM_BITS = 7  # what "after" and "halves" keep of the new sum beyond fraction_bits
 _OVERFLOW = math.ldexp(1, 128)
 _BELOW_EVERY_TERM = math.ldexp(1, -500)  # stands in for the leading power of zero, which is no unit
 
@@ -112,7 +112,8 @@ def _join_after(c: Array, products: Array, powers: Array, k: Array, design: Accu
         c = np.where(c_top < _unit(top, bits + 1), 0.0, c)
     else:
         total = sum_products(products, products_top, design)
-    return _floor(total, top, bits + _EXTRA_SUM_BITS) + _floor(c, top, bits)
+    total = add_to_odd(total, _floor(c, top, bits))
+    return _floor(total, _operand_power(total, FLOAT32), bits + _EXTRA_SUM_BITS)
 
 
 @Stage

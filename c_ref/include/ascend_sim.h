@@ -146,7 +146,7 @@ typedef struct {
 enum {
     ASIM_JOIN_SEPARATE, /* the products are summed below the largest one's leading bit, then added to c (950-MX) */
     ASIM_JOIN_ALIGNED,  /* c is aligned with the products (NVIDIA) */
-    ASIM_JOIN_AFTER,    /* c is added to the products' sum, which keeps 7 more bits (CDNA3, 16-bit) */
+    ASIM_JOIN_AFTER,    /* c is added to the products' sum, and the total keeps 7 more bits (CDNA3, 16-bit) */
     ASIM_JOIN_HALVES,   /* likewise, with even and odd k summed apart (CDNA3, fp8) */
     ASIM_JOIN_EXACT,    /* the exact sum of everything, rounded once */
     ASIM_JOIN_FMA       /* one fused multiply-add for each product */

@@ -3,8 +3,9 @@
 /* Below the exponent of every product, those of zeros included. */
 enum { NO_EXPONENT = 4 * ZERO_EXPONENT };
 
-/* The sum of the products has this many more bits than c where ASIM_JOIN_AFTER adds them. */
-enum { EXTRA_SUM_BITS = 7 };
+/* Where ASIM_JOIN_AFTER adds c, the new sum keeps EXTRA_SUM_BITS more than c did. Products that reach further than
+ * FINEST_SUM_BITS below c's last bit are too small to cancel it, so those bits would be floored away in any case. */
+enum { EXTRA_SUM_BITS = 7, FINEST_SUM_BITS = 12 };
 
 void asim_multiply_block(asim_block *block, const asim_lanes *a, const asim_lanes *b, int first, int end)
 {
@@ -95,9 +96,10 @@ static asim_number join_after(const asim_accumulator_design *design, const asim_
     bool halves = design->join == ASIM_JOIN_HALVES;
     asim_number sum = halves ? sum_of_halves(design, block) : window_sum(design, block, 0, 1, block->top_exponent);
     int c_unit = max_exponent(block->top_exponent, stored_exponent(c)) - design->fraction_bits;
-    int unit = c_unit - EXTRA_SUM_BITS;
+    int unit = c_unit - FINEST_SUM_BITS;
     c = halves && stored_exponent(c) < c_unit - 1 ? signed_zero(false) : round_to_unit(c, c_unit, ASIM_FLOOR);
-    return scaled_integer(cut(sum, unit, ASIM_FLOOR) + signed_units_in(c, unit), unit);
+    sum = scaled_integer(cut(sum, unit, ASIM_FLOOR) + signed_units_in(c, unit), unit);
+    return round_to_unit(sum, stored_exponent(sum) - design->fraction_bits - EXTRA_SUM_BITS, ASIM_FLOOR);
 }
 
 asim_number asim_join_block(const asim_accumulator_design *design, const asim_block *block, asim_number c)

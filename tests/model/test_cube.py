@@ -63,7 +63,8 @@ def rational_block(c, pairs, fmt, design):
     halves = [pairs] if design.join == "after" else [pairs[::2], pairs[1::2]]
     total = sum(cut(summed(half, top_of(half)), top_of(pairs) - bits, "floor") for half in halves)
     dropped = design.join == "halves" and exponent(c, FLOAT32) < top - bits - 1
-    return cut(total, top - bits - 7, "floor") + (0 if dropped else cut(c, top - bits, "floor"))
+    total += 0 if dropped else cut(c, top - bits, "floor")
+    return cut(total, exponent(total, FLOAT32) - bits - 7, "floor")
 
 
 def rational_dot(c, pairs, fmt, design):
