@@ -80,6 +80,15 @@ def test_sums_near_the_limit_of_exactness_under_the_narrowest_designs(operand):
         assert_within_bounds(call, found, call.under(chip).run())
 
 
+def test_saturation_does_not_hide_that_a_nan_may_spread():
+    chip = ASCEND950.with_readings(runtime_saturation="on", merged_group_nan="contained")
+    chip = replace(chip, measured=frozenset({"runtime_saturation", "accumulators.float8"}))
+    x, filter = np.uint8([0x7F, 0x38]).reshape(1, 2, 1, 1, 1), np.full((2, 1, 1, 1, 1), 0x38, np.uint8)
+    arguments = x.view(sim.dtype("e4m3")), filter.view(sim.dtype("e4m3")), ONE.repeat(2)
+    settled = sim.settled("quant_conv3d", *arguments, dtype=0, strides=[1] * 5, groups=2, chip=chip)
+    assert settled["y"].ravel().tolist() == [True, False]
+
+
 def test_an_element_that_only_two_readings_together_change():
     arguments = np.int32([[25778475]]), np.uint64([0x38DE8000])
     alone = [

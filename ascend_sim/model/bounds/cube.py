@@ -127,7 +127,7 @@ def _listed(chip: Chip, accumulate: Accumulate, questions: Sequence[str]) -> Can
 
 def _measured_design(chip: Chip, accumulate: Accumulate) -> Candidates:
     """Only sums that can be infinite or NaN are still open."""
-    revealing = _listed(_where_open(chip, runtime_saturation="off", merged_group_nan="spreads"), accumulate, ())
+    revealing = _listed(chip.with_readings(runtime_saturation="off", merged_group_nan="spreads"), accumulate, ())
     if np.isfinite(decode(revealing["acc"], FLOAT32)).all():
         return Candidates(chip, revealing.columns)
     return _listed(chip, accumulate, _SPECIAL_VALUE_QUESTIONS)
