@@ -47,12 +47,12 @@ class Slot(NamedTuple):
 
 @quietly
 def conv3d_accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
-    return to_ncdhw(_accumulate(plan, x, filter, bias), plan)
+    return accumulate(plan, x, filter, bias)
 
 
 @quietly
 def quant_conv3d(plan: ConvPlan, x: Array, filter: Array, words: Array, bias: Array | None) -> Array:
-    acc = _accumulate(plan, x, filter, bias)
+    acc = accumulate(plan, x, filter, bias).swapaxes(0, 1).reshape(len(filter), -1)
     step = max(1, _FIXPIPE_ELEMENTS // len(acc))
     pieces = [fixpipe(plan.fixpipe, acc[:, at : at + step].T, words) for at in range(0, acc.shape[1], step)]
     return to_ncdhw(np.concatenate(pieces).T, plan)
@@ -62,12 +62,13 @@ def to_ncdhw(by_channel: Array, plan: ConvPlan) -> Array:
     return np.ascontiguousarray(by_channel.reshape(len(by_channel), -1, *plan.output_size).swapaxes(0, 1))
 
 
-def _accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
-    """The accumulator as (Cout, N x Do x Ho x Wo)."""
+@Stage
+def accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
+    """The accumulator: the bias and every product of the window."""
     acc = np.empty(accumulator_shape(plan, x, filter), np.uint32)
     for groups, matrices in group_matrices(plan, x, filter, bias):
         multiply_into(acc[groups], matrices, plan.chip)
-    return acc.reshape(len(filter), -1)
+    return to_ncdhw(acc.reshape(len(filter), -1), plan)
 
 
 def accumulator_shape(plan: ConvPlan, x: Array, filter: Array) -> Shape:

@@ -16,6 +16,7 @@ from ascend_sim.ops.boxes import Box, crop
 from ascend_sim.settling import bound_pieces, bounds
 from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.verify.results import Mismatch, OutputResult
+from ascend_sim.verify.spread import spread_of
 
 DETAILED_MISMATCHES = 5
 
@@ -42,6 +43,7 @@ def compare_output(
         out_of_bounds=tally.out_of_bounds,
         questions=dict(tally.questions.most_common()),
         settled_only=settled_only,
+        spread=spread_of(call, name, expected, got) if tally.mismatches else None,
     )
 
 

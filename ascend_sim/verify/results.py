@@ -20,6 +20,54 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
+class Spread:
+    """Where an output's mismatches lie, and how large they are."""
+
+    grid: list[list[int]]  # counts, over the output seen as a matrix with rows of `row_length` elements
+    row_length: int
+    cell: tuple[int, int]  # the rows and columns of that matrix in one cell of the grid
+    distances: dict[str, int]  # by distance in codes, from far below the expected value to far above, then NaN
+    pattern: tuple[str, ...]  # in words
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A fault or a reading that gives some of a case's mismatches, and changes no element that matches."""
+
+    name: str
+    description: str
+    explained: int
+    complete: bool  # it gives all of them
+    question: str = ""  # the open question that allows it, if it need not be a bug
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    stage: str
+    meaning: str
+    expected: str
+    faulty: str
+
+
+@dataclass(frozen=True)
+class Example:
+    """One mismatch under the best explanation. It has no steps where that only moves or overwrites results."""
+
+    output: str
+    mismatch: Mismatch
+    steps: tuple[TraceStep, ...]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The best explanation of some cases."""
+
+    explanation: Explanation
+    cases: tuple[str, ...]
+    mismatches: int
+
+
+@dataclass(frozen=True)
 class OutputResult:
     name: str
     format: Format
@@ -32,6 +80,7 @@ class OutputResult:
     out_of_bounds: int = 0  # unsettled, and yet no reading gives these bits
     questions: dict[str, int] = field(default_factory=dict)  # each with the mismatches on which it bears
     settled_only: bool = False
+    spread: Spread | None = None  # None with no mismatch
 
     @property
     def failures(self) -> int:
@@ -46,6 +95,8 @@ class CaseResult:
     errors: list[str] = field(default_factory=list)  # why something could not be compared
     altered_files: list[str] = field(default_factory=list)  # of the set, by their hashes
     warnings: list[str] = field(default_factory=list)
+    explanations: list[Explanation] | None = None  # best first; None if none was sought
+    example: Example | None = None
 
     @property
     def elements(self) -> int:
@@ -88,6 +139,19 @@ class Report:
     @property
     def outputs(self) -> list[OutputResult]:
         return [output for case in self.cases for output in case.outputs]
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The most widespread first."""
+        by_name: dict[str, list[tuple[str, Explanation]]] = {}
+        for case in self.cases:
+            for best in (case.explanations or [])[:1]:
+                by_name.setdefault(best.description, []).append((case.name, best))
+        causes = (
+            Cause(found[0][1], tuple(name for name, _ in found), sum(best.explained for _, best in found))
+            for found in by_name.values()
+        )
+        return sorted(causes, key=lambda cause: -len(cause.cases))
 
     @property
     def warnings(self) -> list[str]:
