@@ -1,0 +1,71 @@
+"""A check's result as one HTML page that needs no script and no other file."""
+
+import functools
+import math
+from collections import Counter
+from importlib.resources import files
+
+import jinja2
+
+from ascend_sim.phrases import count_of
+from ascend_sim.verify.reports import charts
+from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named, printable
+from ascend_sim.verify.results import CaseResult, Report
+from ascend_sim.verify.text_report import output_summary, verdict_line
+
+DETAILED_CASES = 6
+
+
+def render(report: Report) -> str:
+    failing = [case for case in report.cases if case.altered_files or any(o.failures for o in case.outputs)]
+    detailed = _representatives(failing)
+    anchors = {case.name: f"case-{number}" for number, case in enumerate(failing, 1)}
+    by_operator: dict[str, Counter[str]] = {}
+    for case in report.cases:
+        by_operator.setdefault(case.op, Counter())[case_verdict(case)] += 1
+    return _template().render(
+        report=report,
+        verdict=VERDICTS[report.exit_code],
+        summary=verdict_line(report).partition(": ")[2],
+        by_operator=by_operator,
+        anchors=anchors,
+        detailed=[case for case in failing if case.name in detailed],
+        listed=[case for case in failing if case.name not in detailed],
+        unexplained=[case for case in failing if case.explanations == [] and case.mismatches],
+        explanations_sought=any(case.explanations is not None for case in report.cases),
+        questions=sum((Counter(output.questions) for output in report.outputs), Counter[str]()).most_common(),
+    )
+
+
+def _representatives(failing: list[CaseResult]) -> set[str]:
+    """The cases to show in detail: the first of each cause, so that one bug does not hide the others, then the next."""
+    first_by_cause: dict[tuple[str, str], str] = {}
+    for case in failing:
+        kind = ("cause", case.explanations[0].description) if case.explanations else ("operator", case.op)
+        first_by_cause.setdefault(kind, case.name)
+    names = dict.fromkeys([*first_by_cause.values(), *(case.name for case in failing)])
+    return set(list(names)[:DETAILED_CASES])
+
+
+def _visible(value: object) -> object:
+    """Runs before escaping. What a macro gives is markup, whose parts have been through here."""
+    return printable(value) if isinstance(value, str) and not hasattr(value, "__html__") else value
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    folder = files("ascend_sim.verify.reports")
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text(encoding="utf-8")),
+        autoescape=True,
+        finalize=_visible,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["grouped"] = "{:,}".format
+    environment.globals.update(
+        charts=charts, count_of=count_of, output_named=output_named, output_summary=output_summary, prod=math.prod
+    )
+    return environment.get_template("report.html")

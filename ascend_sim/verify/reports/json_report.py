@@ -1,0 +1,97 @@
+"""A check's result as JSON. Codes are hex strings, as many parsers round a 64-bit number."""
+
+import json
+import re
+from dataclasses import asdict
+from typing import Any
+
+from ascend_sim.formats import Format
+from ascend_sim.ops.describe import value_text
+from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named
+from ascend_sim.verify.results import CaseResult, Mismatch, OutputResult, Report
+from ascend_sim.verify.text_report import verdict_line
+
+_Object = dict[str, Any]
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def render(report: Report) -> str:
+    document = {
+        "verdict": VERDICTS[report.exit_code],
+        "exit_code": report.exit_code,
+        "summary": verdict_line(report),
+        **_counts(report),
+        "causes": [
+            {
+                "name": cause.explanation.name,
+                "description": cause.explanation.description,
+                "question": cause.explanation.question,
+                "mismatches": cause.mismatches,
+                "cases": cause.cases,
+            }
+            for cause in report.causes
+        ],
+        "cases": [_case(case) for case in report.cases],
+    }
+    # A file name that is not UTF-8 holds lone surrogates. Strict parsers refuse their escapes, so they are spelt out.
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    return _SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):04x}", text) + "\n"
+
+
+def _counts(result: Report | CaseResult | OutputResult) -> _Object:
+    return {
+        "elements": result.elements,
+        "mismatches": result.mismatches,
+        "settled_mismatches": result.settled_mismatches,
+    }
+
+
+def _case(case: CaseResult) -> _Object:
+    return {
+        "name": case.name,
+        "op": case.op,
+        "verdict": case_verdict(case),
+        **_counts(case),
+        "errors": case.errors,
+        "warnings": case.warnings,
+        "altered_files": case.altered_files,
+        "explanations_sought": case.explanations is not None,
+        "explanations": [asdict(explanation) for explanation in case.explanations or []],
+        "example": _example(case),
+        "outputs": [_output(output) for output in case.outputs],
+    }
+
+
+def _example(case: CaseResult) -> _Object | None:
+    if (example := case.example) is None:
+        return None
+    return {
+        "output": example.output,
+        **_mismatch(example.mismatch, output_named(case, example.output).format),
+        "steps": [asdict(step) for step in example.steps],
+    }
+
+
+def _output(output: OutputResult) -> _Object:
+    return {
+        "name": output.name,
+        "dtype": output.format.name,
+        "shape": output.shape,
+        "source": output.source,
+        **_counts(output),
+        "out_of_bounds": output.out_of_bounds,
+        "settled_only": output.settled_only,
+        "questions": output.questions,
+        "first": [_mismatch(mismatch, output.format) for mismatch in output.first],
+        "distances": output.spread.distances if output.spread else {},
+        "pattern": output.spread.pattern if output.spread else [],
+    }
+
+
+def _mismatch(mismatch: Mismatch, fmt: Format) -> _Object:
+    return asdict(mismatch) | {
+        "expected": fmt.hex(mismatch.expected),
+        "got": fmt.hex(mismatch.got),
+        "expected_value": value_text(mismatch.expected, fmt),
+        "got_value": value_text(mismatch.got, fmt),
+    }

@@ -1,0 +1,65 @@
+"""A check's result as JUnit XML, with one testcase for each case. Times are 0, so equal results give equal files."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ascend_sim.phrases import count_of
+from ascend_sim.verify.reports.common import case_verdict, printable
+from ascend_sim.verify.results import CaseResult, Report
+from ascend_sim.verify.text_report import case_lines, output_summary, verdict_line
+
+_SUITE = "ascend-sim"
+_NOTHING_COMPARED = "no element was compared exactly"
+
+
+def render(report: Report) -> str:
+    testcases = [_testcase(case, report_is_empty=not report.elements) for case in report.cases or [_no_case()]]
+    totals = {"name": _SUITE, "tests": str(len(testcases))}
+    for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        totals[total] = str(sum(testcase.find(tag) is not None for testcase in testcases))
+    root = Element("testsuites", totals, time="0")
+    suite = SubElement(root, "testsuite", totals, time="0")
+    properties = SubElement(suite, "properties")
+    for name, value in (("elements", report.elements), ("mismatches", report.mismatches)):
+        SubElement(properties, "property", name=name, value=str(value))
+    suite.extend(testcases)
+    SubElement(suite, "system-out").text = verdict_line(report)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _no_case() -> CaseResult:
+    """CI servers show a suite with no testcase as green."""
+    return CaseResult("check", "check", errors=["there is no case to check"])
+
+
+def _testcase(case: CaseResult, report_is_empty: bool) -> Element:
+    testcase = Element("testcase", classname=printable(f"{_SUITE}.{case.op}"), name=printable(case.name), time="0")
+    match case_verdict(case):
+        case "undecided":
+            _add_result(testcase, "error", "; ".join(case.errors), case, type="NotCompared")
+        case "fail":
+            kind = "Mismatch" if any(output.failures for output in case.outputs) else "AlteredFile"
+            _add_result(testcase, "failure", _failure_message(case), case, type=kind)
+        case "skipped" if report_is_empty:
+            _add_result(testcase, "error", _NOTHING_COMPARED, case, type="NotCompared")
+        case "skipped":
+            _add_result(testcase, "skipped", _NOTHING_COMPARED, case)
+    SubElement(testcase, "system-out").text = f"{count_of(case.elements, 'element')} compared exactly"
+    if case.warnings:
+        SubElement(testcase, "system-err").text = printable("\n".join(case.warnings))
+    return testcase
+
+
+def _add_result(testcase: Element, tag: str, message: str, case: CaseResult, **attributes: str) -> None:
+    result = SubElement(testcase, tag, {"message": printable(message), **attributes})
+    # GitLab shows the text and not the message.
+    result.text = printable("\n".join([message, *case_lines(case)]))
+
+
+def _failure_message(case: CaseResult) -> str:
+    parts = [output_summary(output) for output in case.outputs if output.failures]
+    parts += [f"{file} does not match its hash in the manifest" for file in case.altered_files]
+    for best in (case.explanations or [])[:1]:
+        share = "explained" if best.complete else f"{best.explained:,} explained"
+        parts.append(f"{share} by: {best.description}")
+    return "; ".join(parts)
