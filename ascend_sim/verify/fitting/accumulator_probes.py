@@ -77,10 +77,10 @@ class _Series:
         question = f"accumulators.{ACCUMULATOR_FAMILY[self.fmt]}"
         return Probe(question, f"{self.fmt}-{kind}", "mmad", inputs, sight=sight, confirms=confirms)
 
-    def _marked(self, rows: int, columns: int) -> tuple[Array, Array]:
+    def _marked(self, rows: int, columns: int, sign: int = -1) -> tuple[Array, Array]:
         """Zeros, but for the least product in the last lane. It keeps a sum that cancels from being zero."""
         a, b = np.zeros((rows, _DEPTH)), np.zeros((_DEPTH, columns))
-        a[:, -1] = b[-1] = 2.0**self.low
+        a[:, -1], b[-1] = sign * 2.0**self.low, 2.0**self.low
         return a, b
 
     def _window(self) -> Probe:
@@ -98,7 +98,7 @@ class _Series:
         top, least = 2.0**self.high, 2.0**self.low
 
         def first_and_other(kind: str, first: float, other: float, sight: Sight) -> Probe:
-            a, b = self._marked(len(_LANES), 1)
+            a, b = self._marked(len(_LANES), 1, sign=1)
             a[:, 0], b[0] = first, abs(first)
             a[_LANES - 1, _LANES], b[_LANES] = other, abs(other)
             return self._probe(kind, a, b, top * top, sight)
@@ -177,9 +177,10 @@ class _Series:
             row[depth - count :] = significand * 2.0**exponent
             if gap:
                 row[depth - count - 1] = 2.0 ** (exponent - gap)
-        # Just under a power of two: level with the products, or as far above as a sum that joins later reaches.
+        # A c just under the products' next power of two helps them carry. Where they join later, the sum is
+        # widest under a c far above them.
         level = 2 - np.ldexp(np.append([1, 0x555, 0xAAA, 0x333, 0x666], dice.integers(1, 0xFFF, (5,))), -23)
-        above = np.ldexp(2 - 2.0**-23, [7, 8, 13, 14, 15, 16])
+        above = np.ldexp(1 + dice.significands(22, (6,)) / 4, [10, 12, 14, 16, 18, 20])
         bias = np.ldexp(np.append(level, above), exponent)
         return self._probe(kind, a, np.full((depth, len(bias)), significand), bias)
 
@@ -198,9 +199,12 @@ class _Series:
         bias = dice.floats(23, -8, 0, (8,))
         yield self._probe("subnormal_mix", a, b, bias, Sight((*_NORMAL_RANGE.fields, "subnormal_operands")))
 
-        # These stay below 2^-126 however they are rounded.
-        bias = np.ldexp(np.append([2**22, 1], dice.integers(1, 2**22, (62,)) >> np.arange(62) % 16 | 1), -149)
-        yield self._probe("subnormal_bias", np.zeros((1, _DEPTH)), np.ones((_DEPTH, len(bias))), bias, _EVERYTHING)
+        # These stay below 2^-126 however they are rounded. The last two places stand apart, as some benches
+        # cannot load them.
+        coarse = 4 * np.append(2**20, dice.integers(2**16, 2**20, (63,)) >> np.arange(63) % 16)
+        for kind, units in (("subnormal_bias", coarse), ("subnormal_last_bits", np.arange(1, 8))):
+            a, b = np.zeros((1, _DEPTH)), np.ones((_DEPTH, len(units)))
+            yield self._probe(kind, a, b, np.ldexp(units, -149), _EVERYTHING)
 
         if self.fmt == BFLOAT16:
             a, b = np.zeros((16, _DEPTH)), np.zeros((_DEPTH, 8))

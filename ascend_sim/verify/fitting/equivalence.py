@@ -37,15 +37,18 @@ def _widest_sum(design: AccumulatorDesign, operand_bits: int) -> int:
     """The most fraction bits that a block's sum can have before it is rounded: the window's, and the carries."""
     if design.join == "separate":
         return design.fraction_bits + 1
-    # Both in units of the products' exponent. Flooring can add one last place to each product.
+    if design.join != "aligned":
+        return design.fraction_bits + _EXTRA_SUM_BITS
+    # In units of the window's top. Flooring can add one last place to each product, and c is at most 2.
     products = design.block * ((2 - 2.0**-operand_bits) ** 2 + 2.0**-design.fraction_bits)
-    c = 2 if design.join == "aligned" else 2 ** (_EXTRA_SUM_BITS + 1)
-    return design.fraction_bits + math.frexp(products + c)[1] - 1
+    return design.fraction_bits + math.frexp(products + 2)[1] - 1
 
 
 def _rounds_subnormals(design: AccumulatorDesign, has_tiny_products: bool) -> bool:
     """Whether a sum below 2^-126 can have bits past the last place of a subnormal result."""
     if design.subnormal_results == "flushed":
         return False
-    # Without tiny products only a bias is that small, and the other joins cut it below 2^-126, not below its own top.
-    return has_tiny_products or (design.join == "separate" and design.result_bits < FLOAT32.fraction_bits)
+    # Without tiny products only a bias is that small, and only "separate" places its window by a subnormal's own top.
+    if design.join == "separate":
+        return has_tiny_products or design.result_bits < FLOAT32.fraction_bits
+    return has_tiny_products and design.join == "aligned"

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument
 from ascend_sim.ops import backend_named
 from ascend_sim.profile_file import require_profile_path, save_chip
 from ascend_sim.profiles import base_of
@@ -17,7 +16,7 @@ from ascend_sim.verify.fitting.accumulators import fit_accumulator
 from ascend_sim.verify.fitting.divider import fit_divider
 from ascend_sim.verify.fitting.findings import Finding, Fit, remarks
 from ascend_sim.verify.fitting.observations import Observation, observe
-from ascend_sim.verify.fitting.probe_set import probes_for
+from ascend_sim.verify.fitting.probe_set import as_path, probes_for
 from ascend_sim.verify.fitting.probes import Probe
 from ascend_sim.verify.fitting.readings import fit_reading
 
@@ -34,13 +33,13 @@ def fit(
 
     If some question has no reading that fits, the result has no chip and nothing is saved.
     """
-    folder = vector_set.folder if isinstance(vector_set, VectorSet) else _path(vector_set, "vector_set")
-    destination = None if out is None else require_profile_path(_path(out, "out"))
+    folder = vector_set.folder if isinstance(vector_set, VectorSet) else as_path(vector_set, "vector_set")
+    destination = None if out is None else require_profile_path(as_path(out, "out"))
     opened = open_set(folder)
     # The set's profile may have been measured on another device. Only these dumps count.
     chip = replace(opened.chip, measured=frozenset())
     probes = probes_for(chip)
-    observations = observe(opened, probes, _path(got, "got"), chip, backend_named(backend))
+    observations = observe(opened, probes, as_path(got, "got"), chip, backend_named(backend))
     findings = _findings(probes, observations, chip, progress)
     elements = sum(codes.size for observation in observations for codes in observation.got.values())
     if any(finding.status == "no fit" for finding in findings.values()):
@@ -49,12 +48,6 @@ def fit(
     if destination is not None:
         save_chip(fitted, destination, {name: _comments(finding) for name, finding in findings.items()})
     return Fit(findings, fitted, len(observations), elements, destination)
-
-
-def _path(value: object, argument: str) -> Path:
-    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
-        raise InvalidArgument(f"{argument} is {value!r}; allowed: a path")
-    return Path(value)
 
 
 def _findings(
