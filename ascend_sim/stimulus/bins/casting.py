@@ -1,0 +1,88 @@
+"""The bins of Cast, such as "float32 to hifloat8, round: tie above an odd value, negative"."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array
+from ascend_sim.formats import FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.model.casting import read_source
+from ascend_sim.model.conversion import find_neighbours, hybrid_threshold
+from ascend_sim.model.rounding import quietly, smallest_normal
+from ascend_sim.ops import Call
+from ascend_sim.ops.casting import round_modes
+from ascend_sim.plans import CastPlan
+from ascend_sim.stimulus.bins import rounding
+from ascend_sim.stimulus.directed.casting import THRESHOLD_BITS, grid_of, pairs, rounds
+from ascend_sim.stimulus.directed.patterns import largest_magnitude
+
+_PIECE_ELEMENTS = 1 << 16
+_SUBNORMAL_INPUT = "subnormal input"
+_AT_THRESHOLD = "remainder at its threshold"
+_UNDER_THRESHOLD = "remainder one under its threshold"
+_EXACT_MOVES = "exact value moves up"
+
+
+def reachable(op: str, chip: Chip) -> list[str]:
+    names = [
+        _name(source, target, mode, saturate, corner)
+        for source, target in pairs(chip)
+        for mode in round_modes(source, target)[: None if rounds(source, target) else 1]
+        for corner in _reachable_corners(source, target, mode)
+        for saturate in (True, False)
+        if _applies(source, target, corner)
+    ]
+    return list(dict.fromkeys(names))
+
+
+@quietly
+def hit(call: Call[CastPlan]) -> set[str]:
+    plan, corners = call.plan, set[str]()
+    source, target, mode = plan.source, plan.target, plan.round_mode
+    for piece in call.pieces(_PIECE_ELEMENTS):
+        values = read_source(piece.call.codes("x").ravel(), source)
+        corners |= rounding.rounding_hit(values, grid_of(source, target), mode, source)
+        if source.is_float:
+            subnormal = (values != 0) & (np.abs(values) < smallest_normal(source))
+            corners |= rounding.by_sign({_SUBNORMAL_INPUT: subnormal}, values < 0)
+        if mode == "hybrid":
+            corners |= _hybrid_hit(values, source)
+    return {_name(source, target, mode, plan.saturate, c) for c in corners if _applies(source, target, c)}
+
+
+def _reachable_corners(source: Format, target: Format, mode: str) -> Iterator[str]:
+    yield from rounding.rounding_reachable(source, grid_of(source, target), mode)
+    more = [_SUBNORMAL_INPUT] if source.is_float else []
+    if mode == "hybrid":
+        # From float16 the threshold is never 0. The low bits of a bfloat16 are zeros, so its threshold always is.
+        more += [_AT_THRESHOLD]
+        more += [_UNDER_THRESHOLD] if source in (FLOAT32, FLOAT16) else []
+        more += [_EXACT_MOVES] if source != FLOAT16 else []
+    yield from (f"{corner}, {sign}" for corner in more for sign in rounding.SIGNS)
+
+
+def _hybrid_hit(values: Array, source: Format) -> set[str]:
+    """The comparison with the threshold, outside the binades that round ties away."""
+    magnitudes = np.abs(values)
+    compared = (magnitudes >= 2.0**-23) & (magnitudes < largest_magnitude(HIFLOAT8))
+    compared &= (magnitudes < 1 / 8) | (magnitudes >= 16)
+    magnitudes, negative = magnitudes[compared], values[compared] < 0
+    steps = 4 if source == FLOAT16 else 2**THRESHOLD_BITS
+    remainder = find_neighbours(magnitudes, HIFLOAT8).remainder
+    margin = np.floor(remainder * steps) - hybrid_threshold(magnitudes, source) * steps
+    corners = {_AT_THRESHOLD: margin == 0, _UNDER_THRESHOLD: margin == -1}
+    return rounding.by_sign(corners | {_EXACT_MOVES: (remainder == 0) & (margin == 0)}, negative)
+
+
+def _applies(source: Format, target: Format, corner: str) -> bool:
+    """float32 to float32 rounds as to int64, but has no such range."""
+    return source != target or rounding.corner_of(corner) != rounding.OVERFLOW
+
+
+def _name(source: Format, target: Format, mode: str, saturate: bool, corner: str) -> str:
+    """The mode and the saturation setting are named only where they can matter."""
+    conversion = f"{source} to {target}, {mode}" if rounds(source, target) else f"{source} to {target}"
+    if target != FLOAT32 and rounding.corner_of(corner) in rounding.OUT_OF_RANGE:
+        return f"{conversion}: {corner}, {'saturating' if saturate else 'not saturating'}"
+    return f"{conversion}: {corner}"
