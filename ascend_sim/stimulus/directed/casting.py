@@ -23,6 +23,7 @@ _PLAIN_VALUES = ((0, 1, 2, 3, 4, 6, 7), (0.5, 1.5, -1.5, -1, -2, -6, 5))
 _REGISTER_BYTES = 256
 _MOST_LANES = 128
 _THRESHOLD_DRAWS = 2
+_OPEN_SAMPLE = 8
 
 
 class Setting(NamedTuple):
@@ -83,7 +84,8 @@ def _corners(source: Format, target: Format, chip: Chip) -> Iterator[Recipe]:
             ends, unsettled = _range_ends(source, target), _unsettled(setting, chip)
             yield _case(setting, purpose, patterns.with_tail(x[~np.isin(x, unsettled)], _telling(setting, chip)))
             if len(unsettled):
-                yield _case(setting, "open", ends[np.isin(ends, unsettled)], settled=False)
+                sample = unsettled[:: len(unsettled) // _OPEN_SAMPLE | 1]
+                yield _case(setting, "open", patterns.joined(ends[np.isin(ends, unsettled)], sample), settled=False)
 
 
 def _lanes(source: Format, target: Format, chip: Chip) -> Iterator[Recipe]:

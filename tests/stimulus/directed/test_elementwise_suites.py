@@ -72,6 +72,7 @@ def test_names_are_unique_and_say_which_cases_are_open():
 def test_outputs_are_defined_and_varied_and_end_in_a_busy_partial_vector():
     for recipe, call in suite("ascend950"):
         y = call.run()["y"]
+        assert y.size, recipe.name
         assert one_code_warning(recipe.name, "y", y, call.outputs["y"].format) is None
         if y.size >= 256:
             assert y.size % 2, recipe.name
