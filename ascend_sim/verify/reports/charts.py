@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ascend_sim.formats import Format
 from ascend_sim.ops.describe import BitField, code_fields, scale_word_fields, value_text
-from ascend_sim.verify.results import Mismatch, Spread
+from ascend_sim.verify.results import Mismatch, OutputResult, Spread
 
+_PACKS_SCALE_WORDS = "trans_quant_param_v2"
 _SHADES = 4
-_MAP_HEIGHTS = (32, 168)  # pixels, least and greatest
-_MAP_ROW_HEIGHT = 14
+_MAP_HEIGHTS = (40, 156)  # pixels, least and greatest
+_MAP_ROW_HEIGHT = 28
 _SMALLEST_BAR = 2  # percent; one mismatch must still show beside a million
 
 
@@ -79,8 +80,8 @@ def signed_range(label: str) -> tuple[str, str]:
         return label, ""
     nearest, _, farthest = label[1:].partition("-")
     if nearest.endswith("+"):
-        return f"{sign}{nearest[:-1]}", "or more" if sign == "+" else "or less"
-    return f"{sign}{nearest}", f"to {sign}{farthest}" if farthest else ""
+        return f"{sign}{nearest[:-1]}", "and up" if sign == "+" else "or less"
+    return (f"{sign}{nearest} to", f"{sign}{farthest}") if farthest else (f"{sign}{nearest}", "")
 
 
 def short_count(count: int) -> str:
@@ -91,7 +92,15 @@ def short_count(count: int) -> str:
     return str(count)
 
 
-def marked_codes(mismatch: Mismatch, fmt: Format, is_scale_word: bool) -> list[MarkedCode]:
+def field_names(output: OutputResult, op: str) -> list[str]:
+    """For the key to the colors. An integer has one field, which needs none."""
+    codes = [code for mismatch in output.first for code in (mismatch.expected, mismatch.got)]
+    layouts = sorted((_fields(code, output.format, op) for code in codes), key=len, reverse=True)
+    names = list(dict.fromkeys(field.name for layout in layouts for field in layout))
+    return names if len(names) > 1 else []
+
+
+def marked_codes(mismatch: Mismatch, fmt: Format, op: str) -> list[MarkedCode]:
     """Each code has its own fields, since HiFloat8's widths depend on the value."""
     changed = mismatch.expected ^ mismatch.got
 
@@ -100,8 +109,12 @@ def marked_codes(mismatch: Mismatch, fmt: Format, is_scale_word: bool) -> list[M
             MarkedField(
                 field, [(code >> bit & 1, bool(changed >> bit & 1)) for bit in range(field.high, field.low - 1, -1)]
             )
-            for field in (scale_word_fields(code) if is_scale_word else code_fields(code, fmt))
+            for field in _fields(code, fmt, op)
         ]
-        return MarkedCode(label, fmt.hex(code), "" if is_scale_word else value_text(code, fmt), fields)
+        return MarkedCode(label, fmt.hex(code), "" if op == _PACKS_SCALE_WORDS else value_text(code, fmt), fields)
 
     return [marked("expected", mismatch.expected), marked("got", mismatch.got)]
+
+
+def _fields(code: int, fmt: Format, op: str) -> list[BitField]:
+    return scale_word_fields(code) if op == _PACKS_SCALE_WORDS else code_fields(code, fmt)

@@ -31,18 +31,27 @@ def render(report: Report) -> str:
         anchors=anchors,
         detailed=[case for case in failing if case.name in detailed],
         listed=[case for case in failing if case.name not in detailed],
-        unexplained=[case for case in failing if case.explanations == [] and case.mismatches],
+        unexplained={case.name: count for case in failing if (count := _unexplained(case))},
         explanations_sought=any(case.explanations is not None for case in report.cases),
         questions=sum((Counter(output.questions) for output in report.outputs), Counter[str]()).most_common(),
     )
+
+
+def _unexplained(case: CaseResult) -> int:
+    """The mismatches that the best explanation leaves, if one was sought."""
+    if case.explanations is None:
+        return 0
+    return case.mismatches - sum(best.explained for best in case.explanations[:1])
 
 
 def _representatives(failing: list[CaseResult]) -> set[str]:
     """The cases to show in detail: the first of each cause, so that one bug does not hide the others, then the next."""
     first_by_cause: dict[tuple[str, str], str] = {}
     for case in failing:
-        kind = ("cause", case.explanations[0].description) if case.explanations else ("operator", case.op)
-        first_by_cause.setdefault(kind, case.name)
+        if case.explanations:
+            first_by_cause.setdefault(("cause", case.explanations[0].description), case.name)
+        elif case.mismatches:
+            first_by_cause.setdefault(("operator", case.op), case.name)
     names = dict.fromkeys([*first_by_cause.values(), *(case.name for case in failing)])
     return set(list(names)[:DETAILED_CASES])
 

@@ -66,7 +66,7 @@ def test_every_format_shows_all_its_bits(fmt):
 
 
 def test_each_hifloat8_code_has_its_own_field_widths():
-    codes = charts.marked_codes(Mismatch((0,), 0x08, 0x40), HIFLOAT8, is_scale_word=False)
+    codes = charts.marked_codes(Mismatch((0,), 0x08, 0x40), HIFLOAT8, "cast")
     assert [[len(marked.digits) for marked in code.fields] for code in codes] == [[1, 4, 3], [1, 2, 3, 2]]
 
 
@@ -90,7 +90,9 @@ def test_an_example_with_no_steps_is_shown_by_its_bits():
 
 def test_a_partial_explanation_says_so_and_keeps_the_pattern():
     partial = replace(samples.LOST_STICKY, explained=1, complete=False, question="block_divide")
-    text = text_of(page_of(samples.explained(explanation=partial)))
+    page = page_of(samples.explained(explanation=partial))
+    assert re.findall(r'no known cause</td><td class="number">(\d+)', page) == ["1"]
+    text = text_of(page)
     for part in ("1 of 2 mismatches follows from", "open question block_divide", "bits that differ: 0"):
         assert part in text
 
@@ -121,7 +123,7 @@ def test_one_mismatch_has_a_bar_beside_a_million():
 def test_a_bar_is_labelled_with_signed_ends():
     labels = [" ".join(charts.signed_range(label)).strip() for label in ("-257+", "-3-4", "+1", "+257+", "NaN")]
     assert [label.replace("\N{MINUS SIGN}", "-") for label in labels] == [
-        *("-257 or less", "-3 to -4", "+1", "+257 or more", "NaN")
+        *("-257 or less", "-3 to -4", "+1", "+257 and up", "NaN")
     ]
 
 
@@ -134,6 +136,11 @@ def test_1500_failing_cases_give_a_small_page_that_lists_them_all_and_details_ea
     detailed = re.findall("<h3>(.*)</h3>", page)
     assert (len(detailed), detailed[-1]) == (html_report.DETAILED_CASES, "the_last")
     assert sorted(detailed + re.findall(r'<tr id="case-\d+"><td>(\w+)', page)) == sorted(case.name for case in cases)
+
+
+def test_altered_files_do_not_crowd_out_a_mismatch():
+    page = page_of(*(samples.altered(f"altered_{n}") for n in range(10)), samples.failing())
+    assert "<h3>failing</h3>" in page
 
 
 def test_the_page_refers_only_to_itself():

@@ -31,7 +31,7 @@ const found = {
     overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
     height: document.documentElement.scrollHeight,
     colors: [style("body", "color"), style("body", "backgroundColor")],
-    maps: boxes(".map svg"), cells: boxes(".map path"), bars: boxes(".histogram rect"), marks: boxes("mark"),
+    maps: boxes(".map svg"), cells: boxes(".map path"), bars: boxes(".histogram rect"), marks: boxes(".codes mark"),
 };
 document.body.innerHTML = "<pre id=found></pre>";
 document.getElementById("found").textContent = JSON.stringify(found);
