@@ -42,8 +42,13 @@ def cases(chip: Chip) -> Iterator[Recipe]:
     yield from map(_capped, setups + limited[:: len(_HIFLOAT8_FULL_SCALES) + 1])
     yield from map(_special_blocks, setups)
     yield from map(_nan_blocks, setups)
-    yield from _special_tall_blocks(chip)
+    yield from _each_kernel(chip)
     yield from _unusual_min_scales(setups)
+
+
+def _as_blocks(setup: Setup, rows: Array) -> Array:
+    """Under a taller block size, each row stays a block of its own by being folded into a batch."""
+    return rows if setup.rows == 1 else rows.reshape(len(rows), 2, -1)
 
 
 def _finite_values(codes: Array, setup: Setup) -> Array:
@@ -81,7 +86,9 @@ def _every_exponent(setup: Setup) -> Recipe:
     significand = 2 * math.frexp(setup.full_scale)[0]
     maxima = setup.exact_maxima(exponents)
     maxima = maxima[decode(maxima, setup.source) == np.ldexp(significand, exponents)]
-    return setup.pruned_case("every-exponent", one_block_to_a_row(setup, np.repeat(maxima, 2), _SHORT_ROW))
+    return setup.pruned_case(
+        "every-exponent", _as_blocks(setup, one_block_to_a_row(setup, np.repeat(maxima, 2), _SHORT_ROW))
+    )
 
 
 def _ordinary_maxima(setup: Setup) -> Recipe:
@@ -117,7 +124,7 @@ def _capped(uncapped: Setup) -> Recipe:
     maxima = np.append(setup.codes(np.ldexp(at_cap, np.arange(-3, 3))), setup.codes(at_cap) + 2)
     around = one_block_to_a_row(setup, maxima, setup.cols)
     specials = _special_rows(setup, _settled_specials(setup), setup.cols)
-    return setup.pruned_case("capped", np.concatenate([around, saturating, specials]))
+    return setup.pruned_case("capped", _as_blocks(setup, np.concatenate([around, saturating, specials])))
 
 
 def _settled_specials(setup: Setup) -> list[list[int]]:
@@ -158,8 +165,8 @@ def _nan_blocks(setup: Setup) -> Recipe:
     return setup.case("nan-and-subnormals", rows, settled=False)
 
 
-def _special_tall_blocks(chip: Chip) -> Iterator[Recipe]:
-    """Each of the three kernels has a maximum of its own, and each must let inf and NaN through."""
+def _each_kernel(chip: Chip) -> Iterator[Recipe]:
+    """Single rows, small blocks and large ones each have their own code for inf, NaN, the cap and the divisions."""
     features, setups = chip.features.block_quant, pairs(chip)
     sizes = [(features.row_block_sizes[0], features.col_block_sizes[0])]
     sizes += [(rows, features.col_block_sizes[-1]) for rows in features.row_block_sizes[1::3]]
@@ -170,8 +177,9 @@ def _special_tall_blocks(chip: Chip) -> Iterator[Recipe]:
             if rows == 1:
                 yield _specials_in_each_lane(_with_exact_cap(setup))
             else:
-                x = _special_rows(setup, _settled_specials(setup) + _nans(setup), 3 * _SHORT_ROW)
-                yield setup.case("special-blocks", x.reshape(len(x), 3, _SHORT_ROW), settled=False)
+                x = _special_rows(setup, _settled_specials(setup) + _nans(setup), 2 * _SHORT_ROW)
+                yield setup.case("special-blocks", _as_blocks(setup, x), settled=False)
+                yield _capped(setup) if (source + turn) % 2 else _every_exponent(setup)
 
 
 def _specials_in_each_lane(setup: Setup) -> Recipe:

@@ -133,7 +133,7 @@ def _accumulator_lengths(variant: Variant) -> Recipe:
     ties = 2.0**binade + gap * (2 * variant.draw("lengths", len(odd), 16) + odd + 0.5)
     scales = np.ldexp(1.0, binade + 1 - lengths)
     # An even value must be left upward, and an odd one downward, for the bit to change the result.
-    nudges = np.append(0, 2.0 ** np.arange(INT32.bits - 3))[:, np.newaxis] * (1 - 2 * odd)
+    nudges = np.append(0, 1 << np.arange(INT32.bits - 3))[:, np.newaxis] * (1 - 2 * odd)
     nudges = np.where(exponent_of(nudges) < lengths - 2, nudges, 0)
     acc = encode((np.floor(ties / scales) + nudges) * sign, INT32)
     offsets = moderate_offsets(variant, "lengths", len(odd)) - 64 * sign

@@ -82,7 +82,7 @@ def _scalar_offsets(variant: Variant) -> Iterator[Recipe]:
     own = variant.target.kind == "signed"
     chosen = {
         "least-offset": (OFFSET_RANGE[0], True),
-        "greatest-offset": (OFFSET_RANGE[1], False),
+        "greatest-offset": (OFFSET_RANGE[1], True),
         "sign-bit-against-the-type": (-77, not own),
     }
     scale = np.array([0.25])
