@@ -1,0 +1,56 @@
+"""The bins of mmad. Those of the sums go by a's type, since both pairings of an 8-bit float share an accumulator."""
+
+from ascend_sim.chips import Chip
+from ascend_sim.formats import INT8, Format
+from ascend_sim.model.conv import N0
+from ascend_sim.model.cube import mmad_matrices
+from ascend_sim.ops import Call
+from ascend_sim.plans import MmadPlan
+from ascend_sim.settling import bound_pieces
+from ascend_sim.stimulus.bins.cube_sums import operand_hit, operand_reachable, sums_hit, sums_reachable
+from ascend_sim.stimulus.directed.cube_dots import LONGEST_INSTRUCTION, fractal_depth, pairings
+
+
+def reachable(op: str, chip: Chip) -> list[str]:
+    names = [f"operands {a} x {b}" for a, b in pairings(chip)]
+    names += _output_corners(0, 0)
+    for fmt in dict.fromkeys(a for a, _ in pairings(chip)):
+        corners = [f"{side} is {kind}" for side in "ab" for kind in operand_reachable(fmt)]
+        names += [f"{fmt}: {corner}" for corner in (*corners, *_depth_corners(fmt, 0, False), *sums_reachable(fmt))]
+    return names
+
+
+def hit(call: Call[MmadPlan]) -> set[str]:
+    (m, k), n, plan = call.inputs["a"].shape, call.inputs["b"].shape[1], call.plan
+    if not m * k * n:
+        return set()
+    found = {f"operands {plan.a} x {plan.b}", *(name for name, met in _output_corners(m, n).items() if met)}
+    for side, fmt in (("a", plan.a), ("b", plan.b)):
+        found |= {f"{fmt}: {side} is {kind}" for kind in operand_hit(call.codes(side), fmt)}
+    corners = {name for name, met in _depth_corners(plan.a, k, "bias" in call.inputs).items() if met}
+    for piece in bound_pieces(call):
+        part = piece.call
+        corners |= sums_hit(mmad_matrices(plan, part.codes("a"), part.codes("b"), part.optional_codes("bias")))
+    return found | {f"{plan.a}: {corner}" for corner in corners}
+
+
+def _output_corners(m: int, n: int) -> dict[str, bool]:
+    corners: dict[str, bool] = {}
+    for axis, size in (("m", m), ("n", n)):
+        corners |= {f"{axis} is 1": size == 1, f"{axis} of several whole fractals": size > N0 and size % N0 == 0}
+        corners |= {f"{axis} tail of {tail}": size > N0 and size % N0 == tail for tail in range(1, N0)}
+    return corners
+
+
+def _depth_corners(fmt: Format, k: int, has_bias: bool) -> dict[str, bool]:
+    """A tail follows at least one whole fractal. int8 stands for the other types in all but the extreme tails."""
+    depth = fractal_depth(fmt)
+    tails = range(1, depth) if fmt == INT8 else (1, depth - 1)
+    return {
+        "with a bias": has_bias,
+        "without a bias": not has_bias,
+        "k is 1": k == 1,
+        "k of whole fractals": k % depth == 0,
+        **{f"k tail of {tail}": k > depth and k % depth == tail for tail in tails},
+        "k longer than one instruction": k > LONGEST_INSTRUCTION,
+    }

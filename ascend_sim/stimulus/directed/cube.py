@@ -1,0 +1,99 @@
+"""Directed cases for mmad: single products, then lanes and tails, then sums that strain the accumulator."""
+
+from collections.abc import Iterator
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import placeholder
+from ascend_sim.formats import INT8, Format
+from ascend_sim.model.conv import N0
+from ascend_sim.ops.cube import accumulator_format
+from ascend_sim.stimulus.directed import cube_floats as floats
+from ascend_sim.stimulus.directed import cube_integers as integers
+from ascend_sim.stimulus.directed.cube_dots import (
+    LONGEST_INSTRUCTION,
+    Dots,
+    each_lane,
+    every_product,
+    fractal_depth,
+    pairings,
+    tensor,
+)
+from ascend_sim.stimulus.given import given_recipe
+from ascend_sim.stimulus.recipe import Recipe
+from ascend_sim.stimulus.settled import settled_recipe
+
+
+def cases(chip: Chip) -> Iterator[Recipe]:
+    for a, b in pairings(chip):
+        yield from (_given(a, b, dots) for dots in _products(a, b))
+        yield from _tails(chip, a, b)
+        yield from (_given(a, b, dots) for dots in (_float_sums(a, b) if a.is_float else _integer_sums(a)))
+    a, b = next(pairing for pairing in pairings(chip) if pairing[0].is_float)
+    yield from (_given(a, b, dots) for dots in floats.bias_alone())
+
+
+def _products(a: Format, b: Format) -> Iterator[Dots]:
+    if a.bits <= 8:
+        yield every_product(a, b)
+    else:
+        yield floats.short_products(a)
+        yield from floats.long_operands(a)
+    yield each_lane(a, b)
+    if a.is_float and a == b:
+        yield floats.zero_operands(a, b)
+
+
+def _tails(chip: Chip, a: Format, b: Format) -> Iterator[Recipe]:
+    """The lane mask does not depend on the type, so int8 alone has every tail, with those of m and n beside it."""
+    depth = fractal_depth(a)
+    if a != b:
+        yield _random(chip, a, b, "k-tail-1", (N0 + 1, 2 * depth + 1, N0 - 1), bias=True)
+        return
+    if not a.is_float:
+        yield _random(chip, a, b, "whole-fractals", (2 * N0, 2 * depth, 2 * N0), bias=False)
+    for tail in range(1, depth) if a == INT8 else (1, depth - 1):
+        yield _random(chip, a, b, f"k-tail-{tail}", (tail % (2 * N0), depth + tail, -tail % (2 * N0)), bias=tail == 1)
+    if a.is_float:
+        yield _random(chip, a, b, "long-k", (2, LONGEST_INSTRUCTION + 2, 2), bias=False)
+    elif a == INT8:
+        yield _random(chip, a, b, "many-fractals", (4 * N0 + 3, 4 * depth + 5, 4 * N0 + 7), bias=True)
+
+
+def _integer_sums(fmt: Format) -> Iterator[Dots]:
+    yield from integers.extremes(fmt)
+    yield integers.carry_chains(fmt)
+    yield integers.bias_at_the_ends(fmt)
+    for bits in integers.product_widths(fmt):
+        yield integers.products_to_the_ends(fmt) if bits == integers.SUM_WIDTHS[-1] else integers.past(fmt, bits)
+        if bits in integers.round_trip_widths(fmt):
+            yield integers.round_trip(fmt, bits)
+    yield integers.overflow(fmt)
+
+
+def _float_sums(a: Format, b: Format) -> Iterator[Dots]:
+    yield floats.full_width(a, b)
+    if a == b:  # The mixed pairings share their accumulator with these.
+        yield floats.extremes(a, b)
+        yield floats.cancellation(a, b)
+        yield floats.long_bias(a, b)
+        yield from floats.open_sums(a)
+
+
+def _given(a: Format, b: Format, dots: Dots) -> Recipe:
+    inputs = {"a": tensor(dots.a, a), "b": tensor(dots.b, b)}
+    if dots.bias is not None:
+        inputs["bias"] = tensor(dots.bias, accumulator_format(a))
+    return given_recipe(_name(a, b, dots.name), "mmad", inputs, {}, dots.settled)
+
+
+def _random(chip: Chip, a: Format, b: Format, corner: str, sizes: tuple[int, int, int], bias: bool) -> Recipe:
+    m, k, n = sizes
+    inputs = {"a": placeholder(a, (m, k)), "b": placeholder(b, (k, n))}
+    if bias:
+        inputs["bias"] = placeholder(accumulator_format(a), (n,))
+    recipe = given_recipe(_name(a, b, corner), "mmad", inputs, {})
+    return settled_recipe(recipe, recipe.validate(chip))
+
+
+def _name(a: Format, b: Format, corner: str) -> str:
+    return f"mmad-{a}-{corner}" if a == b else f"mmad-{a}-by-{b}-{corner}"

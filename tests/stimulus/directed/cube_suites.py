@@ -1,0 +1,23 @@
+"""The directed cases of mmad and the convolution as calls, drawn once for all the tests."""
+
+import functools
+
+from ascend_sim.chips import CHIPS
+from ascend_sim.ops import bind
+from ascend_sim.stimulus.directed import directed_cases
+from tests.stimulus.drawing import input_tensor
+
+
+@functools.cache
+def suite(op, chip_name="ascend950"):
+    """(recipe, call) by case name."""
+    chip, cases = CHIPS[chip_name], {}
+    for recipe in directed_cases([op], chip):
+        assert recipe.name not in cases
+        inputs = {name: input_tensor(recipe, name, chip=chip) for name in recipe.inputs}
+        cases[recipe.name] = recipe, bind(op, inputs, recipe.attrs, chip)
+    return cases
+
+
+def call_named(op, name):
+    return suite(op)[name][1]
