@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ascend_sim.verify.checking import check as check
     from ascend_sim.verify.fitting.fit import fit as fit
     from ascend_sim.verify.fitting.probe_set import probe as probe
+    from ascend_sim.verify.measuring import coverage as coverage
 
 _SUBMODULES = ("ngraph", "shlo")
 _NAMES_BY_MODULE = {
@@ -50,6 +51,7 @@ _NAMES_BY_MODULE = {
     "vectors.files": ("load_tensor",),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),
+    "verify.measuring": ("coverage",),
     "verify.fitting.fit": ("fit",),
     "verify.fitting.probe_set": ("probe",),
 }

@@ -23,6 +23,7 @@ from ascend_sim.profiles import load_chip
 from ascend_sim.questions import ACCUMULATOR_QUESTIONS, DESIGN_CHOICES, QUESTIONS, AccumulatorDesign, Question
 from ascend_sim.specs import suites
 from ascend_sim.vectors.reader import open_set
+from ascend_sim.verify.faults import FAULTS
 
 _WORD_TOPICS = ("word", "scale")
 _FORMAT_NAMES = {name for fmt in FORMATS for name in (fmt.name, *fmt.aliases, str(fmt.ge_number))}
@@ -31,7 +32,8 @@ _FORMAT_NAMES = {name for fmt in FORMATS for name in (fmt.name, *fmt.aliases, st
 def show(*words: object) -> str:
     """The text that `ascend-sim show` prints for these words."""
     if not words:
-        return "\n\n".join("\n".join(listing()) for listing in _LISTINGS.values())
+        overview = ["\n".join(listing()) for name, listing in _LISTINGS.items() if name != "faults"]
+        return "\n\n".join([*overview, f"faults: `show faults` lists the {len(FAULTS)} that --explain knows"])
     topic, *values = map(str, words)
     key = topic.lower()
     if key in _WORD_TOPICS:
@@ -216,4 +218,5 @@ _LISTINGS: dict[str, Callable[[], list[str]]] = {
     "chips": lambda: [f"chips: {', '.join(CHIPS)}"],
     "backends": lambda: [f"backends: {', '.join(backends())}"],
     "questions": _questions,
+    "faults": lambda: ["faults:", *columns((fault.name, fault.description) for fault in FAULTS.values())],
 }

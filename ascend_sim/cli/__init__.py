@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ascend_sim.cli.checking import check
+from ascend_sim.cli.checking import check, coverage
 from ascend_sim.cli.fitting import fit, probe
 from ascend_sim.cli.generating import gen, run
 from ascend_sim.cli.showing import show
@@ -50,7 +50,7 @@ def cli() -> None:
     """
 
 
-for _command in (gen, run, check, probe, fit, show):
+for _command in (gen, run, check, coverage, probe, fit, show):
     cli.add_command(_command)
 
 

@@ -1,6 +1,7 @@
-"""`check`."""
+"""`check` and `coverage`."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,11 +10,19 @@ import ascend_sim as sim
 from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar, warn
 
+_REPORTS = ("json", "junit", "html")
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
 
 @click.command()
 @click.argument("vector_set", metavar="SET")
 @click.option("--got", metavar="DIR", help="Your results, as DIR/CASE/OUTPUT.bin or .npy.")
+@click.option("--explain", is_flag=True, help="Name the fault or reading that gives the mismatches.")
 @click.option("--settled-only", is_flag=True, help="An unsettled element need only lie within its bounds.")
+@click.option("--repro", metavar="DIR", help="Explain, and write the first failure as a minimal one-case set.")
+@click.option("--json", type=_FILE, help="Also write the result as JSON.")
+@click.option("--junit", type=_FILE, help="Also write it as JUnit XML.")
+@click.option("--html", type=_FILE, help="Also write it as one offline page.")
 @options.selection_options
 @click.option("--chip", metavar="CHIP", help="Recompute the expected bits and masks under this chip or TOML profile.")
 @options.backend_option
@@ -24,8 +33,32 @@ def check(vector_set: str, **settings: Any) -> None:
 
     Exit status: 0 every bit is equal, 1 bits differ, 2 something could not be compared.
     """
+    files = {kind: path for kind in _REPORTS if (path := settings.pop(kind))}
+    for path in files.values():
+        _write(path, "")  # so that a check which cannot run leaves no earlier pass behind
     with progress_bar() as progress:
         report = sim.check(vector_set, progress=progress, **settings)
+    for kind, path in files.items():
+        _write(path, getattr(report, kind)())
     warn(report.warnings)
     click.echo(str(report))
     sys.exit(report.exit_code)
+
+
+@click.command()
+@click.argument("vector_set", metavar="SET")
+@click.option("--json", type=_FILE, help="Also write the result as JSON.")
+@click.option("--all", "whole", is_flag=True, help="List every miss, not only the first few.")
+@options.selection_options
+def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -> None:
+    """Measure the corners that a set reaches and the faults that it would catch."""
+    with progress_bar() as progress:
+        measured = sim.coverage(vector_set, progress=progress, **settings)
+    if json:
+        _write(json, measured.json())
+    click.echo(measured.text(None) if whole else str(measured))
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import E4M3, FLOAT32, HIFLOAT8, INT8, INT16, INT32, UINT8, Format
-from ascend_sim.model.conversion import SATURATING, Edges, Source, hybrid_overflow_from, to_float
+from ascend_sim.model.conversion import SATURATING, Edges, Source, hybrid_overflow_from, round_value, to_float, zero_nan
 from ascend_sim.model.rounding import flush, largest_finite, nearest, patch, quietly, toward_zero
 from ascend_sim.model.scale_word import OFFSET, OFFSET_RANGE, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED
 from ascend_sim.model.stages import Stage
@@ -177,7 +177,7 @@ def choose_edges(plan: FixpipePlan) -> Edges:
 @Stage
 def round_to_integer(product: Array) -> Array:
     """To the nearest integer, ties to even. NaN counts as 0."""
-    return patch(np.rint(product), np.isnan(product), 0.0)
+    return zero_nan(round_value(product, INT32, "rint", FLOAT32))
 
 
 @Stage

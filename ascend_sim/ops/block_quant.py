@@ -3,7 +3,7 @@
 import numpy as np
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
+from ascend_sim.dtypes import Array, Shape, codes_of
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
 from ascend_sim.model.bounds.block_quant import block_quant_bounds
@@ -107,16 +107,25 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
         )
         return Piece(call.with_inputs({"x": call.inputs["x"][box]}), {"y": box, "scale": blocks})
 
+    def essentials(self, call: Call[BlockQuantPlan], output: str, index: Index) -> list[Call[BlockQuantPlan]]:
+        x, (_, largest) = call.inputs["x"], self._block_of(call, output, index)
+        kept = np.transpose(list(dict.fromkeys([largest, index] if output == "y" else [largest])))
+        return [call.with_inputs({"x": x[tuple(kept)][np.newaxis]})]
+
     def describe_inputs(self, call: Call[BlockQuantPlan], output: str, index: Index) -> list[str]:
-        x = call.inputs["x"]
-        box = box_around(self.y_index(call, output, index), x.shape, self.granule(call))
-        block = call.with_inputs({"x": x[box]}).codes("x")
-        magnitudes = block & block.dtype.type(sign_bit(call.plan.source) - 1)
-        within = np.unravel_index(magnitudes.argmax(), block.shape)
-        largest = tuple(cut.start + int(at) for cut, at in zip(box, within, strict=True))
+        x, (box, largest) = call.inputs["x"], self._block_of(call, output, index)
         extent = ", ".join(f"{cut.start}:{cut.stop}" for cut in box)
         lines = [f"block x[{extent}], largest magnitude at {describe_element('x', x, largest)}"]
         return [describe_element("x", x, index), *lines] if output == "y" else lines
+
+    def _block_of(self, call: Call[BlockQuantPlan], output: str, index: Index) -> tuple[Box, Index]:
+        """An element's block, and the place of its largest magnitude."""
+        x = call.inputs["x"]
+        box = box_around(self.y_index(call, output, index), x.shape, self.granule(call))
+        block = codes_of(x[box])
+        magnitudes = block & block.dtype.type(sign_bit(call.plan.source) - 1)
+        within = np.unravel_index(magnitudes.argmax(), block.shape)
+        return box, tuple(cut.start + int(at) for cut, at in zip(box, within, strict=True))
 
 
 def _batched(call: Call[BlockQuantPlan]) -> Array:

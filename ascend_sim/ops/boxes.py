@@ -26,13 +26,17 @@ def box_around(index: Index, shape: Shape, granule: Shape) -> Box:
     return tuple(slice(at, min(at + step, size)) for at, step, size in zip(starts, granule, shape, strict=True))
 
 
-def boxes(shape: Shape, granule: Shape, elements: int, first_axis: int | None = None) -> Iterator[Box]:
-    """Boxes of whole granules that hold about this many elements. They fill `first_axis`, then the last axes."""
+def box_shape(shape: Shape, granule: Shape, elements: int, first_axis: int | None = None) -> Shape:
+    """Of whole granules that hold about this many elements. They fill `first_axis`, then the last axes."""
     steps = [min(step, size) for step, size in zip(granule, shape, strict=True)]
     for axis in sorted(range(len(shape)), key=lambda axis: (axis != first_axis, -axis)):
         steps[axis] = min(shape[axis], steps[axis] * max(1, elements // math.prod(steps)))
         if steps[axis] < shape[axis]:
             break
+    return tuple(steps)
+
+
+def boxes(shape: Shape, steps: Shape) -> Iterator[Box]:
     cuts = (
         [slice(at, min(at + step, size)) for at in range(0, size, step)]
         for size, step in zip(shape, steps, strict=True)

@@ -11,6 +11,7 @@ from ascend_sim.model.rounding import hifloat8_fraction_bits
 from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED
 from ascend_sim.model.values import decode, decode_integers
 from ascend_sim.ops.boxes import Index, crop
+from ascend_sim.phrases import count_of
 
 # HiFloat8's dot field by the number of exponent bits that follow it.
 _DOT_WIDTHS = (4, 3, 2, 2, 2)
@@ -113,7 +114,7 @@ def _hifloat8_layout(code: int) -> list[tuple[str, int, str]]:
         (
             "dot",
             _DOT_WIDTHS[exponent_bits],
-            f"{exponent_bits} exponent bits" if exponent_bits else "no exponent bits: 2^0",
+            count_of(exponent_bits, "exponent bit") if exponent_bits else "no exponent bits: 2^0",
         ),
         ("exponent", exponent_bits, f"2^{exponent}"),
         ("mantissa", fraction_bits, significand),

@@ -16,7 +16,7 @@ from ascend_sim.errors import UndefinedResult
 from ascend_sim.formats import Format
 from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
 from ascend_sim.ops.backend import Backend, backend_named
-from ascend_sim.ops.boxes import Box, Index, box_around, boxes, whole
+from ascend_sim.ops.boxes import Box, Index, box_around, box_shape, boxes, whole
 
 PlanT = TypeVar("PlanT")
 Tensors: TypeAlias = dict[str, Array]
@@ -91,14 +91,19 @@ class Call(Generic[PlanT]):
         y = self.outputs["y"]
         if y.size <= elements:
             return iter([Piece(self, {name: whole(shape) for name, (_, shape) in self.outputs.items()})])
-        cuts = boxes(y.shape, self.op.granule(self), elements, self.op.shared_axis(self))
-        return (self.op.restrict(self, box) for box in cuts)
+        return (self.op.restrict(self, box) for box in boxes(y.shape, self._piece_shape(elements)))
+
+    def around(self, output: str, index: Index, elements: int) -> "Piece[PlanT]":
+        """The one of `pieces(elements)` that computes this element."""
+        at = self.op.y_index(self, output, index)
+        return self.op.restrict(self, box_around(at, self.outputs["y"].shape, self._piece_shape(elements)))
 
     def isolate(self, output: str, index: Index) -> "Piece[PlanT]":
         """The smallest piece that computes this element."""
-        return self.op.restrict(
-            self, box_around(self.op.y_index(self, output, index), self.outputs["y"].shape, self.op.granule(self))
-        )
+        return self.around(output, index, 1)
+
+    def _piece_shape(self, elements: int) -> Shape:
+        return box_shape(self.outputs["y"].shape, self.op.granule(self), elements, self.op.shared_axis(self))
 
 
 @dataclass(frozen=True)
@@ -161,6 +166,10 @@ class Operator(ABC, Generic[PlanT]):
     def shared_axis(self, call: Call[PlanT]) -> int | None:
         """An axis of y along which outputs share their work, and which is best left whole."""
         return None
+
+    def essentials(self, call: Call[PlanT], output: str, index: Index) -> list[Call[PlanT]]:
+        """Calls smaller than a granule that compute the same element."""
+        return []
 
     def cautions(self, call: Call[PlanT]) -> list[str]:
         """What the user should be told about a call that is valid."""

@@ -2,24 +2,29 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of
+from ascend_sim.dtypes import codes_of
 from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.evaluate import evaluate
+from ascend_sim.generate import run
 from ascend_sim.ops import Call, backend_named
+from ascend_sim.ops.operator import Tensors
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.progress import Advance, Meter, Progress
+from ascend_sim.settling import masks
 from ascend_sim.vectors.files import load_tensor
 from ascend_sim.vectors.reader import Case, open_set
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.verify.compare import compare_output
 from ascend_sim.verify.dumps import dump_files, require_dump_folder
-from ascend_sim.verify.results import CaseResult, OutputResult, Report
+from ascend_sim.verify.explaining.causes import Lead, leads_for, rank
+from ascend_sim.verify.explaining.repro import minimal_call
+from ascend_sim.verify.results import CaseResult, Report
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,16 @@ class CheckSettings:
     chip: Chip | None
     backend: str
     settled_only: bool
+    explain: bool
 
 
 def check(
     vector_set: str | os.PathLike[str],
     got: str | os.PathLike[str] | None = None,
     *,
+    explain: bool = False,
     settled_only: bool = False,
+    repro: str | os.PathLike[str] | None = None,
     chip: ChipLike | None = None,
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
@@ -43,6 +51,8 @@ def check(
 ) -> Report:
     """Verify a set's hashes, then compare the dumps in `got` with it or, with no `got`, recompute every case.
 
+    With `explain`, each failing case is replayed under every fault and reading. `repro` implies that, and names a
+    folder for a one-case set with the first failure at its smallest.
     With `settled_only`, an unsettled element need only lie within its bounds.
     With `chip`, the expected bits and the masks are recomputed under that profile.
     """
@@ -54,26 +64,34 @@ def check(
         None if chip is None else load_chip(chip),
         backend_named(backend),
         settled_only,
+        explain or repro is not None,
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
+    if repro is not None and Path(repro).resolve() in (
+        opened.folder.resolve(),
+        settings.got and settings.got.resolve(),
+    ):
+        raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
     cases = opened.select(op, case)
     weights = [sum(math.prod(tensor.shape) for tensor in each.entry.outputs.values()) for each in cases]
     meter = Meter(sum(weights), progress)
-    return Report([check_case(c, settings, meter.part(c.name, w)) for c, w in zip(cases, weights, strict=True)])
+    checked = [check_case(c, settings, meter.part(c.name, w)) for c, w in zip(cases, weights, strict=True)]
+    rank([(result, leads) for result, leads in checked if result.explanations is not None])
+    failing = [(each, *pair) for each, pair in zip(cases, checked, strict=True) if pair[0].explanations is not None]
+    written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
+    return Report([result for result, _ in checked], written)
 
 
-def check_case(case: Case, settings: CheckSettings, advance: Advance) -> CaseResult:
+def check_case(case: Case, settings: CheckSettings, advance: Advance) -> tuple[CaseResult, list[Lead]]:
     """A case that cannot be compared is recorded as such, and does not stop the others."""
     result = CaseResult(case.name, case.op)
     try:
-        call = case.call()
+        call = _call(case, settings)
         stored = {name: codes_of(tensor) for name, tensor in case.outputs.items()}
         result.altered_files = case.altered_files()
         if settings.got is not None and result.altered_files:
             raise InvalidFile(f"{case.path_of(result.altered_files[0])}: altered since the set was written")
-        if settings.chip is not None:
-            call = call.under(settings.chip)
         if settings.got is None or settings.chip is not None:
             expected = evaluate(call, settings.backend, advance)
         else:
@@ -81,27 +99,51 @@ def check_case(case: Case, settings: CheckSettings, advance: Advance) -> CaseRes
             advance(1.0)
     except InvalidArgument as error:
         result.errors.append(str(error))
-        return result
-    for name, codes in expected.items():
-        if warning := one_code_warning(case.name, name, codes, call.outputs[name].format):
-            result.warnings.append(warning)
-        try:
-            result.outputs.append(_judge(case, call, name, codes, stored[name], settings))
-        except InvalidFile as error:
-            result.errors.append(str(error))
-    return result
-
-
-def _judge(
-    case: Case, call: Call[Any], name: str, expected: Array, stored: Array, settings: CheckSettings
-) -> OutputResult:
+        return result, []
     if settings.got is None:
-        candidates = {case.path_of(case.entry.outputs[name].file): stored}
+        found = {name: {str(case.path_of(case.entry.outputs[name].file)): codes} for name, codes in stored.items()}
     else:
-        candidates = {
-            file: codes_of(load_tensor(file, *call.outputs[name])) for file in dump_files(settings.got, case, name)
-        }
-    results = (
-        compare_output(call, name, expected, got, str(file), settings.settled_only) for file, got in candidates.items()
-    )
-    return max(results, key=lambda result: (result.failures, result.mismatches))
+        found = {}
+        for name, output in call.outputs.items():
+            try:
+                files = dump_files(settings.got, case, name)
+                found[name] = {str(file): codes_of(load_tensor(file, *output)) for file in files}
+            except InvalidFile as error:
+                result.errors.append(str(error))
+    return result, judge(result, call, expected, found, settings.settled_only, settings.explain)
+
+
+def judge(
+    result: CaseResult,
+    call: Call[Any],
+    expected: Tensors,
+    found: Mapping[str, Tensors],
+    settled_only: bool,
+    explain: bool,
+) -> list[Lead]:
+    """Compare each output with what was `found` for it in one or more sources, of which the worst counts."""
+    got = {}
+    for name, sources in found.items():
+        if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
+            result.warnings.append(warning)
+        compared = (
+            compare_output(call, name, expected[name], codes, at, settled_only) for at, codes in sources.items()
+        )
+        result.outputs.append(worst := max(compared, key=lambda output: (output.failures, output.mismatches)))
+        got[name] = sources[worst.source]
+    if not explain or result.errors or not any(output.failures for output in result.outputs):
+        return []
+    result.explanations = []
+    forgiving = settled_only and 0 < result.settled_mismatches < result.mismatches
+    return leads_for(call, expected, got, {name: ~mask.open for name, mask in masks(call).items()} if forgiving else {})
+
+
+def _call(case: Case, settings: CheckSettings) -> Call[Any]:
+    return case.call() if settings.chip is None else case.call().under(settings.chip)
+
+
+def _write_repro(case: Case, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:
+    output = next(output for output in result.outputs if output.failures)
+    place, fault = (leads[0].place, leads[0].fault) if leads else ((output.name, output.first[0].index), None)
+    call = minimal_call(_call(case, settings), *place, fault)
+    return run(case.op, call.inputs, call.attrs, out=out, name=case.name, chip=call.chip).folder

@@ -1,6 +1,8 @@
 """What a check found. Plain data, small whatever the size of the tensors."""
 
+import importlib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ascend_sim.dtypes import Shape
 from ascend_sim.formats import Format
@@ -122,6 +124,7 @@ class Report:
     """The result of `check`. It is true only when it passed, and prints as the command does."""
 
     cases: list[CaseResult]
+    repro: Path | None = None  # where a minimal set was written
 
     @property
     def elements(self) -> int:
@@ -170,6 +173,17 @@ class Report:
         return self.passed
 
     def __str__(self) -> str:
-        from ascend_sim.verify.text_report import report_text  # which imports this module
+        return self._rendered("text")
 
-        return report_text(self)
+    def json(self) -> str:
+        return self._rendered("json")
+
+    def junit(self) -> str:
+        return self._rendered("junit")
+
+    def html(self) -> str:
+        return self._rendered("html")
+
+    def _rendered(self, kind: str) -> str:
+        # Those modules import this one.
+        return importlib.import_module(f"ascend_sim.verify.reports.{kind}_report").render(self)

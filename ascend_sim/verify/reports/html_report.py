@@ -10,8 +10,8 @@ import jinja2
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.reports import charts
 from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named, printable
+from ascend_sim.verify.reports.text_report import output_summary, verdict_line
 from ascend_sim.verify.results import CaseResult, Report
-from ascend_sim.verify.text_report import output_summary, verdict_line
 
 DETAILED_CASES = 6
 

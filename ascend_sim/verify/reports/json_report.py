@@ -8,8 +8,8 @@ from typing import Any
 from ascend_sim.formats import Format
 from ascend_sim.ops.describe import value_text
 from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named
+from ascend_sim.verify.reports.text_report import verdict_line
 from ascend_sim.verify.results import CaseResult, Mismatch, OutputResult, Report
-from ascend_sim.verify.text_report import verdict_line
 
 _Object = dict[str, Any]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

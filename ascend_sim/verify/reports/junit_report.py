@@ -4,8 +4,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.reports.common import case_verdict, printable
+from ascend_sim.verify.reports.text_report import case_lines, output_summary, verdict_line
 from ascend_sim.verify.results import CaseResult, Report
-from ascend_sim.verify.text_report import case_lines, output_summary, verdict_line
 
 _SUITE = "ascend-sim"
 _NOTHING_COMPARED = "no element was compared exactly"

@@ -11,10 +11,11 @@ from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED, CaseResult, M
 
 _DETAILED_CASES = 5
 _LISTED_CASES = 40
+_LISTED_EXPLANATIONS = 4
 _VERDICTS = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}
 
 
-def report_text(report: Report) -> str:
+def render(report: Report) -> str:
     lines: list[str] = []
     for exit_code in (DIFFERENT, UNDECIDED):
         cases = [case for case in report.cases if case.exit_code == exit_code]
@@ -22,7 +23,18 @@ def report_text(report: Report) -> str:
             lines += case_lines(case, detailed=position < _DETAILED_CASES)
         if len(cases) > _LISTED_CASES:
             lines.append(f"... and {count_of(len(cases) - _LISTED_CASES, 'more such case')}")
-    return "\n".join([*lines, *_question_lines(report), verdict_line(report)])
+    return "\n".join([*lines, *_question_lines(report), *_cause_lines(report), verdict_line(report)])
+
+
+def _cause_lines(report: Report) -> Iterator[str]:
+    sought = [case for case in report.cases if case.explanations is not None]
+    if len(sought) > 1:
+        rows = [(count_of(len(cause.cases), "case"), cause.explanation.description) for cause in report.causes]
+        unexplained = sum(not case.explanations for case in sought)
+        yield "causes:"
+        yield from columns([*rows, *([(count_of(unexplained, "case"), "no known cause")] if unexplained else [])])
+    if report.repro:
+        yield f"wrote {report.repro}: the first failure as a minimal set"
 
 
 def _question_lines(report: Report) -> list[str]:
@@ -67,6 +79,32 @@ def case_lines(case: CaseResult, detailed: bool = True) -> Iterator[str]:
             yield f"{case.name} ({case.op}): {output.source}: {output_summary(output)}"
             if detailed:
                 yield from output_details(output)
+    if case.explanations is not None:
+        yield from _explanation_lines(case, detailed)
+
+
+def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
+    if not case.explanations:
+        yield "  no known fault or reading gives these mismatches and no others"
+    for position, explanation in enumerate((case.explanations or [])[: _LISTED_EXPLANATIONS if detailed else 1]):
+        note = f"; no bug if that answers the open question {explanation.question}" if explanation.question else ""
+        if position and explanation.complete:
+            yield f"  equally from: {explanation.description}{note}"
+            continue
+        count = count_of(explanation.explained, "mismatch", "mismatches")
+        share = f"{explanation.explained:,} of the {case.mismatches:,} mismatches"
+        if explanation.complete:
+            share = f"all {count}, and no others," if explanation.explained > 1 else "the mismatch, and no other,"
+        yield f"  {share} follow{'s' * (explanation.explained == 1)} from: {explanation.description}{note}"
+    if detailed and case.example and case.example.steps:
+        rows = [
+            (s.stage, s.expected, s.faulty if s.faulty != s.expected else "", s.meaning) for s in case.example.steps
+        ]
+        yield f"  {case.example.output}{list(case.example.mismatch.index)}, stage by stage:"
+        yield from columns([("stage", "model", "with the cause", ""), *rows], indent="      ")
+    if detailed and not any(explanation.complete for explanation in case.explanations or []):
+        for output in case.outputs:
+            yield from (f"      {output.name}: {line}" for line in (output.spread.pattern if output.spread else ()))
 
 
 def output_summary(output: OutputResult) -> str:

@@ -1,0 +1,1 @@
+"""`check --explain`: which fault or reading gives a dump's mismatches, and no others."""

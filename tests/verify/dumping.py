@@ -1,0 +1,25 @@
+"""Dumps of a device that has a fault."""
+
+from ascend_sim.dtypes import codes_of
+from ascend_sim.vectors import bin_file
+from ascend_sim.verify.faults.trial import Bench
+
+
+def write_dump(folder, case, outputs):
+    """`outputs` holds arrays of the outputs' width; the rest are the golden ones."""
+    (folder / case.name).mkdir(parents=True, exist_ok=True)
+    for name, golden in case.outputs.items():
+        codes = outputs.get(name, golden).view(codes_of(golden).dtype)
+        (folder / case.name / f"{name}.bin").write_bytes(
+            b"".join(bin_file.encode(codes, case.call().outputs[name].format))
+        )
+    return folder
+
+
+def faulty_outputs(call, fault):
+    trial = Bench(call, call.run()).trial(fault)
+    if trial is None:
+        return None
+    pieces = list(trial.pieces())
+    results = iter([trial.outputs(piece) for piece in pieces])
+    return trial.call.assemble(pieces, lambda _: next(results))

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from ascend_sim.ops import OPERATORS
+from ascend_sim.settling import masks
+from ascend_sim.verify import faults
+from ascend_sim.verify.faults import FAULTS, faults_of
+from ascend_sim.verify.faults.trial import Bench
+from tests.calls import assert_same_codes, calls
+from tests.verify.dumping import faulty_outputs
+
+
+def test_no_two_faults_share_a_name():
+    modules = [module for module in vars(faults).values() if isinstance(getattr(module, "FAULTS", None), tuple)]
+    assert len(FAULTS) == sum(len(module.FAULTS) for module in modules) >= 60
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+def test_a_fault_gives_the_same_in_pieces_and_one_within_a_question_changes_nothing_settled(op):
+    @settings(max_examples=12)
+    @given(calls(op))
+    def holds(call):
+        expected = call.run()
+        for fault in faults_of(call) if call.outputs["y"].size else ():
+            if (whole := faulty_outputs(call, fault)) is None:
+                continue
+            trial = Bench(call, expected).trial(fault)
+            for piece in trial.call.pieces(call.outputs["y"].size // 2 + 1):
+                part = {name: np.asarray(whole[name][box]) for name, box in piece.boxes.items()}
+                assert_same_codes(piece.call, {k: np.asarray(v) for k, v in trial.outputs(piece).items()}, part)
+            for name, mask in masks(call).items() if fault.question else ():
+                assert not ((whole[name] != expected[name]) & ~mask.open).any(), fault.name
+
+    holds()
