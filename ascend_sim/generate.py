@@ -38,6 +38,7 @@ class Settings:
     seed: int = 0
     formats: tuple[str, ...] = ()
     backend: str | None = None
+    taps: bool = False
 
 
 def gen(
@@ -46,6 +47,7 @@ def gen(
     *,
     seed: int | None = None,
     formats: str | Sequence[str] = (),
+    taps: bool = False,
     chip: ChipLike = "ascend950",
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
@@ -61,7 +63,7 @@ def gen(
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile = load_chip(chip)
     loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op)])
-    settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend)
+    settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend, taps)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
     return write_set(recipes, out, settings, loaded.notices, progress)
 
@@ -79,12 +81,13 @@ def run(
     out: str | os.PathLike[str],
     name: str | None = None,
     formats: str | Sequence[str] = (),
+    taps: bool = False,
     chip: ChipLike = "ascend950",
     backend: str | None = None,
     progress: Progress | None = None,
 ) -> VectorSet:
     """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given."""
-    settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend)
+    settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend, taps=taps)
     call = bind(op, inputs, attrs or {}, settings.chip)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
@@ -140,5 +143,8 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
         entry.outputs[name] = writer.add_output(name, fmt, outputs[name], mask)
         if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
             warnings.append(warning)
+    for name, tap in call.op.taps(call).items() if settings.taps else ():
+        codes, mask = evaluate(tap, settings.backend)["y"], masks(tap, settings.backend)["y"]
+        entry.taps[name] = writer.add_output(name, tap.outputs["y"].format, codes, mask)
     entry.other_files = writer.other_files
     return entry, warnings

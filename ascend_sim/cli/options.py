@@ -36,6 +36,7 @@ backend_option = click.option("--backend", metavar="NAME", help="numpy or a C ke
 format_option = click.option(
     "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy files beside the .bin ones."
 )
+taps_option = click.option("--taps", is_flag=True, help="Also write each convolution's accumulator, as CASE/acc.bin.")
 selection_options = _together(
     click.option("--op", multiple=True, metavar="OP", help="Only the cases of this operator. May be repeated."),
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),

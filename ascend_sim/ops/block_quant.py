@@ -21,7 +21,7 @@ from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, Tenso
 from ascend_sim.plans import BlockQuantPlan
 from ascend_sim.profiles import ChipLike
 
-_HIFLOAT8_FULL_SCALES = (15, 56, 224, 32768)
+HIFLOAT8_FULL_SCALES = (15, 56, 224, 32768)
 
 
 def dynamic_block_quant(
@@ -139,7 +139,7 @@ def _to_float32(value: float) -> float:
 
 
 def _full_scale(target: Format, dst_type_max: float) -> int:
-    given, allowed = _to_float32(dst_type_max), (0, *(_HIFLOAT8_FULL_SCALES if target == HIFLOAT8 else ()))
+    given, allowed = _to_float32(dst_type_max), (0, *(HIFLOAT8_FULL_SCALES if target == HIFLOAT8 else ()))
     if given not in allowed:
         raise not_one_of("dst_type_max", dst_type_max, allowed, f"for {target}")
     return int(given or (largest_finite(target) if target.is_float else target.integer_range[1]))

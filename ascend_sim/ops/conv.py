@@ -9,20 +9,20 @@ from dataclasses import replace
 import numpy as np
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, from_codes
+from ascend_sim.dtypes import Array, Shape
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
 from ascend_sim.model.bounds.candidates import Unsettled
 from ascend_sim.model.bounds.cube import conv_bounds
 from ascend_sim.model.conversion import nearest_mode
 from ascend_sim.ops.arguments import as_choice, as_format, as_int, as_ints, bad_shape, require_shape, tensor_format
-from ascend_sim.ops.backend import Backend, backend_named
+from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import call_with, results_of
 from ascend_sim.ops.boxes import Box, Index
 from ascend_sim.ops.conv_geometry import LAYOUTS, Axis, Layout, checked_axes, checked_groups, inverse, reorder
 from ascend_sim.ops.cube import accumulator_format
 from ascend_sim.ops.dequant import choose_mode
-from ascend_sim.ops.describe import code_at, describe_code, describe_element, describe_word
+from ascend_sim.ops.describe import describe_code, describe_element, describe_word
 from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
 from ascend_sim.plans import ConvPlan, FixpipePlan
 from ascend_sim.profiles import ChipLike
@@ -123,14 +123,14 @@ class QuantConv3D(Operator[ConvPlan]):
         def accumulate(chip: Chip) -> Array:
             return backend.conv3d_accumulate(replace(call.plan, chip=chip), x, filter, bias)
 
-        ncdhw = conv_bounds(call.plan, x, filter, call.codes("scale"), bias, accumulate)
+        words = None if isinstance(self, _Accumulator) else call.codes("scale")
+        ncdhw = conv_bounds(call.plan, x, filter, words, bias, accumulate)
         y = call.outputs["y"]
         places = np.arange(y.size).reshape(y.shape).transpose(_layout(call).data).ravel()
         return {"y": ncdhw._replace(elements=places[ncdhw.elements])}
 
-    def taps(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
-        acc = backend.conv3d_accumulate(call.plan, *_operands(call), call.optional_codes("bias"))
-        return {"acc": from_codes(_in_layout(acc, call), call.plan.fixpipe.source)}
+    def taps(self, call: Call[ConvPlan]) -> dict[str, Call[ConvPlan]]:
+        return {"acc": _ACCUMULATOR.validate(call.inputs, call.attrs, call.chip)}
 
     def cautions(self, call: Call[ConvPlan]) -> list[str]:
         depth, *plane = spatial_axes(call)
@@ -173,13 +173,25 @@ class QuantConv3D(Operator[ConvPlan]):
         window = ", ".join(f"{name} {start}:{stop}" for name, (start, stop) in zip("dhw", spans, strict=True))
         piece = call.isolate("y", index)
         within = tuple(at - cut.start for at, cut in zip(index, piece.boxes["y"], strict=True))
-        acc = code_at(self.taps(piece.call, Backend(backend_named(None)))["acc"], within)
+        acc = self.taps(piece.call)["acc"].run()["y"][within]
         return [
             f"channel {channel}: {self.products_per_output(call):,} products over the window n {batch}, {window}",
             *([describe_element("bias", call.inputs["bias"], (channel,))] if "bias" in call.inputs else []),
-            f"accumulator = {describe_code(acc, call.plan.fixpipe.source)}",
+            f"accumulator = {describe_code(int(acc), call.plan.fixpipe.source)}",
             describe_word("scale", call.inputs["scale"], channel),
         ]
+
+
+class _Accumulator(QuantConv3D):
+    """The same call, stopped before the Fixpipe."""
+
+    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[ConvPlan]:
+        call = super().validate(inputs, attrs, chip)
+        return replace(call, outputs={"y": TensorType(call.plan.fixpipe.source, call.outputs["y"].shape)})
+
+    def compute(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
+        acc = backend.conv3d_accumulate(call.plan, *_operands(call), call.optional_codes("bias"))
+        return {"y": _in_layout(acc, call)}
 
 
 def _check_per_channel(inputs: Tensors, operand: Format, channels: int) -> None:
@@ -226,3 +238,4 @@ def spatial_axes(call: Call[ConvPlan]) -> list[Axis]:
 
 
 QUANT_CONV3D = QuantConv3D()
+_ACCUMULATOR = _Accumulator()

@@ -183,6 +183,6 @@ class Operator(ABC, Generic[PlanT]):
         """0 for an operator that has no accumulator."""
         return 0
 
-    def taps(self, call: Call[PlanT], backend: Backend) -> Tensors:
-        """Inner results that a bench may see, as typed arrays in y's shape."""
+    def taps(self, call: Call[PlanT]) -> dict[str, Call[PlanT]]:
+        """Inner results that a bench may see, each as a call that has it for y."""
         return {}

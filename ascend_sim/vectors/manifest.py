@@ -36,13 +36,15 @@ class CaseEntry(msgspec.Struct, omit_defaults=True):
     attrs: dict[str, Any]
     inputs: dict[str, TensorEntry]
     outputs: dict[str, OutputEntry]
+    taps: dict[str, OutputEntry] = {}  # inner results
     other_files: dict[str, Sha256] = {}  # the same tensors in other file formats
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Each file of the case, with its hash."""
-        for tensor in (*self.inputs.values(), *self.outputs.values()):
+        results = (*self.outputs.values(), *self.taps.values())
+        for tensor in (*self.inputs.values(), *results):
             yield tensor.file, tensor.sha256
-        for output in self.outputs.values():
+        for output in results:
             if output.settled_file and output.settled_sha256:
                 yield output.settled_file, output.settled_sha256
         yield from self.other_files.items()

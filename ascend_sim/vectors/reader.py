@@ -54,6 +54,10 @@ class Case:
         return self._load(self.entry.outputs)
 
     @property
+    def taps(self) -> dict[str, Array]:
+        return self._load(self.entry.taps)
+
+    @property
     def settled(self) -> dict[str, Array]:
         """For each output, True where no open question matters. Computed if the set does not say."""
         if any(output.unsettled is None for output in self.entry.outputs.values()):

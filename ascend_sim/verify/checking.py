@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import codes_of
@@ -21,7 +21,7 @@ from ascend_sim.vectors.files import load_tensor
 from ascend_sim.vectors.reader import Case, open_set
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.dumps import dump_files, require_dump_folder
+from ascend_sim.verify.dumps import dump_files, has_dump, require_dump_folder
 from ascend_sim.verify.explaining.causes import Lead, leads_for, rank
 from ascend_sim.verify.explaining.repro import minimal_call
 from ascend_sim.verify.results import CaseResult, Report
@@ -73,23 +73,51 @@ def check(
         settings.got and settings.got.resolve(),
     ):
         raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
-    cases = opened.select(op, case)
-    weights = [sum(math.prod(tensor.shape) for tensor in each.entry.outputs.values()) for each in cases]
+    subjects = [subject for each in opened.select(op, case) for subject in _subjects(each, settings.got)]
+    weights = [sum(math.prod(tensor.shape) for tensor in each.case.entry.outputs.values()) for each in subjects]
     meter = Meter(sum(weights), progress)
-    checked = [check_case(c, settings, meter.part(c.name, w)) for c, w in zip(cases, weights, strict=True)]
+    checked = [check_subject(s, settings, meter.part(s.name, w)) for s, w in zip(subjects, weights, strict=True)]
     rank([(result, leads) for result, leads in checked if result.explanations is not None])
-    failing = [(each, *pair) for each, pair in zip(cases, checked, strict=True) if pair[0].explanations is not None]
+    failing = [(each, *pair) for each, pair in zip(subjects, checked, strict=True) if pair[0].explanations is not None]
     written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
     return Report([result for result, _ in checked], written)
 
 
-def check_case(case: Case, settings: CheckSettings, advance: Advance) -> tuple[CaseResult, list[Lead]]:
+class Subject(NamedTuple):
+    """A case's outputs, or one of its taps, which is reported as a case of its own."""
+
+    case: Case
+    tap: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.case.name}/{self.tap}" if self.tap else self.case.name
+
+    def call(self, chip: Chip | None) -> Call[Any]:
+        call = self.case.call() if chip is None else self.case.call().under(chip)
+        if self.tap is None:
+            return call
+        tap, entry = call.op.taps(call).get(self.tap), self.case.entry.taps[self.tap]
+        if tap is None or (tap.outputs["y"].format.name, list(tap.outputs["y"].shape)) != (entry.dtype, entry.shape):
+            raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap")
+        return tap
+
+    def stored(self) -> Tensors:
+        tensors = {"y": self.case.taps[self.tap]} if self.tap else self.case.outputs
+        return {name: codes_of(tensor) for name, tensor in tensors.items()}
+
+
+def _subjects(case: Case, got: Path | None) -> list[Subject]:
+    """A tap comes before the outputs, as it does in the datapath. A dump need not have it."""
+    return [*(Subject(case, tap) for tap in case.entry.taps if got is None or has_dump(got, case, tap)), Subject(case)]
+
+
+def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -> tuple[CaseResult, list[Lead]]:
     """A case that cannot be compared is recorded as such, and does not stop the others."""
-    result = CaseResult(case.name, case.op)
+    case, result = subject.case, CaseResult(subject.name, subject.case.op)
     try:
-        call = _call(case, settings)
-        stored = {name: codes_of(tensor) for name, tensor in case.outputs.items()}
-        result.altered_files = case.altered_files()
+        call, stored = subject.call(settings.chip), subject.stored()
+        result.altered_files = [] if subject.tap else case.altered_files()
         if settings.got is not None and result.altered_files:
             raise InvalidFile(f"{case.path_of(result.altered_files[0])}: altered since the set was written")
         if settings.got is None or settings.chip is not None:
@@ -100,16 +128,16 @@ def check_case(case: Case, settings: CheckSettings, advance: Advance) -> tuple[C
     except InvalidArgument as error:
         result.errors.append(str(error))
         return result, []
-    if settings.got is None:
-        found = {name: {str(case.path_of(case.entry.outputs[name].file)): codes} for name, codes in stored.items()}
-    else:
-        found = {}
-        for name, output in call.outputs.items():
-            try:
-                files = dump_files(settings.got, case, name)
+    found = {}
+    for name, output in call.outputs.items():
+        try:
+            if settings.got is None:
+                found[name] = {str(case.folder / case.name / f"{subject.tap or name}.bin"): stored[name]}
+            else:
+                files = dump_files(settings.got, case, subject.tap or name)
                 found[name] = {str(file): codes_of(load_tensor(file, *output)) for file in files}
-            except InvalidFile as error:
-                result.errors.append(str(error))
+        except InvalidFile as error:
+            result.errors.append(str(error))
     return result, judge(result, call, expected, found, settings.settled_only, settings.explain)
 
 
@@ -138,12 +166,8 @@ def judge(
     return leads_for(call, expected, got, {name: ~mask.open for name, mask in masks(call).items()} if forgiving else {})
 
 
-def _call(case: Case, settings: CheckSettings) -> Call[Any]:
-    return case.call() if settings.chip is None else case.call().under(settings.chip)
-
-
-def _write_repro(case: Case, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:
+def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:
     output = next(output for output in result.outputs if output.failures)
     place, fault = (leads[0].place, leads[0].fault) if leads else ((output.name, output.first[0].index), None)
-    call = minimal_call(_call(case, settings), *place, fault)
-    return run(case.op, call.inputs, call.attrs, out=out, name=case.name, chip=call.chip).folder
+    call, case = minimal_call(subject.call(settings.chip), *place, fault), subject.case
+    return run(case.op, call.inputs, call.attrs, out=out, name=case.name, taps=bool(subject.tap), chip=call.chip).folder

@@ -14,6 +14,10 @@ def require_dump_folder(got: Path, set_folder: Path) -> None:
         raise InvalidFile(f"{got}: this is the set itself, which would always pass; name the folder of your results")
 
 
+def has_dump(got: Path, case: Case, output: str) -> bool:
+    return any((got / case.name / f"{output}{each.suffix}").exists() for each in FILE_FORMATS.values())
+
+
 def dump_files(got: Path, case: Case, output: str) -> list[Path]:
     """Every file that holds this output. All are compared: one of them may be a copy of the golden file."""
     suffixes = [file_format.suffix for file_format in FILE_FORMATS.values()]

@@ -17,7 +17,7 @@ from ascend_sim.model.codec import decode
 from ascend_sim.model.conversion import nearest_mode
 from ascend_sim.model.rounding import leading_power, quietly, smallest_normal
 from ascend_sim.ops import Call
-from ascend_sim.ops.block_quant import _HIFLOAT8_FULL_SCALES
+from ascend_sim.ops.block_quant import HIFLOAT8_FULL_SCALES
 from ascend_sim.plans import BlockQuantPlan
 from ascend_sim.profiles import base_of
 from ascend_sim.stimulus.bins import block_geometry, rounding
@@ -44,7 +44,7 @@ def _reachable_numbers(chip: Chip) -> Iterator[str]:
         if smallest_normal(source) <= smallest_normal(FLOAT32):
             yield from (f"{source} to {target}: {corner}" for corner in _TINY)
         if target == HIFLOAT8:
-            yield from (_limit_name(source, limit) for limit in (0, *_HIFLOAT8_FULL_SCALES))
+            yield from (_limit_name(source, limit) for limit in (0, *HIFLOAT8_FULL_SCALES))
     yield from (f"min_scale: {kind}" for kind in _MIN_SCALES)
     yield from _UNDER_A_CAP
 

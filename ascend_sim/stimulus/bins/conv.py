@@ -3,15 +3,14 @@
 import numpy as np
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of
+from ascend_sim.dtypes import Array, codes_of, from_codes
 from ascend_sim.formats import FLOAT32, FLOAT64
 from ascend_sim.model.codec import decode
 from ascend_sim.model.conv import group_matrices
 from ascend_sim.model.conversion import nearest_mode
 from ascend_sim.model.rounding import quietly
 from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED, Field
-from ascend_sim.ops import Call, backend_named
-from ascend_sim.ops.backend import Backend
+from ascend_sim.ops import Call
 from ascend_sim.ops.conv import CONV_TARGETS
 from ascend_sim.ops.conv_geometry import LAYOUTS
 from ascend_sim.plans import ConvPlan
@@ -92,6 +91,6 @@ def _sums(call: Call[ConvPlan]) -> set[str]:
 
 def _rounding(call: Call[ConvPlan]) -> set[str]:
     """Of the exact product, which float64 holds: at most 31 bits times 11."""
-    fixpipe, acc = call.plan.fixpipe, call.op.taps(call, Backend(backend_named(None)))["acc"]
+    fixpipe, acc = call.plan.fixpipe, from_codes(call.op.taps(call)["acc"].run()["y"], call.plan.fixpipe.source)
     sums = decode(np.moveaxis(codes_of(acc), LAYOUTS[call.attrs["data_format"]].data[1], -1), fixpipe.source)
     return rounding_hit(sums * _scales(call.codes("scale")), fixpipe.target, nearest_mode(fixpipe.target))

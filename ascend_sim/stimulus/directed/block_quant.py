@@ -12,7 +12,7 @@ from ascend_sim.formats import FLOAT32, HIFLOAT8
 from ascend_sim.model.codec import decode
 from ascend_sim.model.rounding import largest_finite, smallest_normal
 from ascend_sim.model.values import sign_bit
-from ascend_sim.ops.block_quant import _HIFLOAT8_FULL_SCALES
+from ascend_sim.ops.block_quant import HIFLOAT8_FULL_SCALES
 from ascend_sim.stimulus.directed import patterns
 from ascend_sim.stimulus.directed.block_data import Setup, one_block_to_a_row
 from ascend_sim.stimulus.directed.block_geometry import geometry_cases, pairs
@@ -31,15 +31,13 @@ _SPECIAL_MIN_SCALES = {
 
 def cases(chip: Chip) -> Iterator[Recipe]:
     setups = pairs(chip)
-    limited = [
-        replace(s, dst_type_max=limit) for s in setups if s.target == HIFLOAT8 for limit in _HIFLOAT8_FULL_SCALES
-    ]
+    limited = [replace(s, dst_type_max=limit) for s in setups if s.target == HIFLOAT8 for limit in HIFLOAT8_FULL_SCALES]
     yield from (setup.planted_case("plain", (2, _SHORT_ROW)) for setup in setups)
     yield from map(_boundaries, setups)
     yield from map(_every_exponent, setups + limited)
     yield from geometry_cases(chip)
-    yield from map(_ordinary_maxima, setups + limited[:: len(_HIFLOAT8_FULL_SCALES) + 1])
-    yield from map(_capped, setups + limited[:: len(_HIFLOAT8_FULL_SCALES) + 1])
+    yield from map(_ordinary_maxima, setups + limited[:: len(HIFLOAT8_FULL_SCALES) + 1])
+    yield from map(_capped, setups + limited[:: len(HIFLOAT8_FULL_SCALES) + 1])
     yield from map(_special_blocks, setups)
     yield from map(_nan_blocks, setups)
     yield from _each_kernel(chip)
