@@ -162,7 +162,7 @@ class Readings:
         _DEQUANT,
         "Does the Fixpipe keep magnitudes below 2^-126?",
         gradual="yes",
-        flushed="no: such an accumulator, scale or exact product becomes a zero of its sign",
+        flushed="no: such an accumulator, subnormal scale or exact product becomes a zero of its sign",
     )
     int32_overflow: str = _question(
         "Q11",

@@ -28,13 +28,19 @@ def fixpipe(plan: FixpipePlan, acc: Array, words: Array | None) -> Array:
         if words is not None and plan.chip.features.fixpipe_shift:
             x = shift_accumulator(x, words, readings)
         x = int_to_float(x, readings.int_to_float)
-    scale = np.ones(1) if words is None else unpack_scale(words, readings.special_scale)
+    scale = np.ones(1) if words is None else multiplier(words, readings)
     product = round_product(exact_product(x, scale, plan.relu, readings), product_rounding(plan, readings))
     return narrow(plan, product, acc, words)
 
 
+def multiplier(words: Array, readings: Readings) -> Array:
+    """A scale with a hidden bit is a normal number however small, so it is never flushed."""
+    scale = unpack_scale(words, readings.special_scale)
+    return flush_subnormals(scale, readings.float32_subnormals) if readings.special_scale == "ieee" else scale
+
+
 def exact_product(x: Array, scale: Array, with_relu: bool, readings: Readings) -> Array:
-    x, scale = (flush_subnormals(operand, readings.float32_subnormals) for operand in (x, scale))
+    x = flush_subnormals(x, readings.float32_subnormals)
     product = multiply(x, scale, readings.zero_product_sign)
     return flush_subnormals(relu(x, product, readings) if with_relu else product, readings.float32_subnormals)
 

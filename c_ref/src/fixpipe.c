@@ -69,17 +69,18 @@ static asim_number integer_as_float(const asim_chip *chip, uint32_t code, uint64
     return round_to_precision(whole_number(acc), asim_float32.fraction_bits, mode);
 }
 
-static asim_number scale_of(const asim_readings *readings, uint64_t word)
-{
-    uint64_t code = word & WORD_SCALE_MASK;
-    if (readings->special_scale == ASIM_SPECIAL_SCALE_IEEE) return asim_decode(&asim_float32, code);
-    int bits = asim_float32.fraction_bits, exponent = (int)low_bits(code >> bits, 8) + FLOAT32_MIN_EXPONENT - 1;
-    return finite_number(code >> 31, UINT64_C(1) << bits | low_bits(code, bits), exponent - bits);
-}
-
 static asim_number flushed_if_read_so(const asim_readings *readings, asim_number x)
 {
     return readings->float32_subnormals == ASIM_FLOAT32_SUBNORMALS_FLUSHED ? flushed_below(x, FLOAT32_MIN_EXPONENT) : x;
+}
+
+static asim_number scale_of(const asim_readings *readings, uint64_t word)
+{
+    uint64_t code = word & WORD_SCALE_MASK;
+    if (readings->special_scale == ASIM_SPECIAL_SCALE_IEEE)
+        return flushed_if_read_so(readings, asim_decode(&asim_float32, code));
+    int bits = asim_float32.fraction_bits, exponent = (int)low_bits(code >> bits, 8) + FLOAT32_MIN_EXPONENT - 1;
+    return finite_number(code >> 31, UINT64_C(1) << bits | low_bits(code, bits), exponent - bits);
 }
 
 static bool relu_stops(const asim_fixpipe_plan *plan, asim_number x)
@@ -111,7 +112,7 @@ static asim_number scaled_value(const asim_fixpipe_plan *plan, uint32_t acc, uin
     if (relu_stops(plan, x)) return relu_product(readings, x);
     if (is_nan(x)) return x;
 
-    asim_number exact = asim_product_of(x, flushed_if_read_so(readings, scale_of(readings, word)));
+    asim_number exact = asim_product_of(x, scale_of(readings, word));
     if (is_zero(exact) && readings->zero_product_sign == ASIM_ZERO_PRODUCT_SIGN_POSITIVE) return signed_zero(false);
     return rounded_product(readings, flushed_if_read_so(readings, exact));
 }

@@ -156,6 +156,11 @@ def test_readings(check, call, options, default, question, others):
         check(*call, y, chip=chip(**{question: reading}), **options)
 
 
+def test_a_scale_with_a_hidden_bit_is_not_flushed(check):
+    check(F32, 2.0**100, 0, F32, 2.0**-27, chip=chip(special_scale="hidden_bit", float32_subnormals="flushed"))
+    check(F32, 2.0**100, word(2.0**-127), F32, 0.0, chip=chip(float32_subnormals="flushed"))
+
+
 @pytest.mark.parametrize("acc", [16785409, 16801791])
 def test_an_accumulator_kept_exact(check, acc):
     check(I32, acc, word(2.0**-14), F16, 0x6401, chip=chip(int_to_float="exact", product_rounding="exact"))

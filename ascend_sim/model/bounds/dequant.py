@@ -9,6 +9,7 @@ from ascend_sim.formats import FLOAT32, HIFLOAT8, INT32
 from ascend_sim.model import dequant
 from ascend_sim.model.bounds.candidates import Candidates, Unsettled
 from ascend_sim.model.rounding import largest_finite, quietly, smallest_normal
+from ascend_sim.model.scale_word import SCALE
 from ascend_sim.plans import FixpipePlan
 from ascend_sim.questions import QUESTIONS, Readings
 
@@ -68,7 +69,9 @@ def _fork_operands(plan: FixpipePlan, rows: Candidates) -> None:
         long = np.abs(rows["x"]) > _EXACT_INTEGERS
         rows.fork("x", lambda r, said: dequant.int_to_float(r["x"], said.int_to_float), "int_to_float", exposed=long)
     if scaled:
-        rows.fork("scale", lambda r, said: dequant.unpack_scale(r["word"], said.special_scale), "special_scale")
+        special = np.isin(SCALE.place(SCALE.read(rows["word"])) >> FLOAT32.fraction_bits & 0xFF, (0, 0xFF))
+        questions = "special_scale", "float32_subnormals"
+        rows.fork("scale", lambda r, said: dequant.multiplier(r["word"], said), *questions, exposed=special)
     else:
         rows["scale"] = np.ones(len(rows["x"]))
 

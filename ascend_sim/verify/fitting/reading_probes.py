@@ -99,13 +99,13 @@ def _scaled_float_probes() -> Iterator[Probe]:
     yield _fixpipe("hifloat8_saturation", _floats(*_INFINITIES, 1), one, HIFLOAT8, saturate=True)
     yield _fixpipe("float32_saturation", _floats(*_INFINITIES, 1), one, FLOAT32, saturate=True)
     yield _fixpipe("float32_subnormals", _floats(2.0**-100, 1), _words(2.0**-30), BFLOAT16)
-    yield _fixpipe("special_scale", _floats(2.0**100), _words(0), FLOAT32, depends_on=("float32_subnormals",))
+    yield _fixpipe("special_scale", _floats(2.0**100), _words(0), FLOAT32)
 
 
 def _unscaled_float_probes() -> Iterator[Probe]:
     """For a chip that scales a float32 only into a byte."""
     yield _fixpipe("float32_subnormals", _floats(2.0**-130, 1), None, BFLOAT16)
-    yield _fixpipe("special_scale", _floats(2.0**127), _words(0), INT8, depends_on=("float32_subnormals",))
+    yield _fixpipe("special_scale", _floats(2.0**127), _words(0), INT8)
 
 
 def _shift_probes() -> Iterator[Probe]:
