@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h')
 
-.PHONY: vectors test test-peers lint install clean
+.PHONY: goldens vectors test test-peers lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -20,6 +20,11 @@ test: install $(VENV)/.extra-test
 test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## compare with mmasim, which needs torch
 	PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" \
 		$(BIN)/python -m pytest tests/peers $(PYTEST_ARGS)
+
+goldens: install  ## rewrite the committed vectors, after a change of bits that is meant
+	$(BIN)/ascend-sim gen smoke -o vectors/smoke
+	$(BIN)/ascend-sim gen bringup -o out/bringup
+	cd out/bringup && sha256sum */*.bin | LC_ALL=C sort -k2 > ../../vectors/bringup.sha256
 
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 import ascend_sim as sim
@@ -7,6 +8,11 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bringup(tmp_path_factory):
+    return sim.gen("bringup", tmp_path_factory.mktemp("bringup") / "set")
 
 
 def pytest_generate_tests(metafunc):
