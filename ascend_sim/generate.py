@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,15 @@ from ascend_sim.stimulus.recipe import Draw, Recipe
 from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
 from ascend_sim.vectors.chunks import spans
+from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
 from ascend_sim.vectors.staging import staged
+from ascend_sim.vectors.testbench import testbench_files
 from ascend_sim.vectors.variety import one_code_warning
-from ascend_sim.vectors.writer import CaseWriter, other_formats
+from ascend_sim.vectors.writer import CaseWriter, other_formats, write_file
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Settings:
     formats: tuple[str, ...] = ()
     backend: str | None = None
     taps: bool = False
+    bus: Bus = field(default_factory=Bus)
+    testbench: bool = False
+
+    def __post_init__(self) -> None:
+        if self.bus != Bus() and ("memh" not in self.formats or self.testbench):
+            raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which has one lane")
 
 
 def gen(
@@ -47,6 +55,9 @@ def gen(
     *,
     seed: int | None = None,
     formats: str | Sequence[str] = (),
+    lanes: int = 1,
+    first_lane: str = "low",
+    testbench: bool = False,
     taps: bool = False,
     chip: ChipLike = "ascend950",
     op: str | Sequence[str] = (),
@@ -63,9 +74,14 @@ def gen(
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile = load_chip(chip)
     loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op)])
-    settings = Settings(profile, (loaded.seed or 0) if seed is None else seed, other_formats(formats), backend, taps)
+    seed = (loaded.seed or 0) if seed is None else seed
+    settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, Bus(lanes, first_lane), testbench)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
     return write_set(recipes, out, settings, loaded.notices, progress)
+
+
+def _formats(formats: str | Sequence[str], testbench: bool) -> tuple[str, ...]:
+    return other_formats([*as_words(formats), *(["memh"] if testbench else [])])
 
 
 def _settled(recipe: Recipe, chip: Chip) -> Recipe:
@@ -81,13 +97,17 @@ def run(
     out: str | os.PathLike[str],
     name: str | None = None,
     formats: str | Sequence[str] = (),
+    lanes: int = 1,
+    first_lane: str = "low",
+    testbench: bool = False,
     taps: bool = False,
     chip: ChipLike = "ascend950",
     backend: str | None = None,
     progress: Progress | None = None,
 ) -> VectorSet:
     """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given."""
-    settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend, taps=taps)
+    bus = Bus(lanes, first_lane)
+    settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench)
     call = bind(op, inputs, attrs or {}, settings.chip)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
@@ -104,19 +124,23 @@ def write_set(
     weights = [recipe.validate(settings.chip).work for recipe in recipes]
     meter = Meter(sum(weights), progress)
     entries, warnings = [], list(notices)
+    if "testfloat" in settings.formats and (others := sum(recipe.op != "cast" for recipe in recipes)):
+        warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     with staged(Path(out)) as folder:
         for recipe, weight in zip(recipes, weights, strict=True):
             entry, case_warnings = write_case(folder, recipe, settings, meter.part(recipe.name, weight))
             entries.append(entry)
             warnings += case_warnings
-        manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries)
+        manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
+        for file, text in testbench_files(manifest).items() if settings.testbench else ():
+            manifest.other_files[file] = write_file(folder / file, [text.encode()])
         (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
     return VectorSet(Path(out), manifest, settings.chip, tuple(warnings))
 
 
 def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
     """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
-    writer = CaseWriter(folder, recipe.name, settings.formats)
+    writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus)
     planned = recipe.validate(settings.chip)
     entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
     inputs = {}
@@ -146,5 +170,6 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
     for name, tap in call.op.taps(call).items() if settings.taps else ():
         codes, mask = evaluate(tap, settings.backend)["y"], masks(tap, settings.backend)["y"]
         entry.taps[name] = writer.add_output(name, tap.outputs["y"].format, codes, mask)
+    writer.add_case_files(call, outputs)
     entry.other_files = writer.other_files
     return entry, warnings

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
 @click.option("--settled", is_flag=True, help="Keep the shapes and attributes, but draw data with no unsettled output.")
 @options.format_option
-@options.taps_option
+@options.bench_options
 @options.selection_options
 @options.chip_option
 @options.backend_option
@@ -40,7 +40,7 @@ def gen(spec: str, out: str, **settings: Any) -> None:
 @options.out_option
 @click.option("--name", help="The case's name. Default: the operator's.")
 @options.format_option
-@options.taps_option
+@options.bench_options
 @options.chip_option
 @options.backend_option
 def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: Any) -> None:

@@ -34,9 +34,14 @@ chip_option = click.option(
 )
 backend_option = click.option("--backend", metavar="NAME", help="numpy or a C kernel. Default: the fastest.")
 format_option = click.option(
-    "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy files beside the .bin ones."
+    "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy, memh or testfloat. May be repeated."
 )
-taps_option = click.option("--taps", is_flag=True, help="Also write each convolution's accumulator, as CASE/acc.bin.")
+bench_options = _together(
+    click.option("--lanes", default=1, metavar="N", help="Elements in one word of a hex file."),
+    click.option("--first-lane", default="low", metavar="low|high", help="The end of a word that holds element 0."),
+    click.option("--testbench", is_flag=True, help="Also write hex files, and SystemVerilog benches that run them."),
+    click.option("--taps", is_flag=True, help="Also write each convolution's accumulator, as CASE/acc.bin."),
+)
 selection_options = _together(
     click.option("--op", multiple=True, metavar="OP", help="Only the cases of this operator. May be repeated."),
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),

@@ -50,15 +50,19 @@ class CaseEntry(msgspec.Struct, omit_defaults=True):
         yield from self.other_files.items()
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
     format: int
     chip: dict[str, Any]
     seed: int
     cases: list[CaseEntry]
+    lanes: int = 1  # of the hex files
+    first_lane: str = "low"
+    other_files: dict[str, Sha256] = {}  # that belong to no one case
 
     def files(self) -> Iterator[tuple[str, str]]:
         for case in self.cases:
             yield from case.files()
+        yield from self.other_files.items()
 
 
 class _Versioned(msgspec.Struct):

@@ -104,6 +104,11 @@ class VectorSet:
     def cases(self) -> list[Case]:
         return [Case(self.folder, entry, self.chip) for entry in self.manifest.cases]
 
+    def altered_files(self) -> list[str]:
+        """Those of the files that belong to no one case, such as the benches."""
+        files = self.manifest.other_files
+        return [file for file, sha256 in files.items() if file_sha256(path_inside(self.folder, file)) != sha256]
+
     def select(self, op: str | Sequence[str] = (), case: str | Sequence[str] = ()) -> list[Case]:
         """The cases of these operators whose names match these globs."""
         return select(self.cases, op, case)

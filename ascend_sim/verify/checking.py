@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +16,12 @@ from ascend_sim.ops import Call, backend_named
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.progress import Advance, Meter, Progress
-from ascend_sim.settling import masks
-from ascend_sim.vectors.files import load_tensor
+from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.reader import Case, open_set
-from ascend_sim.vectors.variety import one_code_warning
-from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.dumps import dump_files, has_dump, require_dump_folder
-from ascend_sim.verify.explaining.causes import Lead, leads_for, rank
+from ascend_sim.verify.dumps import Dump, dump_files, has_dump, read_dump, require_dump_folder
+from ascend_sim.verify.explaining.causes import Lead, rank
 from ascend_sim.verify.explaining.repro import minimal_call
+from ascend_sim.verify.judging import judge
 from ascend_sim.verify.results import CaseResult, Report
 
 
@@ -34,6 +32,7 @@ class CheckSettings:
     backend: str
     settled_only: bool
     explain: bool
+    bus: Bus
 
 
 def check(
@@ -43,6 +42,7 @@ def check(
     explain: bool = False,
     settled_only: bool = False,
     repro: str | os.PathLike[str] | None = None,
+    lanes: int | None = None,
     chip: ChipLike | None = None,
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
@@ -65,6 +65,7 @@ def check(
         backend_named(backend),
         settled_only,
         explain or repro is not None,
+        Bus(opened.manifest.lanes if lanes is None else lanes, opened.manifest.first_lane),
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
@@ -80,7 +81,10 @@ def check(
     rank([(result, leads) for result, leads in checked if result.explanations is not None])
     failing = [(each, *pair) for each, pair in zip(subjects, checked, strict=True) if pair[0].explanations is not None]
     written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
-    return Report([result for result, _ in checked], written)
+    results = [result for result, _ in checked]
+    if got is None and (altered := opened.altered_files()):
+        results.append(CaseResult("(the set)", "testbench", altered_files=altered))
+    return Report(results, written)
 
 
 class Subject(NamedTuple):
@@ -132,38 +136,13 @@ def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -
     for name, output in call.outputs.items():
         try:
             if settings.got is None:
-                found[name] = {str(case.folder / case.name / f"{subject.tap or name}.bin"): stored[name]}
+                found[name] = {str(case.folder / case.name / f"{subject.tap or name}.bin"): Dump(stored[name])}
             else:
                 files = dump_files(settings.got, case, subject.tap or name)
-                found[name] = {str(file): codes_of(load_tensor(file, *output)) for file in files}
+                found[name] = {str(file): read_dump(file, output, settings.bus) for file in files}
         except InvalidFile as error:
             result.errors.append(str(error))
     return result, judge(result, call, expected, found, settings.settled_only, settings.explain)
-
-
-def judge(
-    result: CaseResult,
-    call: Call[Any],
-    expected: Tensors,
-    found: Mapping[str, Tensors],
-    settled_only: bool,
-    explain: bool,
-) -> list[Lead]:
-    """Compare each output with what was `found` for it in one or more sources, of which the worst counts."""
-    got = {}
-    for name, sources in found.items():
-        if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
-            result.warnings.append(warning)
-        compared = (
-            compare_output(call, name, expected[name], codes, at, settled_only) for at, codes in sources.items()
-        )
-        result.outputs.append(worst := max(compared, key=lambda output: (output.failures, output.mismatches)))
-        got[name] = sources[worst.source]
-    if not explain or result.errors or not any(output.failures for output in result.outputs):
-        return []
-    result.explanations = []
-    forgiving = settled_only and 0 < result.settled_mismatches < result.mismatches
-    return leads_for(call, expected, got, {name: ~mask.open for name, mask in masks(call).items()} if forgiving else {})
 
 
 def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:

@@ -12,9 +12,10 @@ from ascend_sim.formats import Format
 from ascend_sim.model.bounds.candidates import Unsettled, question_names
 from ascend_sim.model.codec import encode
 from ascend_sim.ops import Call, describe_code
-from ascend_sim.ops.boxes import Box, crop
+from ascend_sim.ops.boxes import Box, crop, whole
 from ascend_sim.settling import bound_pieces, bounds
 from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.results import Mismatch, OutputResult
 from ascend_sim.verify.spread import spread_of
 
@@ -22,10 +23,15 @@ DETAILED_MISMATCHES = 5
 
 
 def compare_output(
-    call: Call[Any], name: str, expected: Array, got: Array, source: str, settled_only: bool = False
+    call: Call[Any], name: str, expected: Array, dump: Dump, source: str, settled_only: bool = False
 ) -> OutputResult:
     """Bounds cost more than comparing, so they are computed only for the pieces that need them."""
-    tally = _Tally(call.outputs[name].format)
+    tally, got, unknown = _Tally(call.outputs[name].format), dump.codes, 0
+    if dump.unknown is not None:
+        got, unknown = np.where(dump.unknown, expected, got), int(dump.unknown.sum())
+        places = np.flatnonzero(dump.unknown)[:DETAILED_MISMATCHES]
+        indices = (_index_in_whole(whole(expected.shape), flat) for flat in places)
+        tally.findings += [Mismatch(at, int(expected[at]), int(dump.codes[at]), unknown=True) for at in indices]
     if settled_only or not all(map(np.array_equal, flat_chunks(expected), flat_chunks(got))):
         for piece in bound_pieces(call):
             box = piece.boxes[name]
@@ -37,13 +43,14 @@ def compare_output(
         *call.outputs[name],
         source,
         elements=expected.size - tally.unsettled if settled_only else expected.size,
-        mismatches=tally.mismatches,
+        mismatches=tally.mismatches + unknown,
         first=tuple(replace(m, inputs=tuple(call.op.describe_inputs(call, name, m.index))) for m in first),
         settled_mismatches=tally.settled_mismatches,
         out_of_bounds=tally.out_of_bounds,
         questions=dict(tally.questions.most_common()),
         settled_only=settled_only,
-        spread=spread_of(call, name, expected, got) if tally.mismatches else None,
+        unknown=unknown,
+        spread=spread_of(call, name, expected, dump) if tally.mismatches + unknown else None,
     )
 
 

@@ -1,10 +1,27 @@
-"""Finding a device's or a simulator's results for a case."""
+"""Finding and reading a device's or a simulator's results for a case."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from ascend_sim.errors import InvalidFile
-from ascend_sim.vectors.files import FILE_FORMATS
+from ascend_sim.dtypes import Array, codes_of
+from ascend_sim.errors import InvalidFile, reading
+from ascend_sim.ops import TensorType
+from ascend_sim.vectors.files import FILE_FORMATS, load_tensor
+from ascend_sim.vectors.hex_file import Bus, read_with_unknowns
 from ascend_sim.vectors.reader import Case
+
+
+class Dump(NamedTuple):
+    codes: Array
+    unknown: Array | None = None  # the elements with an x or z digit, if there are any
+
+
+def read_dump(file: Path, output: TensorType, bus: Bus) -> Dump:
+    if file.suffix.lower() != FILE_FORMATS["memh"].suffix:
+        return Dump(codes_of(load_tensor(file, *output)))
+    with reading(file):
+        codes, unknown = read_with_unknowns(file, *output, bus)
+    return Dump(codes, unknown if unknown.any() else None)
 
 
 def require_dump_folder(got: Path, set_folder: Path) -> None:

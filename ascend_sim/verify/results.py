@@ -1,7 +1,7 @@
 """What a check found. Plain data, small whatever the size of the tensors."""
 
 import importlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ascend_sim.dtypes import Shape
@@ -19,6 +19,7 @@ class Mismatch:
     questions: tuple[str, ...] = ()  # none for a settled element
     bounds: str = ""  # what those questions allow
     within_bounds: bool = False
+    unknown: bool = False  # it has an x or z digit, and `got` means nothing
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Explanation:
     explained: int
     complete: bool  # it gives all of them
     question: str = ""  # the open question that allows it, if it need not be a bug
+
+    def among(self, mismatches: int) -> "Explanation":
+        return replace(self, complete=self.explained == mismatches)
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,12 @@ class OutputResult:
     out_of_bounds: int = 0  # unsettled, and yet no reading gives these bits
     questions: dict[str, int] = field(default_factory=dict)  # each with the mismatches on which it bears
     settled_only: bool = False
+    unknown: int = 0  # mismatches with an x or z digit, which are counted as neither settled nor unsettled
     spread: Spread | None = None  # None with no mismatch
 
     @property
     def failures(self) -> int:
-        return self.settled_mismatches + self.out_of_bounds if self.settled_only else self.mismatches
+        return self.settled_mismatches + self.out_of_bounds + self.unknown if self.settled_only else self.mismatches
 
 
 @dataclass

@@ -14,6 +14,7 @@ from ascend_sim.model.values import decode, sign_bit
 from ascend_sim.ops import Call, describe_code
 from ascend_sim.phrases import count_of
 from ascend_sim.vectors.chunks import flat_span, spans
+from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.results import Spread
 
 _GRID_ROWS, _GRID_COLUMNS = 48, 128
@@ -25,13 +26,16 @@ _TOO_FEW = 4  # fewer mismatches than this have any pattern by chance
 _LISTED = 8
 
 
-def spread_of(call: Call[Any], name: str, expected: Array, got: Array) -> Spread:
+def spread_of(call: Call[Any], name: str, expected: Array, dump: Dump) -> Spread:
     fmt, shape = call.outputs[name]
     survey = _Survey(fmt, shape, call.op.granule(call) if name == "y" and "scale" in call.outputs else ())
     for start, stop in spans(expected.size):
-        wanted, found = flat_span(expected, start, stop), flat_span(got, start, stop)
-        if len(wrong := np.flatnonzero(wanted != found)):
-            survey.add(wrong + start, wanted[wrong], found[wrong])
+        wanted, found = flat_span(expected, start, stop), flat_span(dump.codes, start, stop)
+        unknown = np.zeros(len(found), bool) if dump.unknown is None else flat_span(dump.unknown, start, stop)
+        if len(wrong := np.flatnonzero((wanted != found) | unknown)):
+            survey.add_places(wrong + start)
+        if len(known := wrong[~unknown[wrong]]):
+            survey.add_codes(wanted[known], found[known])
     labels = [*(f"-{size}" for size in reversed(_DISTANCES.values())), *(f"+{size}" for size in _DISTANCES.values())]
     distances = {label: survey.distances[place] for place, label in enumerate([*labels, _NAN])}
     return Spread(survey.grid.tolist(), survey.row_length, survey.cell, distances, tuple(survey.pattern()))
@@ -48,11 +52,11 @@ class _Survey:
         self.along = [np.zeros(size, bool) for size in self.shape]
         self.blocks = np.zeros([-(-size // step) for size, step in zip(self.shape, block, strict=False)], bool)
         self.distances: Counter[int] = Counter()
-        self.count = self.smaller = self.larger = self.farthest = self.raised = self.cleared = 0
+        self.count = self.known = self.smaller = self.larger = self.farthest = self.raised = self.cleared = 0
         self.first, self.last = self.size, 0
         self.codes: set[int] = set()
 
-    def add(self, flat: Array, expected: Array, got: Array) -> None:
+    def add_places(self, flat: Array) -> None:
         self.count += len(flat)
         self.first, self.last = min(self.first, int(flat[0])), int(flat[-1])
         row, column = np.divmod(flat, self.row_length)
@@ -63,12 +67,12 @@ class _Survey:
             seen[at] = True
         if self.block:
             self.blocks[tuple(at // step for at, step in zip(coordinates, self.block, strict=True))] = True
+
+    def add_codes(self, expected: Array, got: Array) -> None:
+        self.known += len(got)
         self.raised |= int(np.bitwise_or.reduce(got & ~expected))
         self.cleared |= int(np.bitwise_or.reduce(expected & ~got))
         self.codes |= {int(got.min()), int(got.max())}
-        self._add_distances(expected, got)
-
-    def _add_distances(self, expected: Array, got: Array) -> None:
         wanted, found = np.abs(decode(expected, self.format)), np.abs(decode(got, self.format))
         nan = np.isnan(wanted) | np.isnan(found)
         self.smaller += int((found < wanted).sum())
@@ -86,22 +90,27 @@ class _Survey:
         self.distances.update(dict(enumerate(np.bincount(bars).tolist())))
 
     def pattern(self) -> Iterator[str]:
+        if self.known < self.count:
+            yield f"{count_of(self.count - self.known, 'element')} with x or z digits: never driven, or never written"
+        if self.known:
+            yield from self._codes()
+        if self.count >= _TOO_FEW:
+            yield from self._placement()
+
+    def _codes(self) -> Iterator[str]:
         changed = self.raised | self.cleared
         way = "" if self.raised and self.cleared else ", always 0 to 1" if self.raised else ", always 1 to 0"
         yield f"bits that differ: {_runs([bit for bit in range(self.format.bits) if changed >> bit & 1])}{way}"
         nans = self.distances[2 * len(_DISTANCES)]
-        sizes = [f"at most {count_of(self.farthest, 'code')} from the expected value"] if nans < self.count else []
+        sizes = [f"at most {count_of(self.farthest, 'code')} from the expected value"] if nans < self.known else []
         sizes += [f"{self.smaller:,} smaller and {self.larger:,} larger in magnitude"]
         yield f"distance: {', '.join([*sizes, f'{nans:,} with a NaN'] if nans else sizes)}"
-        if self.count < _TOO_FEW:
-            return
-        if len(self.codes) == 1:
+        if len(self.codes) == 1 and self.known == self.count >= _TOO_FEW:
             yield f"every wrong element is {describe_code(min(self.codes), self.format)}"
-        if self.last - self.first < 2 * self.count < self.size:
-            yield f"they fill most of elements {self.first:,} to {self.last:,} of {self.size:,}, in row-major order"
-        yield from self._placement()
 
     def _placement(self) -> Iterator[str]:
+        if self.last - self.first < 2 * self.count < self.size:
+            yield f"they fill most of elements {self.first:,} to {self.last:,} of {self.size:,}, in row-major order"
         for axis, seen in enumerate(self.along):
             if self._is_telling(int(seen.sum()), len(seen)):
                 yield f"along axis {axis} (size {len(seen):,}) only at {_runs(np.flatnonzero(seen).tolist())}"

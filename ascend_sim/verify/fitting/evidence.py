@@ -13,6 +13,7 @@ from ascend_sim.ops.boxes import Index
 from ascend_sim.phrases import count_of
 from ascend_sim.settling import masks
 from ascend_sim.verify.compare import compare_output
+from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.fitting.observations import Observation
 
 _SHOWN_ELEMENTS = 4
@@ -57,7 +58,7 @@ def beyond_bounds(observation: Observation) -> list[str]:
     """The elements that no combination of readings could give; nothing if there is none."""
     call, lines = observation.call, []
     for name, expected in observation.predicted(call.chip).items():
-        result = compare_output(call, name, expected, observation.got[name], "", settled_only=True)
+        result = compare_output(call, name, expected, Dump(observation.got[name]), "", settled_only=True)
         if result.failures:
             lines.append(f"{observation.probe.name}: {count_of(result.failures, 'element')} of {name} out of bounds")
             first = result.first[0]

@@ -102,7 +102,7 @@ def field_names(output: OutputResult, op: str) -> list[str]:
 
 def marked_codes(mismatch: Mismatch, fmt: Format, op: str) -> list[MarkedCode]:
     """Each code has its own fields, since HiFloat8's widths depend on the value."""
-    changed = mismatch.expected ^ mismatch.got
+    changed = 0 if mismatch.unknown else mismatch.expected ^ mismatch.got
 
     def marked(label: str, code: int) -> MarkedCode:
         fields = [
@@ -113,7 +113,8 @@ def marked_codes(mismatch: Mismatch, fmt: Format, op: str) -> list[MarkedCode]:
         ]
         return MarkedCode(label, fmt.hex(code), "" if op == _PACKS_SCALE_WORDS else value_text(code, fmt), fields)
 
-    return [marked("expected", mismatch.expected), marked("got", mismatch.got)]
+    got = MarkedCode("got", "x or z digits", "", []) if mismatch.unknown else marked("got", mismatch.got)
+    return [marked("expected", mismatch.expected), got]
 
 
 def _fields(code: int, fmt: Format, op: str) -> list[BitField]:

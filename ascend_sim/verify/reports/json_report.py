@@ -79,6 +79,7 @@ def _output(output: OutputResult) -> _Object:
         "shape": output.shape,
         "source": output.source,
         **_counts(output),
+        "unknown": output.unknown,
         "out_of_bounds": output.out_of_bounds,
         "settled_only": output.settled_only,
         "questions": output.questions,
@@ -91,7 +92,7 @@ def _output(output: OutputResult) -> _Object:
 def _mismatch(mismatch: Mismatch, fmt: Format) -> _Object:
     return asdict(mismatch) | {
         "expected": fmt.hex(mismatch.expected),
-        "got": fmt.hex(mismatch.got),
+        "got": "x" if mismatch.unknown else fmt.hex(mismatch.got),
         "expected_value": value_text(mismatch.expected, fmt),
-        "got_value": value_text(mismatch.got, fmt),
+        "got_value": "unknown" if mismatch.unknown else value_text(mismatch.got, fmt),
     }

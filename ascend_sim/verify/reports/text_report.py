@@ -49,9 +49,12 @@ def _question_lines(report: Report) -> list[str]:
 
 def _split(outputs: Sequence[OutputResult]) -> str:
     settled, beyond = sum(o.settled_mismatches for o in outputs), sum(o.out_of_bounds for o in outputs)
-    unsettled = sum(output.mismatches for output in outputs) - settled
+    unknown = sum(output.unknown for output in outputs)
+    unsettled = sum(output.mismatches for output in outputs) - settled - unknown
     where = "" if not unsettled else f", {beyond:,} of those out of bounds" if beyond else " and within bounds"
-    return f"({settled:,} settled, {unsettled:,} unsettled{where})"
+    return (
+        f"({settled:,} settled, {unsettled:,} unsettled{where}{f', {unknown:,} with x or z digits' if unknown else ''})"
+    )
 
 
 def verdict_line(report: Report) -> str:
@@ -122,7 +125,7 @@ def output_details(output: OutputResult) -> Iterator[str]:
 def _mismatch_lines(name: str, fmt: Format, mismatch: Mismatch) -> Iterator[str]:
     yield (
         f"  {name}{list(mismatch.index)}: expected {describe_code(mismatch.expected, fmt)}, "
-        f"got {describe_code(mismatch.got, fmt)}"
+        f"got {'x or z digits' if mismatch.unknown else describe_code(mismatch.got, fmt)}"
     )
     yield from (f"      {line}" for line in mismatch.inputs)
     if mismatch.questions:

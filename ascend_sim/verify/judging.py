@@ -1,0 +1,44 @@
+"""One call's dumps against its expected outputs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.ops import Call
+from ascend_sim.ops.operator import Tensors
+from ascend_sim.settling import masks
+from ascend_sim.vectors.variety import one_code_warning
+from ascend_sim.verify.compare import compare_output
+from ascend_sim.verify.dumps import Dump
+from ascend_sim.verify.explaining.causes import Lead, leads_for
+from ascend_sim.verify.results import CaseResult
+
+
+def judge(
+    result: CaseResult,
+    call: Call[Any],
+    expected: Tensors,
+    found: Mapping[str, Mapping[str, Dump]],
+    settled_only: bool,
+    explain: bool,
+) -> list[Lead]:
+    """Compare each output with what was `found` for it in one or more sources, of which the worst counts."""
+    dumps = {}
+    for name, sources in found.items():
+        if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
+            result.warnings.append(warning)
+        compared = (compare_output(call, name, expected[name], dump, at, settled_only) for at, dump in sources.items())
+        result.outputs.append(worst := max(compared, key=lambda output: (output.failures, output.mismatches)))
+        dumps[name] = sources[worst.source]
+    if not explain or result.errors or not any(output.failures for output in result.outputs):
+        return []
+    result.explanations = []
+    forgiving = settled_only and 0 < result.settled_mismatches < result.mismatches
+    judged = {name: ~mask.open for name, mask in masks(call).items()} if forgiving else {}
+    for name, dump in dumps.items():
+        if dump.unknown is not None:
+            judged[name] = judged.get(name, np.True_) & ~dump.unknown
+    leads = leads_for(call, expected, {name: dump.codes for name, dump in dumps.items()}, judged)
+    return [replace(lead, explanation=lead.explanation.among(result.mismatches)) for lead in leads]
