@@ -1,7 +1,7 @@
 """The bins of mmad. Those of the sums go by a's type, since both pairings of an 8-bit float share an accumulator."""
 
 from ascend_sim.chips import Chip
-from ascend_sim.formats import INT8, Format
+from ascend_sim.formats import Format
 from ascend_sim.model.conv import N0
 from ascend_sim.model.cube import mmad_matrices
 from ascend_sim.ops import Call
@@ -39,18 +39,19 @@ def _output_corners(m: int, n: int) -> dict[str, bool]:
     for axis, size in (("m", m), ("n", n)):
         corners |= {f"{axis} is 1": size == 1, f"{axis} of several whole fractals": size > N0 and size % N0 == 0}
         corners |= {f"{axis} tail of {tail}": size > N0 and size % N0 == tail for tail in range(1, N0)}
+        corners[f"{axis} longer than one instruction"] = size > LONGEST_INSTRUCTION
     return corners
 
 
 def _depth_corners(fmt: Format, k: int, has_bias: bool) -> dict[str, bool]:
-    """A tail follows at least one whole fractal. int8 stands for the other types in all but the extreme tails."""
+    """A tail follows at least one whole fractal."""
     depth = fractal_depth(fmt)
-    tails = range(1, depth) if fmt == INT8 else (1, depth - 1)
     return {
         "with a bias": has_bias,
         "without a bias": not has_bias,
         "k is 1": k == 1,
         "k of whole fractals": k % depth == 0,
-        **{f"k tail of {tail}": k > depth and k % depth == tail for tail in tails},
+        **{f"k tail of {tail}": k > depth and k % depth == tail for tail in range(1, depth)},
         "k longer than one instruction": k > LONGEST_INSTRUCTION,
+        "k longer than one instruction, with a bias": k > LONGEST_INSTRUCTION and has_bias,
     }

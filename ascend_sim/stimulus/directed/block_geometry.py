@@ -62,12 +62,27 @@ def _lanes(chip: Chip) -> Iterator[Recipe]:
         for setup in _setups(chip, 1, cols, every_source=cols <= _CHEAP_SIDE):
             signs = 2 if setup.source.bits == 16 and cols <= _CHEAP_SIDE else 1
             yield setup.planted_case("maximum-in-each-lane", (signs * cols, cols))
+        if cols > _CHEAP_SIDE:
+            yield from _far_lanes(chip, cols)
     narrowest = widths[0]
     for setup in _setups(chip, 1, narrowest):
         yield setup.planted_case("maximum-in-each-lane-of-a-tail", (narrowest - 1, 2 * narrowest - 1))
     for rows, cols in zip(_tall_sizes(chip), (cols for cols in widths if cols <= _CHEAP_SIDE), strict=False):
         for setup in _setups(chip, rows, cols, every_source=cols == narrowest):
             yield setup.planted_case("maximum-in-each-lane", (cols, 1, cols))
+
+
+def _far_lanes(chip: Chip, cols: int) -> Iterator[Recipe]:
+    """The sources and kernels with no whole sweep of this width still visit the lanes that no cheap width has."""
+    count, name = cols - _CHEAP_SIDE, f"maximum-in-lanes-{_CHEAP_SIDE}-to-{cols - 1}"
+    swept = _setups(chip, 1, cols, every_source=False)[0].source
+    for setup in _setups(chip, 1, cols):
+        if setup.source != swept:
+            yield setup.planted_case(name, (count, cols), step=2)
+    if cols == chip.features.block_quant.col_block_sizes[-1]:
+        for rows in _tall_sizes(chip)[:1]:
+            for setup in {setup.source.bits: setup for setup in _setups(chip, rows, cols)}.values():
+                yield setup.planted_case(name, (count, 1, cols), step=2)
 
 
 def _rows(chip: Chip) -> Iterator[Recipe]:

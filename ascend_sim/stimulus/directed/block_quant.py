@@ -40,6 +40,7 @@ def cases(chip: Chip) -> Iterator[Recipe]:
     yield from map(_capped, setups + limited[:: len(HIFLOAT8_FULL_SCALES) + 1])
     yield from map(_special_blocks, setups)
     yield from map(_nan_blocks, setups)
+    yield from _attributes_in_tall_blocks(chip, setups + limited)
     yield from _each_kernel(chip)
     yield from _unusual_min_scales(setups)
 
@@ -161,6 +162,18 @@ def _nan_blocks(setup: Setup) -> Recipe:
     tiny = [int(setup.exact_maxima(np.array(12))), sign_bit(setup.source) + 1]
     rows = _special_rows(setup, [*_nans(setup), tiny], _SHORT_ROW + 3)
     return setup.case("nan-and-subnormals", rows, settled=False)
+
+
+def _attributes_in_tall_blocks(chip: Chip, setups: list[Setup]) -> Iterator[Recipe]:
+    """The small and the large kernel each read the types, dst_type_max and the cap for themselves."""
+    features = chip.features.block_quant
+    for end in (0, -1):
+        for rows in [rows for rows in features.row_block_sizes if rows > 1][end:][:1]:
+            for setup in setups:
+                # A power of two amid the planted scales, so that it caps some blocks and not others.
+                min_scale = math.ldexp(1, math.frexp(setup.full_scale)[1] - 5)
+                tall = replace(setup, rows=rows, cols=features.col_block_sizes[end], min_scale=min_scale)
+                yield tall.planted_case("some-blocks-capped", (6, 3, _SHORT_ROW))
 
 
 def _each_kernel(chip: Chip) -> Iterator[Recipe]:

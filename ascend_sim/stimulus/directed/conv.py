@@ -15,6 +15,7 @@ from ascend_sim.stimulus.directed import conv_geometry as geometry
 from ascend_sim.stimulus.directed import conv_scaling as scaling
 from ascend_sim.stimulus.directed import cube_floats as floats
 from ascend_sim.stimulus.directed import cube_integers as integers
+from ascend_sim.stimulus.directed.conv_crossings import crossings
 from ascend_sim.stimulus.directed.conv_rows import ROWS, Row, words_of
 from ascend_sim.stimulus.directed.cube_dots import Dots, each_lane, every_product, pick, short_values, tensor
 from ascend_sim.stimulus.recipe import Recipe
@@ -72,9 +73,12 @@ def _geometry(chip: Chip) -> Iterator[Recipe]:
     tails = [shape for shape in geometry.channel_tails([1, K0 - 1]) for _ in _FLOAT_OPERANDS]
     for shape, row in zip([*features, *tails], itertools.cycle(rows)):
         yield shape.recipe(row, chip)
+    for shape, row in itertools.product(geometry.channel_tails(list(range(2, K0 - 1))), rows[: len(_FLOAT_OPERANDS)]):
+        yield shape._replace(name=f"channel-tail-{shape.group_in % K0}-in", group_out=2).recipe(row, chip)
     for row, layout in itertools.product(ROWS, LAYOUTS):
         if layout == "NCDHW" or row.target in (FLOAT32, row.operand) or row == _INTEGER_ROW:  # each size of element
             yield geometry.everything(row, layout).recipe(row, chip)
+    yield from (shape.recipe(row, chip) for shape, row in crossings(_INTEGER_ROW, rows))
 
 
 def _integer_sums() -> Iterator[Recipe]:

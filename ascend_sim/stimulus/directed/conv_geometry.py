@@ -22,6 +22,7 @@ AXES = ("depth", "height", "width")
 SIDES = ("head", "tail", "top", "bottom", "left", "right")
 
 _UNEVEN_PADS = (1, 0, 0, 2, 2, 1)
+_PAST_A_BYTE = 259  # a count that an 8-bit index wraps on
 
 
 class Geometry(NamedTuple):
@@ -118,6 +119,13 @@ def limits() -> Iterator[Geometry]:
         far = Geometry(f"greatest-stride-dilation-and-pads-{name}", _only(axis, 2), _only(axis, 300), 2, pads=pads)
         yield far._replace(strides=_only(axis, 63), dilations=_only(axis, 255), offset_x=3)
         yield Geometry(f"greatest-kernel-{name}", _only(axis, 511), _only(axis, 514), group_in=2)
+    point = Geometry("", (1, 1, 1), (1, 1, 2), group_in=2, bias=True)
+    yield point._replace(name="many-batches", batch=_PAST_A_BYTE)
+    yield point._replace(name="many-groups", groups=_PAST_A_BYTE)
+    yield point._replace(name="many-output-channels", group_out=4 * _PAST_A_BYTE)
+    yield point._replace(name="many-planes", kernel=(2, 1, 1), size=(_PAST_A_BYTE, 1, 2))
+    far = Geometry("long-stride-dilation-and-pads-depth", _only(0, 2), _only(0, 600), 2, pads=(260, 300, 0, 0, 0, 0))
+    yield far._replace(strides=_only(0, _PAST_A_BYTE), dilations=_only(0, _PAST_A_BYTE + 2), offset_x=3)
 
 
 def everything(row: Row, layout: str) -> Geometry:

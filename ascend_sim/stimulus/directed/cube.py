@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import placeholder
-from ascend_sim.formats import INT8, Format
+from ascend_sim.formats import FLOAT16, INT8, Format
 from ascend_sim.model.conv import N0
 from ascend_sim.ops.cube import accumulator_format
 from ascend_sim.stimulus.directed import cube_floats as floats
@@ -44,19 +44,30 @@ def _products(a: Format, b: Format) -> Iterator[Dots]:
 
 
 def _tails(chip: Chip, a: Format, b: Format) -> Iterator[Recipe]:
-    """The lane mask does not depend on the type, so int8 alone has every tail, with those of m and n beside it."""
+    """Each type may mask its own lanes, so each has every tail of k. int8 has those of m and n beside them."""
     depth = fractal_depth(a)
     if a != b:
         yield _random(chip, a, b, "k-tail-1", (N0 + 1, 2 * depth + 1, N0 - 1), bias=True)
         return
     if not a.is_float:
         yield _random(chip, a, b, "whole-fractals", (2 * N0, 2 * depth, 2 * N0), bias=False)
-    for tail in range(1, depth) if a == INT8 else (1, depth - 1):
-        yield _random(chip, a, b, f"k-tail-{tail}", (tail % (2 * N0), depth + tail, -tail % (2 * N0)), bias=tail == 1)
-    if a.is_float:
-        yield _random(chip, a, b, "long-k", (2, LONGEST_INSTRUCTION + 2, 2), bias=False)
-    elif a == INT8:
+    for tail in range(1, depth):
+        m, n = (tail % (2 * N0), -tail % (2 * N0)) if a == INT8 or tail in (1, depth - 1) else (3, 2)
+        yield _random(chip, a, b, f"k-tail-{tail}", (m, depth + tail, n), bias=tail == 1)
+    if a == INT8:
         yield _random(chip, a, b, "many-fractals", (4 * N0 + 3, 4 * depth + 5, 4 * N0 + 7), bias=True)
+    yield from _chains(chip, a)
+
+
+def _chains(chip: Chip, fmt: Format) -> Iterator[Recipe]:
+    """Each size past one instruction, where an index may wrap and a bias may be loaded again or not at all."""
+    long = LONGEST_INSTRUCTION + 2
+    if fmt.is_float:
+        yield _random(chip, fmt, fmt, "long-k", (2, long, 2), bias=False)
+    yield _random(chip, fmt, fmt, "long-k-with-a-bias", (1, long, 2), bias=True)
+    if fmt in (INT8, FLOAT16):  # one type for each kind of accumulator
+        yield _random(chip, fmt, fmt, "long-m", (long, 2, 1), bias=True)
+        yield _random(chip, fmt, fmt, "long-n", (1, 2, long), bias=True)
 
 
 def _integer_sums(fmt: Format) -> Iterator[Dots]:

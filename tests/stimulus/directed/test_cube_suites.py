@@ -33,7 +33,7 @@ def test_the_cases_keep_to_their_share_of_the_suite():
         y = call.outputs["y"]
         total += sum(tensor.nbytes for tensor in call.inputs.values())
         total += y.size * (y.format.itemsize + (not recipe.settled))
-    assert total < 4_500_000
+    assert total < 5_600_000
 
 
 def test_a_chip_without_the_convolution_has_neither_cases_nor_bins():

@@ -10,7 +10,7 @@ from ascend_sim.stimulus.bins import hit_bins, reachable_bins
 from ascend_sim.vectors.variety import one_code_warning
 from tests.stimulus.directed.scaling_suites import suite
 
-BUDGETS = {"fixpipe": 4_000_000, "dynamic_block_quant": 6_000_000}
+BUDGETS = {"fixpipe": 4_000_000, "dynamic_block_quant": 6_600_000}
 SUITES = [(op, chip) for op in BUDGETS for chip in CHIPS]
 
 
