@@ -27,7 +27,7 @@ from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
 from ascend_sim.vectors.staging import staged
-from ascend_sim.vectors.testbench import testbench_files
+from ascend_sim.vectors.testbench import testbench_files, testbench_warnings
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.vectors.writer import CaseWriter, other_formats, write_file
 
@@ -126,6 +126,8 @@ def write_set(
     entries, warnings = [], list(notices)
     if "testfloat" in settings.formats and (others := sum(recipe.op != "cast" for recipe in recipes)):
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
+    if settings.testbench:
+        warnings += testbench_warnings({recipe.name: operator_named(recipe.op).name for recipe in recipes})
     with staged(Path(out)) as folder:
         for recipe, weight in zip(recipes, weights, strict=True):
             entry, case_warnings = write_case(folder, recipe, settings, meter.part(recipe.name, weight))

@@ -51,8 +51,9 @@ module dequant_i32_to_f16 #(
   wire [27:0] acc_float = {5'd31 - zeros, aligned[30:8]} + 28'(rounds_up(aligned[8], aligned[7], |aligned[6:0]));
 
   wire product_sign = negative ^ scale_sign;
-  wire rectified = in_relu && (RELU_AFTER_SCALE ? product_sign && in_acc != 0 : negative);
   wire product_nan = scale_exponent == 8'hFF && (scale_fraction != 0 || in_acc == 0);
+  wire product_negative = product_sign && !product_nan && in_acc != 0 && in_scale[30:13] != 0;
+  wire rectified = in_relu && (RELU_AFTER_SCALE ? product_negative : negative);
 
   // A zero, subnormal or infinite scale needs no path of its own: its exponent puts the product far out of range.
   logic s1_valid, s1_sign, s1_zero, s1_nan, s1_saturate;
