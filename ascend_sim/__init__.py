@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ascend_sim import ngraph as ngraph
     from ascend_sim import shlo as shlo
+    from ascend_sim.c_library import dpi as dpi
+    from ascend_sim.chip_source import chip_constant as chip_constant
     from ascend_sim.chips import Chip as Chip
     from ascend_sim.dtypes import dtype as dtype
     from ascend_sim.errors import InvalidArgument as InvalidArgument
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
 
 _SUBMODULES = ("ngraph", "shlo")
 _NAMES_BY_MODULE = {
+    "c_library": ("dpi",),
+    "chip_source": ("chip_constant",),
     "chips": ("Chip",),
     "dtypes": ("dtype",),
     "errors": ("InvalidArgument", "InvalidFile"),

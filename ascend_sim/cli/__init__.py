@@ -9,6 +9,7 @@ import click
 from ascend_sim.cli.checking import check, coverage
 from ascend_sim.cli.fitting import fit, probe
 from ascend_sim.cli.generating import gen, run
+from ascend_sim.cli.linking import dpi
 from ascend_sim.cli.showing import show
 from ascend_sim.errors import InvalidArgument
 
@@ -50,7 +51,7 @@ def cli() -> None:
     """
 
 
-for _command in (gen, run, check, coverage, probe, fit, show):
+for _command in (gen, run, check, coverage, probe, fit, show, dpi):
     cli.add_command(_command)
 
 

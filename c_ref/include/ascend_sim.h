@@ -1,7 +1,8 @@
 /* ascend-sim: a bit-exact C99 model of the Ascend NPU's quantization numerics. Nothing was checked on silicon.
  *
- * To use it, compile every .c file under src/, as C or as C++, with this folder on the include path. It needs no
- * library but libc and no special flags: all arithmetic is done in integers, so the host cannot decide a bit.
+ * To use it, build with the flags that `ascend-sim dpi --cflags --libs` prints. Or compile every .c file under src/,
+ * as C or as C++, with this folder on the include path. That needs no library but libc and no special flags: all
+ * arithmetic is done in integers, so the host cannot decide a bit.
  *
  * What holds for every function:
  * - Values are unsigned codes, never host floats. Arrays are contiguous and row-major, in host byte order, with one
@@ -22,6 +23,11 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* The library is built with hidden symbols, and exports only these. */
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
 #endif
 
 /* BEGIN DECLARATIONS: the Python binding reads this part, so it holds no preprocessor lines. */
@@ -335,6 +341,10 @@ asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t ran
                                    int64_t *undefined_at);
 
 /* END DECLARATIONS */
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,449 @@
+// ascend-sim for SystemVerilog benches, through DPI-C. `ascend-sim dpi` prints what a simulator needs.
+//
+// Constants, structs and functions have the names of ascend_sim.h, which says what they mean. The differences:
+// - A function returns its result. A call that is refused ends the simulation with $fatal.
+// - An array is an asim_codes: row-major, with one code in the low bits of each element. Its length must match the
+//   sizes, and a result with no elements is refused. ASIM_NONE stands for an input that is absent.
+// - The fields `join` and `real` end in an underscore, as both are keywords here.
+`ifndef ASCEND_SIM_PKG_SV
+`define ASCEND_SIM_PKG_SV
+
+// The package has no delays, so it suits any timescale. Ascending ranges give arrays the indices that they have in C.
+// verilator lint_save
+// verilator lint_off TIMESCALEMOD
+// verilator lint_off LITENDIAN
+// verilator lint_off UNUSED
+// verilator lint_off UNDRIVEN
+// verilator lint_off VARHIDDEN
+package ascend_sim_pkg;
+
+  // ---- Constants ----
+
+  typedef enum int {
+    ASIM_OK, ASIM_NULL_POINTER, ASIM_BAD_CHIP, ASIM_BAD_DTYPE, ASIM_BAD_MODE, ASIM_BAD_SIZE, ASIM_BAD_VALUE,
+    ASIM_OUT_OF_MEMORY, ASIM_UNDEFINED_NAN, ASIM_UNDEFINED_RANGE, ASIM_UNDEFINED_OVERFLOW
+  } asim_status_e;
+  typedef enum int {
+    ASIM_FLOAT32 = 0, ASIM_FLOAT16 = 1, ASIM_INT8 = 2, ASIM_INT32 = 3, ASIM_UINT8 = 4, ASIM_INT16 = 6, ASIM_UINT16 = 7,
+    ASIM_UINT32 = 8, ASIM_INT64 = 9, ASIM_FLOAT64 = 11, ASIM_BFLOAT16 = 27, ASIM_INT4 = 29, ASIM_HIFLOAT8 = 34,
+    ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36
+  } asim_dtype_e;
+  typedef enum int {
+    ASIM_RINT = 1, ASIM_FLOOR, ASIM_CEIL, ASIM_ROUND, ASIM_TRUNC, ASIM_ODD, ASIM_HYBRID
+  } asim_round_mode_e;
+  typedef enum int {
+    ASIM_PRODUCT_ROUNDING_RINT, ASIM_PRODUCT_ROUNDING_TRUNC, ASIM_PRODUCT_ROUNDING_EXACT
+  } asim_product_rounding_e;
+  typedef enum int {ASIM_INT_TO_FLOAT_RINT, ASIM_INT_TO_FLOAT_TRUNC, ASIM_INT_TO_FLOAT_EXACT} asim_int_to_float_e;
+  typedef enum int {ASIM_DEQF16_OVERFLOW_CLAMP, ASIM_DEQF16_OVERFLOW_INF} asim_deqf16_overflow_e;
+  typedef enum int {ASIM_F322BF16_OVERFLOW_INF, ASIM_F322BF16_OVERFLOW_CLAMP} asim_f322bf16_overflow_e;
+  typedef enum int {ASIM_FINITE_OVERFLOW_INF, ASIM_FINITE_OVERFLOW_CLAMP} asim_finite_overflow_e;
+  typedef enum int {ASIM_E4M3_OVERFLOW_AFTER_ROUNDING, ASIM_E4M3_OVERFLOW_BEFORE_ROUNDING} asim_e4m3_overflow_e;
+  typedef enum int {ASIM_ZERO_PRODUCT_SIGN_IEEE, ASIM_ZERO_PRODUCT_SIGN_POSITIVE} asim_zero_product_sign_e;
+  typedef enum int {ASIM_RELU_NEGATIVE_ZERO, ASIM_RELU_NEGATIVE_TIMES_ZERO} asim_relu_negative_e;
+  typedef enum int {ASIM_RELU_NAN_PASSES, ASIM_RELU_NAN_ZERO} asim_relu_nan_e;
+  typedef enum int {
+    ASIM_FIXPIPE_NAN_CODE_ALL_ONES, ASIM_FIXPIPE_NAN_CODE_QUIET, ASIM_FIXPIPE_NAN_CODE_SIGNED_QUIET,
+    ASIM_FIXPIPE_NAN_CODE_PAYLOAD
+  } asim_fixpipe_nan_code_e;
+  typedef enum int {ASIM_BYTE_NAN_OFFSET, ASIM_BYTE_NAN_ZERO} asim_byte_nan_e;
+  typedef enum int {ASIM_HIFLOAT8_SATURATION_CLAMPS, ASIM_HIFLOAT8_SATURATION_IGNORED} asim_hifloat8_saturation_e;
+  typedef enum int {ASIM_FLOAT32_SATURATION_IGNORED, ASIM_FLOAT32_SATURATION_CLAMPS} asim_float32_saturation_e;
+  typedef enum int {
+    ASIM_SHIFT_ROUNDING_FLOOR, ASIM_SHIFT_ROUNDING_HALF_UP, ASIM_SHIFT_ROUNDING_BY_N
+  } asim_shift_rounding_e;
+  typedef enum int {ASIM_SHIFT_NARROWING_CLAMP, ASIM_SHIFT_NARROWING_WRAP} asim_shift_narrowing_e;
+  typedef enum int {ASIM_SPECIAL_SCALE_IEEE, ASIM_SPECIAL_SCALE_HIDDEN_BIT} asim_special_scale_e;
+  typedef enum int {ASIM_FLOAT32_SUBNORMALS_GRADUAL, ASIM_FLOAT32_SUBNORMALS_FLUSHED} asim_float32_subnormals_e;
+  typedef enum int {
+    ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK, ASIM_INT32_OVERFLOW_CLAMP_AT_END, ASIM_INT32_OVERFLOW_WRAP
+  } asim_int32_overflow_e;
+  typedef enum int {ASIM_NOQUANT_FLOAT32_COPY, ASIM_NOQUANT_FLOAT32_SCALE_OF_ONE} asim_noquant_float32_e;
+  typedef enum int {ASIM_RUNTIME_SATURATION_OFF, ASIM_RUNTIME_SATURATION_ON} asim_runtime_saturation_e;
+  typedef enum int {ASIM_ACCUMULATOR_NAN_CODE_ALL_ONES, ASIM_ACCUMULATOR_NAN_CODE_QUIET} asim_accumulator_nan_code_e;
+  typedef enum int {
+    ASIM_CAST_NAN_CODE_ALL_ONES, ASIM_CAST_NAN_CODE_QUIET, ASIM_CAST_NAN_CODE_SIGNED_QUIET, ASIM_CAST_NAN_CODE_PAYLOAD
+  } asim_cast_nan_code_e;
+  typedef enum int {ASIM_HYBRID_OVERFLOW_BAND_INF, ASIM_HYBRID_OVERFLOW_BAND_THRESHOLD} asim_hybrid_overflow_band_e;
+  typedef enum int {
+    ASIM_FLOAT16_INWARD_OVERFLOW_FROM_65536, ASIM_FLOAT16_INWARD_OVERFLOW_NEVER,
+    ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504
+  } asim_float16_inward_overflow_e;
+  typedef enum int {ASIM_INTEGRAL_ZERO_SIGN_POSITIVE, ASIM_INTEGRAL_ZERO_SIGN_NEGATIVE} asim_integral_zero_sign_e;
+  typedef enum int {
+    ASIM_GLOBAL_ONLY_SATURATION_APPLIES, ASIM_GLOBAL_ONLY_SATURATION_IGNORED
+  } asim_global_only_saturation_e;
+  typedef enum int {
+    ASIM_DIVIDER_NEAREST, ASIM_DIVIDER_TOWARD_ZERO, ASIM_DIVIDER_ULP_BELOW, ASIM_DIVIDER_ULP_ABOVE
+  } asim_divider_e;
+  typedef enum int {ASIM_DIVIDER_FLUSH_SIGN_KEPT, ASIM_DIVIDER_FLUSH_SIGN_POSITIVE} asim_divider_flush_sign_e;
+  typedef enum int {
+    ASIM_DIVIDER_FLUSH_TEST_BEFORE_ROUNDING, ASIM_DIVIDER_FLUSH_TEST_AFTER_ROUNDING
+  } asim_divider_flush_test_e;
+  typedef enum int {ASIM_SCALE_NAN_CODE_ALL_ONES, ASIM_SCALE_NAN_CODE_PAYLOAD} asim_scale_nan_code_e;
+  typedef enum int {
+    ASIM_NEGATIVE_OFFSET_PADDING_UNIFORM, ASIM_NEGATIVE_OFFSET_PADDING_ODD_LANES_MINUS_ONE
+  } asim_negative_offset_padding_e;
+  typedef enum int {ASIM_MERGED_GROUP_NAN_SPREADS, ASIM_MERGED_GROUP_NAN_CONTAINED} asim_merged_group_nan_e;
+  typedef enum int {
+    ASIM_JOIN_SEPARATE, ASIM_JOIN_ALIGNED, ASIM_JOIN_AFTER, ASIM_JOIN_HALVES, ASIM_JOIN_EXACT, ASIM_JOIN_FMA
+  } asim_join_e;
+  typedef enum int {ASIM_LOST_BITS_TRUNC, ASIM_LOST_BITS_FLOOR} asim_lost_bits_e;
+  typedef enum int {ASIM_RESULT_ROUNDING_TRUNC, ASIM_RESULT_ROUNDING_RINT} asim_result_rounding_e;
+  typedef enum int {ASIM_SUBNORMAL_OPERANDS_KEPT, ASIM_SUBNORMAL_OPERANDS_FLUSHED} asim_subnormal_operands_e;
+  typedef enum int {ASIM_SUBNORMAL_RESULTS_FLUSHED, ASIM_SUBNORMAL_RESULTS_KEPT} asim_subnormal_results_e;
+  typedef enum int {ASIM_BLOCK_QUANT_METHOD_DIVIDE, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL} asim_block_quant_method_e;
+  typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
+  typedef enum int {
+    ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
+    ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
+    ASIM_NGRAPH_ROUND_TOWARD_ZERO, ASIM_NGRAPH_ROUND_UP, ASIM_NGRAPH_ROUND_DOWN
+  } asim_ngraph_round_mode_e;
+
+  // ---- Types ----
+
+  typedef longint unsigned asim_codes[];
+  typedef int asim_shape[];
+
+  asim_codes ASIM_NONE;
+
+  typedef struct packed {
+    int product_rounding, int_to_float;
+    int deqf16_overflow, f322bf16_overflow, finite_overflow, e4m3_overflow;
+    int zero_product_sign, relu_negative, relu_nan;
+    int fixpipe_nan_code, byte_nan;
+    int hifloat8_saturation, float32_saturation;
+    int shift_rounding, shift_narrowing;
+    int special_scale, float32_subnormals;
+    int int32_overflow, noquant_float32, runtime_saturation, accumulator_nan_code;
+    int cast_nan_code, hybrid_overflow_band, float16_inward_overflow, integral_zero_sign, global_only_saturation;
+    int divider, divider_flush_sign, divider_flush_test, scale_nan_code;
+    int negative_offset_padding, merged_group_nan;
+  } asim_readings;
+
+  typedef struct packed {
+    int join_, block, fraction_bits, lost_bits, result_bits, result_rounding, subnormal_operands, subnormal_results;
+  } asim_accumulator_design;
+
+  typedef struct packed {asim_accumulator_design float8, hifloat8, float16;} asim_accumulators;
+
+  typedef struct packed {
+    int fixpipe_shift, block_quant_method, unified_buffer_bytes;
+    asim_readings readings;
+    asim_accumulators accumulators;
+  } asim_chip;
+
+  typedef struct packed {int source, target, round_mode, saturate;} asim_cast_config;
+  typedef struct packed {int source, target, scaled, round_mode, relu, saturate;} asim_fixpipe_config;
+
+  typedef struct packed {
+    int source, target, block_rows, block_cols, full_scale;
+    int unsigned min_scale;
+  } asim_block_quant_config;
+
+  typedef struct packed {
+    int operand, batch, in_channels, out_channels, groups;
+    bit [0:2][31:0] input_size, kernel_size, strides, dilations;
+    bit [0:5][31:0] pads;
+    int offset_x;
+  } asim_conv3d_config;
+
+  typedef struct packed {int expressed, storage, min_value, max_value, x86;} asim_shlo_config;
+  typedef struct packed {int real_, quantized, round_mode, x86;} asim_ngraph_config;
+
+  // ---- The C side. Names that start with asim_dpi_ are not for benches. ----
+
+  import "DPI-C" function string asim_dpi_status_text(int status);
+  import "DPI-C" function int asim_dpi_builtin_chip(int which, output asim_chip chip);
+  import "DPI-C" function string asim_dpi_readings_of(string question);
+  import "DPI-C" function int asim_dpi_set_reading(inout asim_chip chip, input string question, input string reading);
+
+  import "DPI-C" function int asim_dpi_cast_one(
+      asim_chip chip, asim_cast_config cfg, longint unsigned x, output longint unsigned y);
+  import "DPI-C" function int asim_dpi_pack_word(
+      int round_mode, int unsigned scale, int unsigned offset, output longint unsigned word);
+  import "DPI-C" function int asim_dpi_fixpipe_one(
+      asim_chip chip, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word, output int unsigned y);
+  import "DPI-C" function int asim_dpi_divide(
+      asim_chip chip, int unsigned numerator, int unsigned divisor, output int unsigned quotient);
+  import "DPI-C" function int asim_dpi_block_quant_one(
+      asim_chip chip, asim_block_quant_config cfg, int unsigned amax, int unsigned x, output int unsigned y,
+      output int unsigned scale);
+  import "DPI-C" function int asim_dpi_conv3d_output_size(
+      asim_conv3d_config cfg, output longint depth, output longint height, output longint width);
+
+  import "DPI-C" function chandle asim_dpi_begin();
+  import "DPI-C" function void asim_dpi_add_input(chandle call, int count);
+  import "DPI-C" function void asim_dpi_put(chandle call, int index, longint unsigned code);
+  import "DPI-C" function string asim_dpi_problem(chandle call);
+  import "DPI-C" function int asim_dpi_output_count(chandle call, int which);
+  import "DPI-C" function longint unsigned asim_dpi_get(chandle call, int which, int index);
+  import "DPI-C" function void asim_dpi_end(chandle call);
+
+  import "DPI-C" function void asim_dpi_cast(chandle call, asim_chip chip, asim_cast_config cfg);
+  import "DPI-C" function void asim_dpi_trans_quant_param_v2(chandle call, int round_mode);
+  import "DPI-C" function void asim_dpi_dot(chandle call, asim_chip chip, int a_dtype, int b_dtype, int unsigned bias);
+  import "DPI-C" function void asim_dpi_mmad(
+      chandle call, asim_chip chip, int a_dtype, int b_dtype, int m, int k, int n);
+  import "DPI-C" function void asim_dpi_fixpipe(chandle call, asim_chip chip, asim_fixpipe_config cfg, int m, int n);
+  import "DPI-C" function void asim_dpi_dynamic_block_quant(
+      chandle call, asim_chip chip, asim_block_quant_config cfg, int batch, int m, int n);
+  import "DPI-C" function void asim_dpi_conv3d_accumulate(chandle call, asim_chip chip, asim_conv3d_config cfg);
+  import "DPI-C" function void asim_dpi_quant_conv3d(chandle call, asim_chip chip, asim_conv3d_config cfg, int target);
+  import "DPI-C" function void asim_dpi_shlo(
+      chandle call, asim_shlo_config cfg, int quantize, int unsigned zero_point, int unsigned scale);
+  import "DPI-C" function void asim_dpi_ngraph(
+      chandle call, asim_ngraph_config cfg, int quantize, longint unsigned axes);
+
+  function automatic void asim_dpi_require(string caller, int status);
+    if (status != ASIM_OK) $fatal(1, "%s: %s", caller, asim_dpi_status_text(status));
+  endfunction
+
+  function automatic void asim_dpi_send(chandle call, asim_codes codes);
+    asim_dpi_add_input(call, codes.size());
+    for (int i = 0; i < codes.size(); i++) asim_dpi_put(call, i, codes[i]);
+  endfunction
+
+  function automatic asim_codes asim_dpi_fetch(chandle call, int which);
+    int count = asim_dpi_output_count(call, which);
+    asim_codes codes = new[count];
+    for (int i = 0; i < count; i++) codes[i] = asim_dpi_get(call, which, i);
+    return codes;
+  endfunction
+
+  // Ends the call, and returns its first output.
+  function automatic asim_codes asim_dpi_finish(string caller, chandle call);
+    string problem = asim_dpi_problem(call);
+    asim_codes codes = asim_dpi_fetch(call, 0);
+    asim_dpi_end(call);
+    if (problem != "") $fatal(1, "%s: %s", caller, problem);
+    return codes;
+  endfunction
+
+  function automatic asim_codes asim_dpi_single(longint unsigned code);
+    asim_codes codes = new[1];
+    codes[0] = code;
+    return codes;
+  endfunction
+
+  // ---- The chip profile ----
+
+  function automatic asim_chip asim_builtin_chip(int which);
+    asim_chip chip;
+    asim_dpi_require("asim_builtin_chip", asim_dpi_builtin_chip(which, chip));
+    return chip;
+  endfunction
+
+  // The chip with one reading changed, by the names that a TOML profile uses.
+  function automatic asim_chip asim_with_reading(asim_chip chip, string question, string reading);
+    asim_chip changed = chip;
+    string allowed = asim_dpi_readings_of(question);
+    int status = asim_dpi_set_reading(changed, question, reading);
+    if (allowed == "") $fatal(1, "asim_with_reading: no open question is named '%s'", question);
+    if (status == ASIM_BAD_VALUE) $fatal(1, "asim_with_reading: %s is '%s'; allowed: %s", question, reading, allowed);
+    asim_dpi_require("asim_with_reading", status);
+    return changed;
+  endfunction
+
+  // ---- Cast ----
+
+  function automatic longint unsigned asim_cast_one(asim_chip chip, asim_cast_config cfg, longint unsigned x);
+    longint unsigned y;
+    asim_dpi_require("asim_cast_one", asim_dpi_cast_one(chip, cfg, x, y));
+    return y;
+  endfunction
+
+  function automatic asim_codes asim_cast(asim_chip chip, asim_cast_config cfg, asim_codes x);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_cast(call, chip, cfg);
+    return asim_dpi_finish("asim_cast", call);
+  endfunction
+
+  // ---- TransQuantParamV2 ----
+
+  function automatic longint unsigned asim_pack_word(int round_mode, int unsigned scale, int unsigned offset);
+    longint unsigned word;
+    asim_dpi_require("asim_pack_word", asim_dpi_pack_word(round_mode, scale, offset, word));
+    return word;
+  endfunction
+
+  function automatic asim_codes asim_trans_quant_param_v2(int round_mode, asim_codes scale, asim_codes offset);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, offset);
+    asim_dpi_trans_quant_param_v2(call, round_mode);
+    return asim_dpi_finish("asim_trans_quant_param_v2", call);
+  endfunction
+
+  // ---- Mmad ----
+
+  function automatic int unsigned asim_dot(
+      asim_chip chip, int a_dtype, int b_dtype, asim_codes a, asim_codes b, int unsigned bias);
+    asim_codes c;
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_dot(call, chip, a_dtype, b_dtype, bias);
+    c = asim_dpi_finish("asim_dot", call);
+    return 32'(c[0]);
+  endfunction
+
+  function automatic asim_codes asim_mmad(
+      asim_chip chip, int a_dtype, int b_dtype, int m, int k, int n, asim_codes a, asim_codes b, asim_codes bias);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_send(call, bias);
+    asim_dpi_mmad(call, chip, a_dtype, b_dtype, m, k, n);
+    return asim_dpi_finish("asim_mmad", call);
+  endfunction
+
+  // ---- Fixpipe ----
+
+  function automatic int unsigned asim_fixpipe_one(
+      asim_chip chip, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word);
+    int unsigned y;
+    asim_dpi_require("asim_fixpipe_one", asim_dpi_fixpipe_one(chip, cfg, acc, word, y));
+    return y;
+  endfunction
+
+  function automatic asim_codes asim_fixpipe(
+      asim_chip chip, asim_fixpipe_config cfg, int m, int n, asim_codes acc, asim_codes words);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, acc);
+    asim_dpi_send(call, words);
+    asim_dpi_fixpipe(call, chip, cfg, m, n);
+    return asim_dpi_finish("asim_fixpipe", call);
+  endfunction
+
+  // ---- DynamicBlockQuant ----
+
+  function automatic int unsigned asim_divide(asim_chip chip, int unsigned numerator, int unsigned divisor);
+    int unsigned quotient;
+    asim_dpi_require("asim_divide", asim_dpi_divide(chip, numerator, divisor, quotient));
+    return quotient;
+  endfunction
+
+  function automatic void asim_block_quant_one(
+      asim_chip chip, asim_block_quant_config cfg, int unsigned amax, int unsigned x, output int unsigned y,
+      output int unsigned scale);
+    asim_dpi_require("asim_block_quant_one", asim_dpi_block_quant_one(chip, cfg, amax, x, y, scale));
+  endfunction
+
+  function automatic void asim_dynamic_block_quant(
+      asim_chip chip, asim_block_quant_config cfg, int batch, int m, int n, asim_codes x, output asim_codes y,
+      output asim_codes scale);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_dynamic_block_quant(call, chip, cfg, batch, m, n);
+    scale = asim_dpi_fetch(call, 1);
+    y = asim_dpi_finish("asim_dynamic_block_quant", call);
+  endfunction
+
+  // ---- QuantConv3D ----
+
+  function automatic void asim_conv3d_output_size(
+      asim_conv3d_config cfg, output longint depth, output longint height, output longint width);
+    asim_dpi_require("asim_conv3d_output_size", asim_dpi_conv3d_output_size(cfg, depth, height, width));
+  endfunction
+
+  function automatic asim_codes asim_conv3d_accumulate(
+      asim_chip chip, asim_conv3d_config cfg, asim_codes x, asim_codes filter, asim_codes bias);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, filter);
+    asim_dpi_send(call, bias);
+    asim_dpi_conv3d_accumulate(call, chip, cfg);
+    return asim_dpi_finish("asim_conv3d_accumulate", call);
+  endfunction
+
+  function automatic asim_codes asim_quant_conv3d(
+      asim_chip chip, asim_conv3d_config cfg, int target, asim_codes x, asim_codes filter, asim_codes words,
+      asim_codes bias);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, filter);
+    asim_dpi_send(call, bias);
+    asim_dpi_send(call, words);
+    asim_dpi_quant_conv3d(call, chip, cfg, target);
+    return asim_dpi_finish("asim_quant_conv3d", call);
+  endfunction
+
+  // ---- The framework quantizers ----
+
+  function automatic asim_codes asim_shlo_quantize(
+      asim_shlo_config cfg, asim_codes x, int unsigned zero_point, int unsigned scale_inv);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_shlo(call, cfg, 1, zero_point, scale_inv);
+    return asim_dpi_finish("asim_shlo_quantize", call);
+  endfunction
+
+  function automatic asim_codes asim_shlo_dequantize(
+      asim_shlo_config cfg, asim_codes x, int unsigned zero_point, int unsigned scale);
+    chandle call = asim_dpi_begin();
+    asim_dpi_send(call, x);
+    asim_dpi_shlo(call, cfg, 0, zero_point, scale);
+    return asim_dpi_finish("asim_shlo_dequantize", call);
+  endfunction
+
+  function automatic int unsigned asim_shlo_quantize_one(
+      asim_shlo_config cfg, int unsigned x, int unsigned zero_point, int unsigned scale_inv);
+    asim_codes y = asim_shlo_quantize(cfg, asim_dpi_single(64'(x)), zero_point, scale_inv);
+    return 32'(y[0]);
+  endfunction
+
+  function automatic int unsigned asim_shlo_dequantize_one(
+      asim_shlo_config cfg, int unsigned x, int unsigned zero_point, int unsigned scale);
+    asim_codes y = asim_shlo_dequantize(cfg, asim_dpi_single(64'(x)), zero_point, scale);
+    return 32'(y[0]);
+  endfunction
+
+  function automatic asim_codes asim_dpi_run_ngraph(
+      asim_ngraph_config cfg, int quantize, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
+      asim_codes zero_point);
+    string caller = "asim_ngraph_dequantize";
+    chandle call = asim_dpi_begin();
+    if (quantize != 0) caller = "asim_ngraph_quantize";
+    asim_dpi_add_input(call, shape.size());
+    for (int i = 0; i < shape.size(); i++) asim_dpi_put(call, i, longint'(shape[i]));
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, zero_point);
+    asim_dpi_ngraph(call, cfg, quantize, axes);
+    return asim_dpi_finish(caller, call);
+  endfunction
+
+  function automatic asim_codes asim_ngraph_quantize(
+      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
+      asim_codes zero_point);
+    return asim_dpi_run_ngraph(cfg, 1, shape, axes, x, scale, zero_point);
+  endfunction
+
+  function automatic asim_codes asim_ngraph_dequantize(
+      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
+      asim_codes zero_point);
+    return asim_dpi_run_ngraph(cfg, 0, shape, axes, x, scale, zero_point);
+  endfunction
+
+  function automatic int unsigned asim_ngraph_quantize_one(
+      asim_ngraph_config cfg, longint unsigned x, longint unsigned scale, int unsigned zero_point);
+    asim_shape scalar;
+    asim_codes y = asim_ngraph_quantize(
+        cfg, scalar, 0, asim_dpi_single(x), asim_dpi_single(scale), asim_dpi_single(64'(zero_point)));
+    return 32'(y[0]);
+  endfunction
+
+  function automatic longint unsigned asim_ngraph_dequantize_one(
+      asim_ngraph_config cfg, int unsigned x, longint unsigned scale, int unsigned zero_point);
+    asim_shape scalar;
+    asim_codes y = asim_ngraph_dequantize(
+        cfg, scalar, 0, asim_dpi_single(64'(x)), asim_dpi_single(scale), asim_dpi_single(64'(zero_point)));
+    return y[0];
+  endfunction
+
+endpackage
+// verilator lint_restore
+
+`endif
