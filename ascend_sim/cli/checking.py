@@ -9,8 +9,10 @@ import click
 import ascend_sim as sim
 from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar, warn
+from ascend_sim.errors import InvalidArgument
 
 _REPORTS = ("json", "junit", "html")
+_DATA_SUFFIXES = (".bin", ".npy", ".hex", ".safetensors", ".toml", ".csv")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -35,6 +37,7 @@ def check(vector_set: str, **settings: Any) -> None:
     Exit status: 0 every bit is equal, 1 bits differ, 2 something could not be compared.
     """
     files = {kind: path for kind in _REPORTS if (path := settings.pop(kind))}
+    _require_report_paths(list(files.values()))
     for path in files.values():
         _write(path, "")  # so that a check which cannot run leaves no earlier pass behind
     with progress_bar() as progress:
@@ -42,6 +45,8 @@ def check(vector_set: str, **settings: Any) -> None:
     for kind, path in files.items():
         _write(path, getattr(report, kind)())
     warn(report.warnings)
+    if settings["repro"] and not report.repro:
+        warn([f"no case failed with a mismatch, so {settings['repro']} was not written"])
     click.echo(str(report))
     sys.exit(report.exit_code)
 
@@ -53,11 +58,21 @@ def check(vector_set: str, **settings: Any) -> None:
 @options.selection_options
 def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -> None:
     """Measure the corners that a set reaches and the faults that it would catch."""
+    _require_report_paths([json] if json else [])
     with progress_bar() as progress:
         measured = sim.coverage(vector_set, progress=progress, **settings)
     if json:
         _write(json, measured.json())
     click.echo(measured.text(None) if whole else str(measured))
+
+
+def _require_report_paths(paths: list[Path]) -> None:
+    """A slip on the command line must not cost a set, a dump or a profile."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InvalidArgument("two reports have the same path; give each its own")
+    for path in paths:
+        if path.name == "manifest.json" or path.suffix.lower() in _DATA_SUFFIXES:
+            raise InvalidArgument(f"{path}: that is the name of a data file, not of a report; choose another")
 
 
 def _write(path: Path, text: str) -> None:

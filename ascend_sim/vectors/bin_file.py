@@ -46,7 +46,8 @@ def encode_chunk(codes: Array, fmt: Format) -> bytes:
 def require_length(found: int, needed: int, fmt: Format, shape: Shape) -> None:
     if found != needed:
         verdict = "empty" if not found else "too short" if found < needed else "too long"
-        raise InvalidArgument(f"{verdict}: {found:,} bytes of data, where {fmt} {list(shape)} takes {needed:,}")
+        hint = ", two elements to a byte" if fmt == INT4 and needed < math.prod(shape) else ""
+        raise InvalidArgument(f"{verdict}: {found:,} bytes of data, where {fmt} {list(shape)} takes {needed:,}{hint}")
 
 
 def map_bytes(path: Path, offset: int, size: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ascend_sim.ops import OPERATORS
-from tests.commands import command, refusal
+from tests.commands import command, contents, refusal
 
 
 def test_run_gives_the_worked_block_quantization_example(tmp_path):
@@ -105,3 +105,13 @@ def test_a_terminal_gets_a_progress_bar_and_a_log_does_not(tmp_path):
     os.close(theirs)
     with open(ours, "rb", buffering=0) as terminal:
         assert b"%" in terminal.read(1 << 16)
+
+
+def test_a_report_cannot_overwrite_data_or_another_report(tmp_path):
+    command("gen", "smoke", "--op", "mmad", "-o", golden := tmp_path / "set")
+    before = contents(golden)
+    assert "data file" in refusal("check", golden, "--json", golden / "manifest.json")
+    assert "data file" in refusal("check", golden, "--junit", next(golden.glob("*/y.bin")))
+    assert "data file" in refusal("coverage", golden, "--json", golden / "manifest.json")
+    assert "same path" in refusal("check", golden, "--json", tmp_path / "r", "--html", tmp_path / "r")
+    assert contents(golden) == before
