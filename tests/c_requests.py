@@ -1,0 +1,101 @@
+"""A backend's calls, flattened to the arguments of ascend_sim.h, for programs that run outside Python."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.chips import Chip
+from ascend_sim.dtypes import Array
+from ascend_sim.formats import FLOAT32, INT32, UINT64
+from ascend_sim.native.binding import constant
+from ascend_sim.ops import Call, TensorType
+
+
+@dataclass(frozen=True)
+class Request:
+    function: str  # the header's name, less asim_
+    chip: Chip | None
+    config: list[int]  # the config struct's fields
+    numbers: list[int]  # the other scalar arguments
+    inputs: list[Array | None]
+    outputs: list[TensorType]
+
+
+def compute(call: Call[Any], serve: Callable[[Request, Any, tuple], list[Array]]) -> dict[str, Array]:
+    """The call's outputs, where serve(request, plan, tensors) stands in for the backend."""
+
+    class Backend:
+        def __getattr__(self, function):
+            def forward(plan, *tensors):
+                outputs = serve(Request(function, *_ARGUMENTS[function](plan, *tensors)), plan, tensors)
+                return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+            return forward
+
+    return call.op.compute(call, Backend())
+
+
+def _cast(plan, x):
+    config = [plan.source.ge_number, plan.target.ge_number, constant(plan.round_mode), plan.saturate]
+    return plan.chip, config, [x.size], [x], [TensorType(plan.target, x.shape)]
+
+
+def _pack(plan, scale, offset):
+    return None, [], [plan.round_mode, scale.size], [scale, offset], [TensorType(UINT64, scale.shape)]
+
+
+def _mmad(plan, a, b, bias):
+    (m, k), n = a.shape, b.shape[1]
+    acc = TensorType(FLOAT32 if plan.a.is_float else INT32, (m, n))
+    return plan.chip, [], [plan.a.ge_number, plan.b.ge_number, m, k, n], [a, b, bias], [acc]
+
+
+def _fixpipe(plan, acc, words):
+    mode = [plan.mode.scaled, constant(plan.mode.round_mode), plan.relu, plan.saturate]
+    config = [plan.source.ge_number, plan.target.ge_number, *mode]
+    numbers = [*acc.shape, 0 if words is None else words.size]
+    return plan.chip, config, numbers, [acc, words], [TensorType(plan.target, acc.shape)]
+
+
+def _block_quant(plan, x):
+    config = [plan.source.ge_number, plan.target.ge_number, plan.block_rows, plan.block_cols]
+    batch, m, n = x.shape
+    scale = TensorType(FLOAT32, (batch, -(-m // plan.block_rows), -(-n // plan.block_cols)))
+    outputs = [TensorType(plan.target, x.shape), scale]
+    return plan.chip, [*config, plan.full_scale, plan.min_scale_bits], [*x.shape], [x], outputs
+
+
+def _conv(plan, target, x, filter, *per_channel):
+    config = [plan.operand.ge_number, *x.shape[:2], filter.shape[0], plan.groups, *x.shape[2:], *filter.shape[2:]]
+    config += [*plan.strides, *plan.dilations, *plan.pads, plan.offset_x]
+    y = TensorType(target, (x.shape[0], filter.shape[0], *plan.output_size))
+    return plan.chip, config, [target.ge_number], [x, filter, *per_channel], [y]
+
+
+def _shlo(plan, target, x, zero_point, scale):
+    config = [plan.expressed.ge_number, plan.storage.ge_number, plan.min_value, plan.max_value, plan.x86]
+    return None, config, [x.size, zero_point.item(), scale.item()], [x], [TensorType(target, x.shape)]
+
+
+def _ngraph(plan, target, x, scale, zero_point):
+    round_mode = constant("ngraph", plan.round_mode) if plan.round_mode else 0
+    config = [plan.real.ge_number, plan.quantized.ge_number, round_mode, plan.x86]
+    numbers = [x.ndim, sum(1 << axis for axis in plan.axes)]
+    return None, config, numbers, [np.array(x.shape, np.uint64), x, scale, zero_point], [TensorType(target, x.shape)]
+
+
+_ARGUMENTS = {
+    "cast": _cast,
+    "trans_quant_param_v2": _pack,
+    "mmad": _mmad,
+    "fixpipe": _fixpipe,
+    "dynamic_block_quant": _block_quant,
+    "conv3d_accumulate": lambda plan, *tensors: _conv(plan, plan.fixpipe.source, *tensors),
+    "quant_conv3d": lambda plan, *tensors: _conv(plan, plan.fixpipe.target, *tensors),
+    "shlo_quantize": lambda plan, *tensors: _shlo(plan, plan.storage, *tensors),
+    "shlo_dequantize": lambda plan, *tensors: _shlo(plan, plan.expressed, *tensors),
+    "ngraph_quantize": lambda plan, *tensors: _ngraph(plan, plan.quantized, *tensors),
+    "ngraph_dequantize": lambda plan, *tensors: _ngraph(plan, plan.real, *tensors),
+}
