@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import ascend_sim as sim
 from ascend_sim.chips import CHIPS
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant, struct
@@ -85,5 +86,5 @@ def test_the_sources_compile_without_a_warning(compiler):
         pytest.skip(f"no {compiler[0]}")
     root = REPOSITORY / "c_ref"
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{root / 'include'}"]
-    built = subprocess.run([*compiler, *flags, *root.glob("src/**/*.c")], capture_output=True, text=True)
+    built = subprocess.run([*compiler, *flags, *sim.dpi().source_files], capture_output=True, text=True)
     assert (built.returncode, built.stderr) == (0, "")
