@@ -34,6 +34,7 @@ def main() -> int:
         testcase=tests,
         plusargs=[f"+set={arguments.set.resolve()}"] if arguments.set else [],
         seed=1,
+        extra_env={"COCOTB_REWRITE_ASSERTION_FILES": "cocotb_bench.py"},  # by default, slowly, every module imported
     )
 
     # The runner returns normally when tests fail, and when none ran.

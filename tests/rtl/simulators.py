@@ -58,8 +58,8 @@ class Builder:
     def _verilator(self, folder, arguments):
         for library in self._runtime:
             shutil.copy(library, folder)
-        kept = [word for library in self._runtime for word in ("-MAKEFLAGS", f"--old-file={library.name}")]
-        succeed(require_tool("verilator"), "--binary", "--Mdir", folder, "-o", "bench", *kept, *arguments)
+        make = " ".join(["OPT_FAST=-O0", *(f"--old-file={library.name}" for library in self._runtime)])
+        succeed(require_tool("verilator"), "--binary", "--Mdir", folder, "-o", "bench", "-MAKEFLAGS", make, *arguments)
         self._runtime = list(folder.glob("verilated*.o"))
         return (folder / "bench",)
 
