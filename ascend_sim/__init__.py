@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from ascend_sim.profiles import load_chip as load_chip
     from ascend_sim.questions import AccumulatorDesign as AccumulatorDesign
     from ascend_sim.settling import settled as settled
+    from ascend_sim.threads import set_threads as set_threads
+    from ascend_sim.threads import thread_count as thread_count
     from ascend_sim.vectors.files import load_tensor as load_tensor
     from ascend_sim.vectors.reader import open_set as open_set
     from ascend_sim.verify.checking import check as check
@@ -52,6 +54,7 @@ _NAMES_BY_MODULE = {
     "profiles": ("load_chip",),
     "questions": ("AccumulatorDesign",),
     "settling": ("settled",),
+    "threads": ("set_threads", "thread_count"),
     "vectors.files": ("load_tensor",),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),

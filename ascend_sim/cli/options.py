@@ -4,14 +4,18 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import ascend_sim as sim
+from ascend_sim.cli.terminal import warn
 from ascend_sim.errors import InvalidArgument
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from ascend_sim.dtypes import Array
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
@@ -33,6 +37,15 @@ chip_option = click.option(
     "--chip", default="ascend950", show_default=True, metavar="CHIP", help="ascend950, ascend910b or a TOML profile."
 )
 backend_option = click.option("--backend", metavar="NAME", help="numpy or a C kernel. Default: the fastest.")
+threads_option = click.option(
+    "--threads",
+    type=int,
+    metavar="N",
+    expose_value=False,
+    callback=lambda _context, _option, count: sim.set_threads(count),
+    help="Use at most N threads. Default: ASCEND_SIM_THREADS, or every CPU.",
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 format_option = click.option(
     "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy, memh or testfloat. May be repeated."
 )
@@ -56,6 +69,14 @@ call_options = _together(
     ),
     click.option("--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, or a bare string."),
 )
+
+
+def executor_at(scheduler: str | None) -> "AbstractContextManager[Executor | None]":
+    if scheduler is None:
+        return nullcontext()
+    from ascend_sim.distributing import cluster
+
+    return cluster(scheduler, lambda text: warn([text]))
 
 
 def parse_inputs(arguments: Iterable[str]) -> dict[str, "Array"]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ascend_sim.dtypes import Array, Shape
-from ascend_sim.errors import not_one_of
 from ascend_sim.formats import FLOAT32, INT32, UINT64, Format
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import call_quantizer, check, chip_struct, constant, output, readable, struct
@@ -12,13 +11,11 @@ from ascend_sim.plans import BlockQuantPlan, CastPlan, ConvPlan, FixpipePlan, Mm
 
 def kernels() -> list[str]:
     """The kernels that this host can run, slowest first."""
-    return ["portable"]
+    return [name for name in ("portable", "avx2", "avx512") if lib.asim_has_kernel(_number(name))]
 
 
-def _library(kernel: str) -> Any:
-    if kernel not in kernels():
-        raise not_one_of("kernel", kernel, kernels())
-    return lib
+def _number(kernel: str) -> int:
+    return constant("kernel", kernel)
 
 
 def cast(plan: CastPlan, x: Array, *, kernel: str) -> Array:
@@ -30,14 +27,14 @@ def cast(plan: CastPlan, x: Array, *, kernel: str) -> Array:
         saturate=plan.saturate,
     )
     y, y_buffer = output(x.shape, plan.target)
-    check(_library(kernel).asim_cast(chip_struct(plan.chip), config, x.size, readable(x, plan.source), y_buffer))
+    check(lib.asim_cast_on(_number(kernel), chip_struct(plan.chip), config, x.size, readable(x, plan.source), y_buffer))
     return y
 
 
 def trans_quant_param_v2(plan: PackPlan, scale: Array, offset: Array | None, *, kernel: str) -> Array:
     words, words_buffer = output(scale.shape, UINT64)
     inputs = readable(scale, FLOAT32), readable(offset, FLOAT32)
-    check(_library(kernel).asim_trans_quant_param_v2(plan.round_mode, scale.size, *inputs, words_buffer))
+    check(lib.asim_trans_quant_param_v2_on(_number(kernel), plan.round_mode, scale.size, *inputs, words_buffer))
     return words
 
 
@@ -51,7 +48,7 @@ def mmad(plan: MmadPlan, a: Array, b: Array, bias: Array | None, *, kernel: str)
     acc, acc_buffer = output((m, n), accumulator)
     dtypes = plan.a.ge_number, plan.b.ge_number
     inputs = readable(a, plan.a), readable(b, plan.b), readable(bias, accumulator)
-    check(_library(kernel).asim_mmad(chip_struct(plan.chip), *dtypes, m, k, n, *inputs, acc_buffer))
+    check(lib.asim_mmad_on(_number(kernel), chip_struct(plan.chip), *dtypes, m, k, n, *inputs, acc_buffer))
     return acc
 
 
@@ -67,7 +64,7 @@ def fixpipe(plan: FixpipePlan, acc: Array, words: Array | None, *, kernel: str) 
     )
     y, y_buffer = output(acc.shape, plan.target)
     inputs = readable(acc, plan.source), 0 if words is None else words.size, readable(words, UINT64)
-    check(_library(kernel).asim_fixpipe(chip_struct(plan.chip), config, *acc.shape, *inputs, y_buffer))
+    check(lib.asim_fixpipe_on(_number(kernel), chip_struct(plan.chip), config, *acc.shape, *inputs, y_buffer))
     return y
 
 
@@ -85,7 +82,7 @@ def dynamic_block_quant(plan: BlockQuantPlan, x: Array, *, kernel: str) -> tuple
     y, y_buffer = output(x.shape, plan.target)
     scale, scale_buffer = output((batch, -(-m // plan.block_rows), -(-n // plan.block_cols)), FLOAT32)
     buffers = readable(x, plan.source), y_buffer, scale_buffer
-    check(_library(kernel).asim_dynamic_block_quant(chip_struct(plan.chip), config, batch, m, n, *buffers))
+    check(lib.asim_dynamic_block_quant_on(_number(kernel), chip_struct(plan.chip), config, batch, m, n, *buffers))
     return y, scale
 
 
@@ -115,7 +112,7 @@ def conv3d_accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | Non
     acc, acc_buffer = output(_conv_shape(plan, x, filter), accumulator)
     setup = chip_struct(plan.chip), _conv_config(plan, x, filter)
     inputs = readable(x, plan.operand), readable(filter, plan.operand), readable(bias, accumulator)
-    check(_library(kernel).asim_conv3d_accumulate(*setup, 0, lib.ASIM_ALL_POSITIONS, *inputs, acc_buffer))
+    check(lib.asim_conv3d_accumulate_on(_number(kernel), *setup, 0, lib.ASIM_ALL_POSITIONS, *inputs, acc_buffer))
     return acc
 
 
@@ -124,7 +121,9 @@ def quant_conv3d(plan: ConvPlan, x: Array, filter: Array, words: Array, bias: Ar
     setup = chip_struct(plan.chip), _conv_config(plan, x, filter), plan.fixpipe.target.ge_number
     operands = readable(x, plan.operand), readable(filter, plan.operand)
     per_channel = readable(words, UINT64), readable(bias, plan.fixpipe.source)
-    check(_library(kernel).asim_quant_conv3d(*setup, 0, lib.ASIM_ALL_POSITIONS, *operands, *per_channel, y_buffer))
+    check(
+        lib.asim_quant_conv3d_on(_number(kernel), *setup, 0, lib.ASIM_ALL_POSITIONS, *operands, *per_channel, y_buffer)
+    )
     return y
 
 
@@ -137,11 +136,11 @@ def _shlo(function: Any, plan: ShloPlan, source: Format, target: Format, x: Arra
 
 
 def shlo_quantize(plan: ShloPlan, x: Array, zero_point: Array, scale_inv: Array, *, kernel: str) -> Array:
-    return _shlo(_library(kernel).asim_shlo_quantize, plan, plan.expressed, plan.storage, x, zero_point, scale_inv)
+    return _shlo(lib.asim_shlo_quantize, plan, plan.expressed, plan.storage, x, zero_point, scale_inv)
 
 
 def shlo_dequantize(plan: ShloPlan, x: Array, zero_point: Array, scale: Array, *, kernel: str) -> Array:
-    return _shlo(_library(kernel).asim_shlo_dequantize, plan, plan.storage, plan.expressed, x, zero_point, scale)
+    return _shlo(lib.asim_shlo_dequantize, plan, plan.storage, plan.expressed, x, zero_point, scale)
 
 
 def _ngraph(
@@ -157,8 +156,8 @@ def _ngraph(
 
 
 def ngraph_quantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array, *, kernel: str) -> Array:
-    return _ngraph(_library(kernel).asim_ngraph_quantize, plan, plan.real, plan.quantized, x, scale, zero_point)
+    return _ngraph(lib.asim_ngraph_quantize, plan, plan.real, plan.quantized, x, scale, zero_point)
 
 
 def ngraph_dequantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array, *, kernel: str) -> Array:
-    return _ngraph(_library(kernel).asim_ngraph_dequantize, plan, plan.quantized, plan.real, x, scale, zero_point)
+    return _ngraph(lib.asim_ngraph_dequantize, plan, plan.quantized, plan.real, x, scale, zero_point)

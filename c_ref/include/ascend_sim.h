@@ -47,7 +47,8 @@ enum {
     /* The SHLO or nGraph source has undefined behaviour on an element. The elements before it have been written. */
     ASIM_UNDEFINED_NAN,
     ASIM_UNDEFINED_RANGE,
-    ASIM_UNDEFINED_OVERFLOW
+    ASIM_UNDEFINED_OVERFLOW,
+    ASIM_BAD_KERNEL
 };
 
 /* What a status means, in static storage. Never NULL. */
@@ -339,6 +340,31 @@ asim_status asim_ngraph_quantize(const asim_ngraph_config *config, int32_t rank,
 asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
                                    const void *x, const void *scale, const void *zero_point, void *y,
                                    int64_t *undefined_at);
+
+/* ---- Kernels ---- */
+
+/* Each function NAME_on is NAME on the kernel given, and gives the same bits. NAME itself runs the portable one. */
+enum { ASIM_KERNEL_PORTABLE, ASIM_KERNEL_AVX2, ASIM_KERNEL_AVX512 };
+
+/* 1 if this build and this CPU can run the kernel, else 0. */
+int32_t asim_has_kernel(int32_t kernel);
+
+asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,
+                         const void *x, void *y);
+asim_status asim_trans_quant_param_v2_on(int32_t kernel, int32_t round_mode, int64_t count, const void *scale,
+                                         const void *offset, void *words);
+asim_status asim_mmad_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k,
+                         int64_t n, const void *a, const void *b, const void *bias, void *c);
+asim_status asim_fixpipe_on(int32_t kernel, const asim_chip *chip, const asim_fixpipe_config *config, int64_t m,
+                            int64_t n, const void *acc, int64_t word_count, const void *words, void *y);
+asim_status asim_dynamic_block_quant_on(int32_t kernel, const asim_chip *chip, const asim_block_quant_config *config,
+                                        int64_t batch, int64_t m, int64_t n, const void *x, void *y, void *scale);
+asim_status asim_conv3d_accumulate_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
+                                      int64_t first, int64_t count, const void *x, const void *filter, const void *bias,
+                                      void *acc);
+asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
+                                 int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
+                                 const void *words, const void *bias, void *y);
 
 /* END DECLARATIONS */
 

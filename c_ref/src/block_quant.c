@@ -1,6 +1,7 @@
 /* DynamicBlockQuant. */
 #include "arguments.h"
 #include "divider.h"
+#include "kernels/choice.h"
 
 typedef struct {
     const asim_chip *chip;
@@ -125,9 +126,10 @@ asim_status asim_block_quant_one(const asim_chip *chip, const asim_block_quant_c
     return ASIM_OK;
 }
 
-asim_status asim_dynamic_block_quant(const asim_chip *chip, const asim_block_quant_config *config, int64_t batch,
-                                     int64_t m, int64_t n, const void *x, void *y, void *scale)
+asim_status asim_dynamic_block_quant_on(int32_t kernel, const asim_chip *chip, const asim_block_quant_config *config,
+                                        int64_t batch, int64_t m, int64_t n, const void *x, void *y, void *scale)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     block_plan plan;
     RETURN_IF_FAILED(plan_blocks(chip, config, &plan));
     int64_t count = size_product(batch, size_product(m, n)), rows = config->block_rows, cols = config->block_cols;
@@ -143,4 +145,10 @@ asim_status asim_dynamic_block_quant(const asim_chip *chip, const asim_block_qua
                 store_code(scale, blocks_done++, 4, quantize_block(&plan, &block, x, y));
             }
     return ASIM_OK;
+}
+
+asim_status asim_dynamic_block_quant(const asim_chip *chip, const asim_block_quant_config *config, int64_t batch,
+                                     int64_t m, int64_t n, const void *x, void *y, void *scale)
+{
+    return asim_dynamic_block_quant_on(ASIM_KERNEL_PORTABLE, chip, config, batch, m, n, x, y, scale);
 }

@@ -1,6 +1,7 @@
 /* The Cast instruction. */
 #include "arguments.h"
 #include "hifloat8.h"
+#include "kernels/choice.h"
 
 typedef struct {
     const asim_readings *readings;
@@ -116,8 +117,10 @@ asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config,
     return ASIM_OK;
 }
 
-asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y)
+asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,
+                         const void *x, void *y)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     cast_plan plan;
     RETURN_IF_FAILED(plan_cast(chip, config, &plan));
     int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
@@ -125,4 +128,9 @@ asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
     return ASIM_OK;
+}
+
+asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y)
+{
+    return asim_cast_on(ASIM_KERNEL_PORTABLE, chip, config, count, x, y);
 }

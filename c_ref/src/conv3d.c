@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "cube.h"
 #include "fixpipe.h"
+#include "kernels/choice.h"
 
 enum { BLOCK_CHANNELS = 32, BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
 
@@ -222,18 +223,27 @@ static asim_status convolve(convolution *conv, int64_t first, int64_t count, con
     return ASIM_OK;
 }
 
-asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
-                                   int64_t count, const void *x, const void *filter, const void *bias, void *acc)
+asim_status asim_conv3d_accumulate_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
+                                      int64_t first, int64_t count, const void *x, const void *filter, const void *bias,
+                                      void *acc)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     convolution conv;
     RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
     return convolve(&conv, first, count, x, filter, bias, acc);
 }
 
-asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
-                              int64_t count, const void *x, const void *filter, const void *words, const void *bias,
-                              void *y)
+asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
+                                   int64_t count, const void *x, const void *filter, const void *bias, void *acc)
 {
+    return asim_conv3d_accumulate_on(ASIM_KERNEL_PORTABLE, chip, config, first, count, x, filter, bias, acc);
+}
+
+asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
+                                 int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
+                                 const void *words, const void *bias, void *y)
+{
+    RETURN_IF_FAILED(check_kernel(kernel));
     convolution conv;
     RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
     bool is_integer = config->operand == ASIM_INT8;
@@ -248,4 +258,11 @@ asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *c
     conv.fixpipe = &fixpipe;
     conv.words = words;
     return convolve(&conv, first, count, x, filter, bias, y);
+}
+
+asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
+                              int64_t count, const void *x, const void *filter, const void *words, const void *bias,
+                              void *y)
+{
+    return asim_quant_conv3d_on(ASIM_KERNEL_PORTABLE, chip, config, target, first, count, x, filter, words, bias, y);
 }

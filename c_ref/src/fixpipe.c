@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "hifloat8.h"
 #include "word.h"
+#include "kernels/choice.h"
 
 #define WORD_OF_ONE UINT64_C(0x3F800000)
 
@@ -170,9 +171,10 @@ asim_status asim_fixpipe_one(const asim_chip *chip, const asim_fixpipe_config *c
     return ASIM_OK;
 }
 
-asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, int64_t m, int64_t n,
-                         const void *acc, int64_t word_count, const void *words, void *y)
+asim_status asim_fixpipe_on(int32_t kernel, const asim_chip *chip, const asim_fixpipe_config *config, int64_t m,
+                            int64_t n, const void *acc, int64_t word_count, const void *words, void *y)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     asim_fixpipe_plan plan;
     RETURN_IF_FAILED(asim_plan_fixpipe(chip, config, &plan));
     int64_t count = size_product(m, n);
@@ -188,4 +190,10 @@ asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *confi
             store_code(y, row + j, y_bytes, asim_fixpipe_code(&plan, (uint32_t)load_code(acc, row + j, 4), word));
         }
     return ASIM_OK;
+}
+
+asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, int64_t m, int64_t n,
+                         const void *acc, int64_t word_count, const void *words, void *y)
+{
+    return asim_fixpipe_on(ASIM_KERNEL_PORTABLE, chip, config, m, n, acc, word_count, words, y);
 }

@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "cube.h"
+#include "kernels/choice.h"
 
 typedef struct {
     const void *a, *b;
@@ -35,9 +36,10 @@ static bool are_operands(int32_t a, int32_t b)
     return a == b && is_among(a, DTYPE(INT4) | DTYPE(INT8) | DTYPE(HIFLOAT8) | DTYPE(FLOAT16) | DTYPE(BFLOAT16));
 }
 
-asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,
-                      const void *a, const void *b, const void *bias, void *c)
+asim_status asim_mmad_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k,
+                         int64_t n, const void *a, const void *b, const void *bias, void *c)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     RETURN_IF_FAILED(asim_check_chip(chip));
     if (!are_operands(a_dtype, b_dtype)) return ASIM_BAD_DTYPE;
     matrices job = {a, b, c, k, n, bytes_of(asim_format_of(a_dtype))};
@@ -52,6 +54,12 @@ asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, i
     asim_run_cube(cube, &product);
     free(cube);
     return ASIM_OK;
+}
+
+asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,
+                      const void *a, const void *b, const void *bias, void *c)
+{
+    return asim_mmad_on(ASIM_KERNEL_PORTABLE, chip, a_dtype, b_dtype, m, k, n, a, b, bias, c);
 }
 
 asim_status asim_dot(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t k, const void *a, const void *b,

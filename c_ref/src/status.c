@@ -14,6 +14,7 @@ const char *asim_status_text(asim_status status)
     case ASIM_UNDEFINED_NAN: return "a NaN is converted to an integer";
     case ASIM_UNDEFINED_RANGE: return "the clamped value does not fit the integer type";
     case ASIM_UNDEFINED_OVERFLOW: return "applying the zero point overflows int32";
+    case ASIM_BAD_KERNEL: return "this CPU or this build lacks the kernel";
     default: return "unknown status";
     }
 }

@@ -1,6 +1,7 @@
 /* TransQuantParamV2. */
 #include "arguments.h"
 #include "word.h"
+#include "kernels/choice.h"
 
 /* Mode 1 flushes subnormals, even one that would round up to a normal. A NaN is only masked, and may become inf. */
 static uint64_t scale_field(int32_t round_mode, uint64_t code)
@@ -20,9 +21,10 @@ static uint64_t offset_field(uint64_t code)
     return low_bits((uint64_t)offset, WORD_OFFSET_BITS) << WORD_OFFSET_AT;
 }
 
-asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const void *scale, const void *offset,
-                                      void *words)
+asim_status asim_trans_quant_param_v2_on(int32_t kernel, int32_t round_mode, int64_t count, const void *scale,
+                                         const void *offset, void *words)
 {
+    RETURN_IF_FAILED(check_kernel(kernel));
     if (!is_flag(round_mode)) return ASIM_BAD_MODE;
     RETURN_IF_FAILED(check_buffer(scale, count, 4));
     RETURN_IF_FAILED(check_buffer(words, count, 8));
@@ -31,6 +33,12 @@ asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const v
         store_code(words, i, 8, offset ? word | offset_field(load_code(offset, i, 4)) : word);
     }
     return ASIM_OK;
+}
+
+asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const void *scale, const void *offset,
+                                      void *words)
+{
+    return asim_trans_quant_param_v2_on(ASIM_KERNEL_PORTABLE, round_mode, count, scale, offset, words);
 }
 
 asim_status asim_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word)

@@ -26,7 +26,7 @@ def test_the_package_has_the_headers_constants():
         for member in members.split(","):
             name, _, given = member.partition("=")
             value = constants[name.strip()] = int(given) if given else value + 1
-    in_header = {name: getattr(lib, name) for name in dir(lib) if name.startswith("ASIM_")}
+    in_header = {name: getattr(lib, name) for name in dir(lib) if name.startswith("ASIM_") and "_KERNEL_" not in name}
     del in_header["ASIM_ALL_POSITIONS"]  # the package always computes them all
     assert constants == in_header
 
@@ -46,7 +46,8 @@ def test_the_package_has_the_headers_structs():
 
 
 def test_the_package_has_the_headers_functions():
-    in_header = {name for name in dir(lib) if name.startswith("asim_")} - {"asim_status_text"}
+    in_header = {name.removesuffix("_on") for name in dir(lib) if name.startswith("asim_")}
+    in_header -= {"asim_status_text", "asim_has_kernel"}  # the package has no choice of kernel
     assert in_header - set(re.findall(r"function automatic [\w ]+ (\w+)\(", PACKAGE)) == set()
 
 
