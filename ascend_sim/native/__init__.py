@@ -6,6 +6,9 @@ from ascend_sim.dtypes import Array, Shape
 from ascend_sim.formats import FLOAT32, INT32, UINT64, Format
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import call_quantizer, check, chip_struct, constant, output, readable, struct
+from ascend_sim.native.cube import conv3d_accumulate as conv3d_accumulate
+from ascend_sim.native.cube import mmad as mmad
+from ascend_sim.native.cube import quant_conv3d as quant_conv3d
 from ascend_sim.plans import BlockQuantPlan, CastPlan, ConvPlan, FixpipePlan, MmadPlan, NgraphPlan, PackPlan, ShloPlan
 
 
@@ -36,20 +39,6 @@ def trans_quant_param_v2(plan: PackPlan, scale: Array, offset: Array | None, *, 
     inputs = readable(scale, FLOAT32), readable(offset, FLOAT32)
     check(lib.asim_trans_quant_param_v2_on(_number(kernel), plan.round_mode, scale.size, *inputs, words_buffer))
     return words
-
-
-def _accumulator_format(operand: Format) -> Format:
-    return FLOAT32 if operand.is_float else INT32
-
-
-def mmad(plan: MmadPlan, a: Array, b: Array, bias: Array | None, *, kernel: str) -> Array:
-    (m, k), n = a.shape, b.shape[1]
-    accumulator = _accumulator_format(plan.a)
-    acc, acc_buffer = output((m, n), accumulator)
-    dtypes = plan.a.ge_number, plan.b.ge_number
-    inputs = readable(a, plan.a), readable(b, plan.b), readable(bias, accumulator)
-    check(lib.asim_mmad_on(_number(kernel), chip_struct(plan.chip), *dtypes, m, k, n, *inputs, acc_buffer))
-    return acc
 
 
 def fixpipe(plan: FixpipePlan, acc: Array, words: Array | None, *, kernel: str) -> Array:
@@ -84,47 +73,6 @@ def dynamic_block_quant(plan: BlockQuantPlan, x: Array, *, kernel: str) -> tuple
     buffers = readable(x, plan.source), y_buffer, scale_buffer
     check(lib.asim_dynamic_block_quant_on(_number(kernel), chip_struct(plan.chip), config, batch, m, n, *buffers))
     return y, scale
-
-
-def _conv_config(plan: ConvPlan, x: Array, filter: Array) -> Any:
-    return struct(
-        "asim_conv3d_config",
-        operand=plan.operand,
-        batch=x.shape[0],
-        in_channels=x.shape[1],
-        out_channels=filter.shape[0],
-        groups=plan.groups,
-        input_size=x.shape[2:],
-        kernel_size=filter.shape[2:],
-        strides=plan.strides,
-        dilations=plan.dilations,
-        pads=plan.pads,
-        offset_x=plan.offset_x,
-    )
-
-
-def _conv_shape(plan: ConvPlan, x: Array, filter: Array) -> Shape:
-    return (x.shape[0], filter.shape[0], *plan.output_size)
-
-
-def conv3d_accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None, *, kernel: str) -> Array:
-    accumulator = _accumulator_format(plan.operand)
-    acc, acc_buffer = output(_conv_shape(plan, x, filter), accumulator)
-    setup = chip_struct(plan.chip), _conv_config(plan, x, filter)
-    inputs = readable(x, plan.operand), readable(filter, plan.operand), readable(bias, accumulator)
-    check(lib.asim_conv3d_accumulate_on(_number(kernel), *setup, 0, lib.ASIM_ALL_POSITIONS, *inputs, acc_buffer))
-    return acc
-
-
-def quant_conv3d(plan: ConvPlan, x: Array, filter: Array, words: Array, bias: Array | None, *, kernel: str) -> Array:
-    y, y_buffer = output(_conv_shape(plan, x, filter), plan.fixpipe.target)
-    setup = chip_struct(plan.chip), _conv_config(plan, x, filter), plan.fixpipe.target.ge_number
-    operands = readable(x, plan.operand), readable(filter, plan.operand)
-    per_channel = readable(words, UINT64), readable(bias, plan.fixpipe.source)
-    check(
-        lib.asim_quant_conv3d_on(_number(kernel), *setup, 0, lib.ASIM_ALL_POSITIONS, *operands, *per_channel, y_buffer)
-    )
-    return y
 
 
 def _shlo(function: Any, plan: ShloPlan, source: Format, target: Format, x: Array, *parameters: Array) -> Array:
