@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.formats import FLOAT32, INT32, UINT64, Format
+from ascend_sim.dtypes import Array
+from ascend_sim.formats import FLOAT32, UINT64, Format
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import call_quantizer, check, chip_struct, constant, output, readable, struct
 from ascend_sim.native.cube import conv3d_accumulate as conv3d_accumulate
 from ascend_sim.native.cube import mmad as mmad
 from ascend_sim.native.cube import quant_conv3d as quant_conv3d
-from ascend_sim.plans import BlockQuantPlan, CastPlan, ConvPlan, FixpipePlan, MmadPlan, NgraphPlan, PackPlan, ShloPlan
+from ascend_sim.plans import BlockQuantPlan, CastPlan, FixpipePlan, NgraphPlan, PackPlan, ShloPlan
 
 
 def kernels() -> list[str]:
