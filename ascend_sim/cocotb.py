@@ -14,10 +14,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ascend_sim.case_writing import Settings
 from ascend_sim.dtypes import Array, code_dtype, codes_of, from_codes, to_format
 from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
 from ascend_sim.formats import Format
-from ascend_sim.generate import Settings, write_set
+from ascend_sim.generate import write_set
 from ascend_sim.ops import bind
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, load_chip

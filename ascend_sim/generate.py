@@ -2,51 +2,32 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from concurrent.futures import Executor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ascend_sim.case_writing import Settings, write_cases
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument, UndefinedResult
-from ascend_sim.evaluate import evaluate
+from ascend_sim.errors import InvalidArgument
 from ascend_sim.ops import bind, operator_named
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
-from ascend_sim.progress import Advance, Meter, Progress
-from ascend_sim.settling import masks
+from ascend_sim.progress import Meter, Progress
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.given import given_recipe
-from ascend_sim.stimulus.recipe import Draw, Recipe
+from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
-from ascend_sim.vectors.chunks import spans
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.manifest import SET_FORMAT, CaseEntry, Manifest, manifest_bytes
+from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
 from ascend_sim.vectors.staging import staged
 from ascend_sim.vectors.testbench import testbench_files, testbench_warnings
-from ascend_sim.vectors.variety import one_code_warning
-from ascend_sim.vectors.writer import CaseWriter, other_formats, write_file
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What every case of one set is written with."""
-
-    chip: Chip
-    seed: int = 0
-    formats: tuple[str, ...] = ()
-    backend: str | None = None
-    taps: bool = False
-    bus: Bus = field(default_factory=Bus)
-    testbench: bool = False
-
-    def __post_init__(self) -> None:
-        if self.bus != Bus() and ("memh" not in self.formats or self.testbench):
-            raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which has one lane")
+from ascend_sim.vectors.writer import other_formats, write_file
 
 
 def gen(
@@ -64,11 +45,13 @@ def gen(
     case: str | Sequence[str] = (),
     settled: bool = False,
     backend: str | None = None,
+    executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> VectorSet:
     """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's.
 
     With `settled`, the cases keep their shapes and attributes, and get data whose every output is settled.
+    With `executor`, each case is a job of its own. The workers must see `out` under the same path.
     """
     if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
@@ -77,7 +60,7 @@ def gen(
     seed = (loaded.seed or 0) if seed is None else seed
     settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, Bus(lanes, first_lane), testbench)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
-    return write_set(recipes, out, settings, loaded.notices, progress)
+    return write_set(recipes, out, settings, loaded.notices, progress, executor)
 
 
 def _formats(formats: str | Sequence[str], testbench: bool) -> tuple[str, ...]:
@@ -119,18 +102,19 @@ def write_set(
     settings: Settings,
     notices: Sequence[str] = (),
     progress: Progress | None = None,
+    executor: Executor | None = None,
 ) -> VectorSet:
     chip_table = chip_to_table(settings.chip)
     weights = [recipe.validate(settings.chip).work for recipe in recipes]
     meter = Meter(sum(weights), progress)
+    advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
     entries, warnings = [], list(notices)
     if "testfloat" in settings.formats and (others := sum(recipe.op != "cast" for recipe in recipes)):
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:
         warnings += testbench_warnings({recipe.name: operator_named(recipe.op).name for recipe in recipes})
     with staged(Path(out)) as folder:
-        for recipe, weight in zip(recipes, weights, strict=True):
-            entry, case_warnings = write_case(folder, recipe, settings, meter.part(recipe.name, weight))
+        for entry, case_warnings in write_cases(folder, recipes, settings, advances, executor):
             entries.append(entry)
             warnings += case_warnings
         manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
@@ -138,40 +122,3 @@ def write_set(
             manifest.other_files[file] = write_file(folder / file, [text.encode()])
         (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
     return VectorSet(Path(out), manifest, settings.chip, tuple(warnings))
-
-
-def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
-    """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
-    writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus)
-    planned = recipe.validate(settings.chip)
-    entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
-    inputs = {}
-    for name, tensor in planned.inputs.items():
-        source = recipe.inputs[name]
-        draw = Draw(settings.seed, recipe.name, name, source.format, source.shape, planned)
-        chunks = (source.stimulus.codes(draw, start, stop) for start, stop in spans(tensor.size))
-        entry.inputs[name], inputs[name] = writer.add(name, source.format, source.shape, chunks)
-    call = bind(recipe.op, inputs, recipe.attrs, settings.chip)
-    try:
-        outputs = evaluate(call, settings.backend, lambda share: advance(share / 2))
-    except UndefinedResult as error:
-        raise InvalidArgument(f"case {recipe.name}: {error}") from None
-    warnings = [f"{recipe.name}: {caution}" for caution in call.op.cautions(call)]
-    if not call.outputs["y"].size:
-        warnings.append(f"{recipe.name}: its output is empty, so it checks nothing")
-    for name, mask in masks(call, settings.backend, lambda share: advance(share / 2)).items():
-        if recipe.settled and mask.count:
-            raise InvalidArgument(
-                f"case {recipe.name} cannot be settled: {', '.join(mask.questions)} can change "
-                f"{count_of(mask.count, 'element')} of {name}; change its attributes or its own stimulus"
-            )
-        fmt = call.outputs[name].format
-        entry.outputs[name] = writer.add_output(name, fmt, outputs[name], mask)
-        if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
-            warnings.append(warning)
-    for name, tap in call.op.taps(call).items() if settings.taps else ():
-        codes, mask = evaluate(tap, settings.backend)["y"], masks(tap, settings.backend)["y"]
-        entry.taps[name] = writer.add_output(name, tap.outputs["y"].format, codes, mask)
-    writer.add_case_files(call, outputs)
-    entry.other_files = writer.other_files
-    return entry, warnings

@@ -14,6 +14,7 @@ from ascend_sim.ops import Call, Piece, backend_named, bind, operator_named
 from ascend_sim.ops.backend import Backend
 from ascend_sim.profiles import ChipLike
 from ascend_sim.progress import Advance, ignore
+from ascend_sim.threads import NUMPY_THREADS, threaded_map
 
 _PIECE_ELEMENTS = 1 << 17  # bounds keep several float64 rows for each element
 
@@ -49,8 +50,9 @@ def settled(
 
 def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
     found = {name: Mask(np.zeros(output.shape, bool)) for name, output in call.outputs.items()}
-    for piece in bound_pieces(call, advance):
-        for name, unsettled in bounds(piece.call, backend).items():
+    pieces = bound_pieces(call, advance)
+    for piece, outputs in threaded_map(lambda piece: (piece, bounds(piece.call, backend)), pieces, NUMPY_THREADS):
+        for name, unsettled in outputs.items():
             if len(unsettled.elements):
                 part = np.zeros(piece.call.outputs[name].shape, bool)
                 part.flat[unsettled.elements] = True

@@ -14,6 +14,7 @@ R = TypeVar("R")
 
 THREADS_VARIABLE = "ASCEND_SIM_THREADS"
 MAX_THREADS = 1024
+NUMPY_THREADS = 8  # for work in NumPy: more would wait for the lock, each holding its own temporaries
 _RANGES_PER_THREAD = 4  # so that a thread which the host delays does not hold up the rest
 
 _cap: int | None = None
@@ -59,9 +60,9 @@ def over_ranges(total: int, least: int, work: Callable[[int, int], None], multip
         helper.result()
 
 
-def threaded_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """As map(), with a few results computed ahead."""
-    threads, remaining = _usable_threads(), iter(items)
+def threaded_map(function: Callable[[T], R], items: Iterable[T], most: int = MAX_THREADS) -> Iterator[R]:
+    """As map(), with a result computed ahead by each of `most` threads at most."""
+    threads, remaining = min(most, _usable_threads()), iter(items)
     pending: deque[Future[R]] = deque()
     waiting = [item for _, item in zip(range(2), remaining, strict=False)]
     if threads == 1 or len(waiting) < 2:

@@ -29,7 +29,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @options.selection_options
 @click.option("--chip", metavar="CHIP", help="Recompute the expected bits and masks under this chip or TOML profile.")
 @options.backend_option
-def check(vector_set: str, **settings: Any) -> None:
+@options.threads_option
+@options.scheduler_option
+def check(vector_set: str, scheduler: str | None, **settings: Any) -> None:
     """Compare your results with a set, bit for bit.
 
     Without --got, verify the set's hashes and recompute every case.
@@ -40,8 +42,8 @@ def check(vector_set: str, **settings: Any) -> None:
     _require_report_paths(list(files.values()))
     for path in files.values():
         _write(path, "")  # so that a check which cannot run leaves no earlier pass behind
-    with progress_bar() as progress:
-        report = sim.check(vector_set, progress=progress, **settings)
+    with options.executor_at(scheduler) as executor, progress_bar() as progress:
+        report = sim.check(vector_set, executor=executor, progress=progress, **settings)
     for kind, path in files.items():
         _write(path, getattr(report, kind)())
     warn(report.warnings)

@@ -24,13 +24,15 @@ if TYPE_CHECKING:
 @options.selection_options
 @options.chip_option
 @options.backend_option
-def gen(spec: str, out: str, **settings: Any) -> None:
+@options.threads_option
+@options.scheduler_option
+def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
     """Generate a vector set.
 
     SPEC is a built-in suite (`ascend-sim show suites`), a TOML spec or a TTK case list (.csv).
     """
-    with progress_bar() as progress:
-        written = sim.gen(spec, out, progress=progress, **settings)
+    with options.executor_at(scheduler) as executor, progress_bar() as progress:
+        written = sim.gen(spec, out, executor=executor, progress=progress, **settings)
     announce(written)
 
 
@@ -43,6 +45,7 @@ def gen(spec: str, out: str, **settings: Any) -> None:
 @options.bench_options
 @options.chip_option
 @options.backend_option
+@options.threads_option
 def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: Any) -> None:
     """Make a one-case set from your own tensors.
 

@@ -65,16 +65,16 @@ class Call(Generic[PlanT]):
             return self.assemble(self.pieces(_MODEL_PIECE), lambda call: call.op.compute(call, chosen))
         return self.op.compute(self, chosen)
 
-    def assemble(self, pieces: Iterable["Piece[PlanT]"], compute: Callable[["Call[PlanT]"], Tensors]) -> Tensors:
+    def assemble(
+        self,
+        pieces: Iterable["Piece[PlanT]"],
+        compute: Callable[["Call[PlanT]"], Tensors],
+        into: Tensors | None = None,
+    ) -> Tensors:
         """The outputs, from those of pieces that cover them."""
-        outputs = {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in self.outputs.items()}
+        outputs = into or {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in self.outputs.items()}
         for piece in pieces:
-            try:
-                results = compute(piece.call)
-            except UndefinedResult as error:
-                index = tuple(i + cut.start for i, cut in zip(error.index, piece.boxes["y"], strict=True))
-                raise UndefinedResult(index, error.reason) from None
-            for name, codes in results.items():
+            for name, codes in piece.computed(compute).items():
                 outputs[name][piece.boxes[name]] = codes
         return outputs
 
@@ -112,6 +112,14 @@ class Piece(Generic[PlanT]):
 
     call: Call[PlanT]
     boxes: dict[str, Box]
+
+    def computed(self, compute: Callable[[Call[PlanT]], Tensors]) -> Tensors:
+        """An undefined element is reported by its index in the whole."""
+        try:
+            return compute(self.call)
+        except UndefinedResult as error:
+            index = tuple(i + cut.start for i, cut in zip(error.index, self.boxes["y"], strict=True))
+            raise UndefinedResult(index, error.reason) from None
 
 
 class Operator(ABC, Generic[PlanT]):

@@ -1,8 +1,10 @@
 """Raw .bin files: little-endian codes in row-major order, with no header. int4 is two to a byte, low nibble first."""
 
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +27,21 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
     stored = map_bytes(path, 0, size)
     if fmt == INT4:
-        codes = np.stack([stored & 0xF, stored >> 4], axis=1).reshape(-1)[:count]
+        codes = np.empty(count, np.uint8)
+        np.bitwise_and(stored, 0xF, out=codes[0::2])
+        np.right_shift(stored[: count // 2], 4, out=codes[1::2])
     else:
         codes = stored.view(code_dtype(fmt).newbyteorder("<")).astype(code_dtype(fmt), copy=False)
     return from_codes(codes.reshape(shape), fmt)
+
+
+def create(path: Path, fmt: Format, shape: Shape) -> "np.memmap[Any, Any]":
+    """A new file as an array to fill, for any format but int4."""
+    dtype = code_dtype(fmt).newbyteorder("<")
+    with path.open("wb") as file:
+        # A full disk must be an error here. Under the mapping it would be a signal.
+        os.posix_fallocate(file.fileno(), 0, math.prod(shape) * dtype.itemsize)
+    return np.memmap(path, dtype, "r+", shape=shape)
 
 
 def encode(codes: Array, fmt: Format) -> Iterator[bytes]:

@@ -39,6 +39,12 @@ def staged(destination: Path) -> Iterator[Path]:
         raise InvalidFile(f"{destination}: cannot be written: {error.strerror or error}; nothing was changed") from None
 
 
+def scratch_beside(fresh: Path) -> Path:
+    """A folder beside one from `staged`, which is removed with it."""
+    (scratch := fresh.with_name("scratch")).mkdir(exist_ok=True)
+    return scratch
+
+
 @contextmanager
 def _locked_workspace(destination: Path, target: Path) -> Iterator[Path]:
     workspace = target.with_name(f".{target.name}.partial")
@@ -65,7 +71,7 @@ def _clear(workspace: Path, target: Path) -> None:
     """Remove what a run leaves, first putting the old set back if the run stopped between its two renames."""
     if (workspace / "old").exists() and not target.exists():
         (workspace / "old").rename(target)
-    for leftover in ("new", "old"):
+    for leftover in ("new", "old", "scratch"):
         # Without its manifest, a partly deleted folder is no set.
         (workspace / leftover / MANIFEST_NAME).unlink(missing_ok=True)
         shutil.rmtree(workspace / leftover, ignore_errors=True)

@@ -1,6 +1,8 @@
 """Writing one case's files."""
 
 import hashlib
+import math
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +10,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from ascend_sim.dtypes import Array, Shape, codes_of
+from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of
 from ascend_sim.errors import not_one_of
-from ascend_sim.formats import UINT8, Format
+from ascend_sim.formats import INT4, UINT8, Format
 from ascend_sim.ops import Call
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.settling import Mask
@@ -19,9 +21,11 @@ from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
+from ascend_sim.vectors.reader import file_sha256
 from ascend_sim.vectors.selection import as_words
 
 _FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS)
+_MAP_FROM_ELEMENTS = 1 << 24
 
 
 def other_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
@@ -40,12 +44,26 @@ class CaseWriter:
         self._formats = [FILE_FORMATS[name] for name in formats if name in FILE_FORMATS]
         self._case_formats = [CASE_FORMATS[name] for name in formats if name in CASE_FORMATS]
         self._bus = bus
+        self._mapped: dict[str, np.memmap[Any, Any]] = {}
         self.other_files: dict[str, str] = {}
 
     def add(self, name: str, fmt: Format, shape: Shape, chunks: Iterable[Array]) -> tuple[TensorEntry, Array]:
         """Write a tensor that arrives as flat chunks of codes. Returns its entry, and the tensor as it is on disk."""
-        file = f"{self._case}/{name}.bin"
-        sha256 = write_file(self._folder / file, (bin_file.encode_chunk(chunk, fmt) for chunk in chunks))
+        parts = (bin_file.encode_chunk(chunk, fmt) for chunk in chunks)
+        return self._register(name, fmt, shape, write_file(self._folder / self._bin(name), parts))
+
+    def room_for(self, name: str, fmt: Format, shape: Shape) -> Array:
+        """An array in which to compute an output. A large one is its own file, so it need not fit in memory."""
+        if fmt == INT4 or math.prod(shape) < _MAP_FROM_ELEMENTS or not hasattr(os, "posix_fallocate"):
+            return np.empty(shape, code_dtype(fmt))
+        self._mapped[name] = bin_file.create(self._folder / self._bin(name), fmt, shape)
+        return np.asarray(self._mapped[name])
+
+    def _bin(self, name: str) -> str:
+        return f"{self._case}/{name}.bin"
+
+    def _register(self, name: str, fmt: Format, shape: Shape, sha256: str) -> tuple[TensorEntry, Array]:
+        file = self._bin(name)
         tensor = bin_file.read(self._folder / file, fmt, shape)
         for file_format in self._formats:
             other = f"{self._case}/{name}{file_format.suffix}"
@@ -55,7 +73,11 @@ class CaseWriter:
         return TensorEntry(fmt.name, list(shape), file, sha256), tensor
 
     def add_output(self, name: str, fmt: Format, codes: Array, mask: Mask) -> OutputEntry:
-        tensor, _ = self.add(name, fmt, codes.shape, flat_chunks(codes))
+        if name in self._mapped:
+            self._mapped.pop(name).flush()
+            tensor, _ = self._register(name, fmt, codes.shape, file_sha256(self._folder / self._bin(name)))
+        else:
+            tensor, _ = self.add(name, fmt, codes.shape, flat_chunks(codes))
         entry = OutputEntry(**asdict(tensor), unsettled=mask.count)
         if mask.count:
             settled = ((~chunk).view(np.uint8) for chunk in flat_chunks(mask.open))

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import ascend_sim as sim
+from ascend_sim.case_writing import Settings
 from ascend_sim.chips import ASCEND950
-from ascend_sim.generate import Settings, write_set
+from ascend_sim.generate import write_set
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.defaults import Case
 from ascend_sim.stimulus.distributions import Bits

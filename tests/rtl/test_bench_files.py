@@ -5,7 +5,7 @@ from tests.commands import command, contents, flip_bit, refusal
 
 
 def test_a_set_with_no_element_wise_case_is_refused_before_any_is_computed(tmp_path, monkeypatch):
-    monkeypatch.delattr("ascend_sim.generate.write_case")
+    monkeypatch.delattr("ascend_sim.case_writing.write_case")
     message = refusal("gen", "smoke", "--op", "mmad", "--testbench", "-o", tmp_path / "set")
     assert "a testbench needs a case of cast, trans_quant_param_v2, fixpipe, and the set has only mmad" in message
     assert contents(tmp_path) == {}

@@ -19,7 +19,7 @@ class Lead:
     """An explanation, with what it takes to show it. It holds no tensor."""
 
     explanation: Explanation
-    fault: Fault
+    fault: Fault | None  # None after a journey from a worker, as a fault does not pickle
     place: Place
     example: Example
 
@@ -40,8 +40,8 @@ def leads_for(call: Call[Any], expected: Tensors, got: Tensors, judged: Tensors)
 
 def rank(leads_by_case: Sequence[tuple[CaseResult, list[Lead]]]) -> None:
     """Of those that explain a case equally well, the one that explains the most other cases comes first."""
-    support = Counter(lead.fault.name for _, leads in leads_by_case for lead in leads)
+    support = Counter(lead.explanation.name for _, leads in leads_by_case for lead in leads)
     for result, leads in leads_by_case:
-        leads.sort(key=lambda lead: (-lead.explanation.explained, -support[lead.fault.name]))
+        leads.sort(key=lambda lead: (-lead.explanation.explained, -support[lead.explanation.name]))
         result.explanations = [lead.explanation for lead in leads]
         result.example = leads[0].example if leads else None

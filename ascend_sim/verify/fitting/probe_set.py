@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ascend_sim.case_writing import Settings
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.generate import Settings, write_set
+from ascend_sim.generate import write_set
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.progress import Progress
 from ascend_sim.stimulus.given import given_recipe

@@ -1,0 +1,120 @@
+"""Checking one case of a set, here or on an executor's worker."""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ascend_sim.chips import Chip
+from ascend_sim.distributing import in_order
+from ascend_sim.dtypes import codes_of
+from ascend_sim.errors import InvalidArgument, InvalidFile
+from ascend_sim.evaluate import reevaluate
+from ascend_sim.ops import Call
+from ascend_sim.ops.operator import Tensors
+from ascend_sim.progress import Advance, ignore
+from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.reader import Case
+from ascend_sim.verify.dumps import Dump, dump_files, has_dump, read_dump
+from ascend_sim.verify.explaining.causes import Lead
+from ascend_sim.verify.judging import judge
+from ascend_sim.verify.results import CaseResult
+
+
+@dataclass(frozen=True)
+class CheckSettings:
+    got: Path | None
+    chip: Chip | None
+    backend: str | None
+    settled_only: bool
+    explain: bool
+    bus: Bus
+
+
+class Subject(NamedTuple):
+    """A case's outputs, or one of its taps, which is reported as a case of its own."""
+
+    case: Case
+    tap: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.case.name}/{self.tap}" if self.tap else self.case.name
+
+    def call(self, chip: Chip | None) -> Call[Any]:
+        call = self.case.call() if chip is None else self.case.call().under(chip)
+        if self.tap is None:
+            return call
+        tap, entry = call.op.taps(call).get(self.tap), self.case.entry.taps[self.tap]
+        if tap is None or (tap.outputs["y"].format.name, list(tap.outputs["y"].shape)) != (entry.dtype, entry.shape):
+            raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap")
+        return tap
+
+    def stored(self) -> Tensors:
+        tensors = {"y": self.case.taps[self.tap]} if self.tap else self.case.outputs
+        return {name: codes_of(tensor) for name, tensor in tensors.items()}
+
+
+def subjects_of(case: Case, got: Path | None) -> list[Subject]:
+    """A tap comes before the outputs, as it does in the datapath. A dump need not have it."""
+    return [*(Subject(case, tap) for tap in case.entry.taps if got is None or has_dump(got, case, tap)), Subject(case)]
+
+
+def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -> tuple[CaseResult, list[Lead]]:
+    """A case that cannot be compared is recorded as such, and does not stop the others."""
+    case, result = subject.case, CaseResult(subject.name, subject.case.op)
+    try:
+        call, stored = subject.call(settings.chip), subject.stored()
+        result.altered_files = [] if subject.tap else case.altered_files()
+        if settings.got is not None and result.altered_files:
+            raise InvalidFile(f"{case.path_of(result.altered_files[0])}: altered since the set was written")
+        if settings.got is None or settings.chip is not None:
+            expected = reevaluate(call, stored, settings.backend, advance)
+        else:
+            expected = stored
+            advance(1.0)
+    except InvalidArgument as error:
+        result.errors.append(str(error))
+        return result, []
+    found = {}
+    for name, output in call.outputs.items():
+        try:
+            if settings.got is None:
+                found[name] = {str(case.folder / case.name / f"{subject.tap or name}.bin"): Dump(stored[name])}
+            else:
+                files = dump_files(settings.got, case, subject.tap or name)
+                found[name] = {str(file): read_dump(file, output, settings.bus) for file in files}
+        except InvalidFile as error:
+            result.errors.append(str(error))
+    return result, judge(result, call, expected, found, settings.settled_only, settings.explain)
+
+
+def check_subjects(
+    subjects: Sequence[Subject], settings: CheckSettings, advances: Iterable[Advance], executor: Executor | None
+) -> Iterator[tuple[CaseResult, list[Lead]]]:
+    if executor is None:
+        for subject, advance in zip(subjects, advances, strict=True):
+            yield check_subject(subject, settings, advance)
+        return
+    results = in_order(functools.partial(_check_from, Path.cwd(), settings), subjects, executor)
+    for advance, checked in zip(advances, results, strict=True):
+        advance(1.0)
+        yield checked
+
+
+def _check_from(cwd: Path, settings: CheckSettings, subject: Subject) -> tuple[CaseResult, list[Lead]]:
+    """A worker has another working folder, but its report must spell the paths as the user did."""
+    folders = [folder for folder in (settings.got, subject.case.folder) if folder is not None]
+
+    def as_given(text: str) -> str:
+        for folder in folders:
+            text = text.replace(f"{cwd / folder}/", f"{folder}/" if folder.parts else "")
+        return text
+
+    there = subject._replace(case=replace(subject.case, folder=cwd / subject.case.folder))
+    result, leads = check_subject(there, replace(settings, got=settings.got and cwd / settings.got), ignore)
+    result.errors = [as_given(error) for error in result.errors]
+    result.outputs = [replace(output, source=as_given(output.source)) for output in result.outputs]
+    return result, [replace(lead, fault=None) for lead in leads]
