@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
 
-.PHONY: goldens vectors test test-peers lint install clean
+.PHONY: goldens vectors test test-peers bench lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -17,9 +17,14 @@ test: install $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
 # Importing mmasim compiles a library, with a C++ compiler and the ninja that pip puts in the venv.
+WITH_PEERS := PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" $(BIN)/python
+
 test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## compare with mmasim, which needs torch
-	PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" \
-		$(BIN)/python -m pytest tests/peers $(PYTEST_ARGS)
+	$(WITH_PEERS) -m pytest tests/peers $(PYTEST_ARGS)
+
+bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
+	$(WITH_PEERS) -m tests.benchmarks.throughput
+	$(BIN)/python -m tests.benchmarks.end_to_end
 
 goldens: install  ## rewrite the committed vectors, after a change of bits that is meant
 	$(BIN)/ascend-sim gen smoke -o vectors/smoke
