@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from ascend_sim.verify.fitting.fit import fit as fit
     from ascend_sim.verify.fitting.probe_set import probe as probe
     from ascend_sim.verify.measuring import coverage as coverage
+    from ascend_sim.verify.sweeping.narrowing import compare_sweeps as compare_sweeps
+    from ascend_sim.verify.sweeping.running import sweep as sweep
 
 _SUBMODULES = ("ngraph", "shlo")
 _NAMES_BY_MODULE = {
@@ -61,6 +63,8 @@ _NAMES_BY_MODULE = {
     "verify.measuring": ("coverage",),
     "verify.fitting.fit": ("fit",),
     "verify.fitting.probe_set": ("probe",),
+    "verify.sweeping.narrowing": ("compare_sweeps",),
+    "verify.sweeping.running": ("sweep",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

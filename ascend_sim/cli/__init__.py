@@ -11,6 +11,7 @@ from ascend_sim.cli.fitting import fit, probe
 from ascend_sim.cli.generating import gen, run
 from ascend_sim.cli.linking import dpi
 from ascend_sim.cli.showing import show
+from ascend_sim.cli.sweeping import sweep
 from ascend_sim.errors import InvalidArgument
 
 _UNDECIDED = 2
@@ -51,7 +52,7 @@ def cli() -> None:
     """
 
 
-for _command in (gen, run, check, coverage, probe, fit, show, dpi):
+for _command in (gen, run, check, coverage, probe, fit, sweep, show, dpi):
     cli.add_command(_command)
 
 

@@ -59,6 +59,9 @@ selection_options = _together(
     click.option("--op", multiple=True, metavar="OP", help="Only the cases of this operator. May be repeated."),
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),
 )
+attr_option = click.option(
+    "--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, or a bare string."
+)
 call_options = _together(
     click.option(
         "--in",
@@ -67,7 +70,7 @@ call_options = _together(
         metavar="NAME=FILE[:DTYPE[:SHAPE]]",
         help="An input tensor. SHAPE is as 465x218, or 'scalar'.",
     ),
-    click.option("--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, or a bare string."),
+    attr_option,
 )
 
 

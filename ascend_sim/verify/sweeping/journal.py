@@ -1,0 +1,103 @@
+"""FILE.partial: the settings of an unfinished sweep, and a line for each span that it has done."""
+
+import fcntl
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from ascend_sim.errors import InvalidFile, reading
+from ascend_sim.verify.sweeping.job import SpanResult
+from ascend_sim.verify.sweeping.scope import differences
+
+_TITLE = b"ascend-sim unfinished sweep "
+_MAX_BYTES = 16 << 20  # above the size of MAX_CHUNKS digests
+
+
+def journal_path(out: Path) -> Path:
+    return Path(f"{os.path.realpath(out) if os.path.islink(out) else out}.partial")
+
+
+class Journal:
+    def __init__(self, path: Path, file: BinaryIO, settings: dict[str, str], spans: Sequence[range]) -> None:
+        self._file = file
+        self.done: list[SpanResult] = []
+        header = _TITLE + msgspec.json.encode(settings) + b"\n"
+        file.seek(0)
+        content = file.read()
+        if header.startswith(content):
+            self._write(header[len(content) :])
+            return
+        if not content.startswith(header):
+            raise InvalidFile(f"{path}: {_objection(content, settings)}")
+        # From a torn or damaged line on, the work is done again, which finds its mismatches again.
+        sound_bytes = len(header)
+        for line, span in zip(content[len(header) :].splitlines(keepends=True), spans, strict=False):
+            record = line.partition(b" ")[2].removesuffix(b"\n")
+            if line != _line(record) or (result := msgspec.json.decode(record, type=SpanResult)).first != span.start:
+                break
+            self.done.append(result)
+            sound_bytes += len(line)
+        file.truncate(sound_bytes)
+
+    def add(self, result: SpanResult) -> None:
+        self._write(_line(msgspec.json.encode(result)))
+        self.done.append(result)
+
+    def _write(self, data: bytes) -> None:
+        self._file.write(data)
+        self._file.flush()
+
+
+@contextmanager
+def journal_for(out: Path, settings: dict[str, str], spans: Sequence[range]) -> Iterator[Journal]:
+    """The journal is deleted when the block ends, unless it ends by an error and has work to keep."""
+    path = journal_path(out)
+    with _locked(path) as file:
+        journal = Journal(path, file, settings, spans)
+        try:
+            yield journal
+        except BaseException:
+            if not journal.done:
+                path.unlink(missing_ok=True)
+            raise
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[BinaryIO]:
+    if os.path.exists(path):
+        with reading(path, _MAX_BYTES):
+            pass  # It refuses a pipe, a folder and a huge file.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # A run that has just ended has deleted the file that this one locked.
+            ours = os.path.samestat(os.fstat(file.fileno()), path.stat())
+        except (BlockingIOError, FileNotFoundError):
+            ours = False
+        if not ours:
+            raise InvalidFile(f"{path}: another run is writing this sweep")
+        try:
+            yield file
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough once a process pool has forked.
+
+
+def _line(record: bytes) -> bytes:
+    return b"%08x %s\n" % (zlib.crc32(record), record)
+
+
+def _objection(content: bytes, settings: dict[str, str]) -> str:
+    if not content.startswith(_TITLE):
+        return "not replaced, as it is no unfinished sweep; move it away or name another file"
+    try:
+        theirs = msgspec.json.decode(content[len(_TITLE) :].partition(b"\n")[0], type=dict[str, str])
+    except ValueError:
+        theirs = settings
+    return f"not resumed, as it has {differences(settings, theirs) or 'other settings'}; delete it to start again"
