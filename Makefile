@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
 
-.PHONY: goldens vectors test test-peers bench lint install clean
+.PHONY: goldens vectors test test-peers bench sweeps lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -25,6 +25,9 @@ test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## compare with mm
 bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
 	$(WITH_PEERS) -m tests.benchmarks.throughput
 	$(BIN)/python -m tests.benchmarks.end_to_end
+
+sweeps: install $(VENV)/.extra-test  ## all 2^32 inputs on every C backend; SWEEPS_ARGS may be --write or --oracles
+	$(BIN)/python -m tests.benchmarks.exhaustive $(SWEEPS_ARGS)
 
 goldens: install  ## rewrite the committed vectors, after a change of bits that is meant
 	$(BIN)/ascend-sim gen smoke -o vectors/smoke
