@@ -78,6 +78,19 @@ def test_a_worker_is_killed_during_gen_and_during_check(dask, tmp_path):
     assert report.json() == sim.check("remote").json()
 
 
+def test_a_sweep_on_a_scheduler_and_with_a_killed_worker(dask, tmp_path):
+    span = {"first": 0x3F000000, "last": 0x3F7FFFFF, "chunk": 1 << 19}
+    sim.sweep("cast", {"dtype": "hifloat8", "saturate": True}, "local", **span)
+    options = [f"--{name}={value}" for name, value in span.items()]
+    attrs = "--attr", "dtype=hifloat8", "--attr", "saturate=true"
+    assert command("sweep", "cast", *attrs, *options, "-o", "remote", "--scheduler", dask.address).exit_code == 0
+    with distributing.cluster(dask.address, pytest.fail) as executor:
+        settings = {"backend": "numpy", "executor": executor, "progress": dask.kill_a_worker_midway}
+        sim.sweep("cast", {"dtype": "hifloat8", "saturate": True}, "survived", **span, **settings)
+    assert dask.worker_count == 1
+    assert len({(tmp_path / name).read_bytes() for name in ("local", "remote", "survived")}) == 1
+
+
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
     monkeypatch.setattr(distributing, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
