@@ -3,13 +3,17 @@
 from typing import Any
 
 from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, UINT64, Format
+from ascend_sim.formats import Format
 from ascend_sim.native._c_ref import lib
-from ascend_sim.native.binding import call_quantizer, check, chip_struct, constant, output, readable, struct
+from ascend_sim.native.binding import call_quantizer, constant, output, readable, struct
 from ascend_sim.native.cube import conv3d_accumulate as conv3d_accumulate
 from ascend_sim.native.cube import mmad as mmad
 from ascend_sim.native.cube import quant_conv3d as quant_conv3d
-from ascend_sim.plans import BlockQuantPlan, CastPlan, FixpipePlan, NgraphPlan, PackPlan, ShloPlan
+from ascend_sim.native.elementwise import cast as cast
+from ascend_sim.native.elementwise import dynamic_block_quant as dynamic_block_quant
+from ascend_sim.native.elementwise import fixpipe as fixpipe
+from ascend_sim.native.elementwise import trans_quant_param_v2 as trans_quant_param_v2
+from ascend_sim.plans import NgraphPlan, ShloPlan
 
 
 def kernels() -> list[str]:
@@ -19,60 +23,6 @@ def kernels() -> list[str]:
 
 def _number(kernel: str) -> int:
     return constant("kernel", kernel)
-
-
-def cast(plan: CastPlan, x: Array, *, kernel: str) -> Array:
-    config = struct(
-        "asim_cast_config",
-        source=plan.source,
-        target=plan.target,
-        round_mode=constant(plan.round_mode),
-        saturate=plan.saturate,
-    )
-    y, y_buffer = output(x.shape, plan.target)
-    check(lib.asim_cast_on(_number(kernel), chip_struct(plan.chip), config, x.size, readable(x, plan.source), y_buffer))
-    return y
-
-
-def trans_quant_param_v2(plan: PackPlan, scale: Array, offset: Array | None, *, kernel: str) -> Array:
-    words, words_buffer = output(scale.shape, UINT64)
-    inputs = readable(scale, FLOAT32), readable(offset, FLOAT32)
-    check(lib.asim_trans_quant_param_v2_on(_number(kernel), plan.round_mode, scale.size, *inputs, words_buffer))
-    return words
-
-
-def fixpipe(plan: FixpipePlan, acc: Array, words: Array | None, *, kernel: str) -> Array:
-    config = struct(
-        "asim_fixpipe_config",
-        source=plan.source,
-        target=plan.target,
-        scaled=plan.mode.scaled,
-        round_mode=constant(plan.mode.round_mode),
-        relu=plan.relu,
-        saturate=plan.saturate,
-    )
-    y, y_buffer = output(acc.shape, plan.target)
-    inputs = readable(acc, plan.source), 0 if words is None else words.size, readable(words, UINT64)
-    check(lib.asim_fixpipe_on(_number(kernel), chip_struct(plan.chip), config, *acc.shape, *inputs, y_buffer))
-    return y
-
-
-def dynamic_block_quant(plan: BlockQuantPlan, x: Array, *, kernel: str) -> tuple[Array, Array]:
-    config = struct(
-        "asim_block_quant_config",
-        source=plan.source,
-        target=plan.target,
-        block_rows=plan.block_rows,
-        block_cols=plan.block_cols,
-        full_scale=plan.full_scale,
-        min_scale=plan.min_scale_bits,
-    )
-    batch, m, n = x.shape
-    y, y_buffer = output(x.shape, plan.target)
-    scale, scale_buffer = output((batch, -(-m // plan.block_rows), -(-n // plan.block_cols)), FLOAT32)
-    buffers = readable(x, plan.source), y_buffer, scale_buffer
-    check(lib.asim_dynamic_block_quant_on(_number(kernel), chip_struct(plan.chip), config, batch, m, n, *buffers))
-    return y, scale
 
 
 def _shlo(function: Any, plan: ShloPlan, source: Format, target: Format, x: Array, *parameters: Array) -> Array:
