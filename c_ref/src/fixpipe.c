@@ -4,8 +4,7 @@
 #include "hifloat8.h"
 #include "word.h"
 #include "kernels/choice.h"
-
-#define WORD_OF_ONE UINT64_C(0x3F800000)
+#include "kernels/elementwise.h"
 
 static uint64_t targets_of(int32_t source, bool scaled)
 {
@@ -161,6 +160,33 @@ uint32_t asim_fixpipe_code(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t
     return (uint32_t)narrow_to_byte(&plan->chip->readings, product, word);
 }
 
+void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
+                      int word_stride, void *y)
+{
+    if (asim_fast_fixpipe(kernel, plan, count, acc, words, word_stride, y)) return;
+    int y_bytes = bytes_of(plan->encoding.format);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t word = plan->config.scaled ? load_code(words, i * word_stride, 8) : 0;
+        store_code(y, i, y_bytes, asim_fixpipe_code(plan, (uint32_t)load_code(acc, i, 4), word));
+    }
+}
+
+/* With a word for each column. Short rows run several at a time, under as many copies of the words. */
+static void run_rows(int32_t kernel, const asim_fixpipe_plan *plan, int64_t m, int64_t n, const void *acc,
+                     const void *words, void *y)
+{
+    enum { MOST_WORDS = 1024 };
+    uint64_t copies[MOST_WORDS];
+    int64_t rows = min_of(max_of(MOST_WORDS / n, 1), m), y_bytes = bytes_of(plan->encoding.format);
+    if (rows > 1) {
+        for (int64_t row = 0; row < rows; row++) memcpy(copies + row * n, words, (size_t)n * sizeof *copies);
+        words = copies;
+    }
+    for (int64_t row = 0; row < m; row += rows)
+        asim_fixpipe_run(kernel, plan, min_of(rows, m - row) * n, (const uint8_t *)acc + row * n * 4, words, 1,
+                         (uint8_t *)y + row * n * y_bytes);
+}
+
 asim_status asim_fixpipe_one(const asim_chip *chip, const asim_fixpipe_config *config, uint32_t acc, uint64_t word,
                              uint32_t *y)
 {
@@ -184,11 +210,8 @@ asim_status asim_fixpipe_on(int32_t kernel, const asim_chip *chip, const asim_fi
     RETURN_IF_FAILED(check_buffer(words, word_count, 8));
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
 
-    for (int64_t row = 0; row < count; row += n)
-        for (int64_t j = 0; j < n; j++) {
-            uint64_t word = word_count ? load_code(words, word_count == 1 ? 0 : j, 8) : 0;
-            store_code(y, row + j, y_bytes, asim_fixpipe_code(&plan, (uint32_t)load_code(acc, row + j, 4), word));
-        }
+    if (word_count > 1) run_rows(kernel, &plan, m, n, acc, words, y);
+    else if (count) asim_fixpipe_run(kernel, &plan, count, acc, words, 0, y);
     return ASIM_OK;
 }
 

@@ -3,6 +3,7 @@
 #define ASIM_WORD_H
 
 #define WORD_SCALE_MASK UINT32_C(0xFFFFE000) /* M1: the top 19 bits of a float32 */
+#define WORD_OF_ONE UINT64_C(0x3F800000)
 
 enum {
     WORD_SCALE_FRACTION_BITS = 10,

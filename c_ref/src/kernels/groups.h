@@ -1,0 +1,62 @@
+/* The loops of the element-wise kernels. Each is written once, over whole groups of elements so that it has no scalar
+ * tail, and is compiled for every instruction set. */
+#ifndef ASIM_KERNELS_GROUPS_H
+#define ASIM_KERNELS_GROUPS_H
+
+#include "../arguments.h"
+#include "choice.h"
+
+enum {
+    GROUP = 64,       /* elements: their bytes fill the widest vector */
+    CHUNK = 8 * GROUP /* what one loop hands to the next, through a buffer that stays in the cache */
+};
+
+/* A loop vectorizes only if all that it calls is inlined. It is never inlined itself, so that no optimizer sees a
+ * float operation together with the next, or moves it past a change of the control register. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define INLINED static inline __attribute__((always_inline))
+#define OUTLINED static __attribute__((noinline))
+#define RESTRICT __restrict
+#else
+#define INLINED static inline
+#define OUTLINED static
+#define RESTRICT
+#endif
+
+/* Defines `name`, an array of functions that run `statement`, indexed by kernel. */
+#ifdef ASIM_X86_KERNELS
+#define FOR_EACH_KERNEL(name, parameters, statement)                    \
+    OUTLINED void name##_portable parameters { statement; }             \
+    OUTLINED TARGET_AVX2 void name##_avx2 parameters { statement; }     \
+    OUTLINED TARGET_AVX512 void name##_avx512 parameters { statement; } \
+    static void(*const name[]) parameters = {name##_portable, name##_avx2, name##_avx512}
+#else
+#define FOR_EACH_KERNEL(name, parameters, statement)        \
+    OUTLINED void name##_portable parameters { statement; } \
+    static void(*const name[]) parameters = {name##_portable}
+#endif
+
+/* `count` is a multiple of GROUP already. The mask tells the compiler so. */
+#define FOR_EACH_LANE(i, count) for (int64_t i = 0; i < ((count) & -(int64_t)GROUP); i++)
+
+INLINED int64_t padded_count(int64_t count) { return (count + GROUP - 1) & -(int64_t)GROUP; }
+
+/* Whole groups, at most a chunk of them; or else the last few elements, which the caller pads. */
+INLINED int64_t next_chunk(int64_t left) { return left < GROUP ? left : min_of(left & -(int64_t)GROUP, CHUNK); }
+
+INLINED const void *input_at(const void *buffer, int64_t index, int bytes)
+{
+    return (const uint8_t *)buffer + index * bytes;
+}
+
+INLINED void *output_at(void *buffer, int64_t index, int bytes) { return (uint8_t *)buffer + index * bytes; }
+
+/* `count` elements that can be read as `padded`: themselves, or a copy in `spare` that ends in zeros. */
+INLINED const void *zero_padded(const void *elements, int64_t count, int64_t padded, int bytes, void *spare)
+{
+    if (count == padded) return elements;
+    memset(output_at(spare, count, bytes), 0, (size_t)((padded - count) * bytes));
+    return memcpy(spare, elements, (size_t)(count * bytes));
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* The last loop of each element-wise kernel: from float32 codes to the target's. It needs no host rounding. */
+#ifndef ASIM_KERNELS_NARROWING_H
+#define ASIM_KERNELS_NARROWING_H
+
+#include "groups.h"
+
+typedef struct {
+    int32_t limit;               /* the code, less its sign, of an infinity and of an overflow */
+    int32_t nan_above, nan_code; /* magnitudes above the first give the second */
+    /* Rounding other than to nearest even: what is added below the last place, by sign; 1 to round to odd. */
+    uint32_t positive_increment, negative_increment, to_odd;
+} asim_narrowing_rules;
+
+typedef struct {
+    void (*loop)(asim_narrowing_rules rules, int64_t count, const void *x, void *y);
+    asim_narrowing_rules rules;
+    int bytes;
+} asim_narrowing;
+
+/* For an encoding of the default readings: to any float format up to float32, or to int8 with ASIM_RINT and
+ * saturation. Hybrid rounding is that of a float32. */
+asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding);
+
+/* x holds padded_count(count) codes, and y takes `count`. */
+void asim_narrow(const asim_narrowing *narrowing, int64_t count, const void *x, void *y);
+
+#endif
