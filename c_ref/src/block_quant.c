@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "divider.h"
 #include "kernels/choice.h"
+#include "kernels/elementwise.h"
 
 typedef struct {
     const asim_chip *chip;
@@ -46,10 +47,17 @@ static asim_number exact_reciprocal(asim_number x)
     return asim_nearest(&asim_float32, asim_quotient_of(whole_number(1), x, FLOAT32_PRECISION));
 }
 
+/* The upper limit on a scale. */
+static asim_number cap_of(const block_plan *plan)
+{
+    if (plan->divides) return asim_device_quotient(plan->chip, whole_number(1), plan->min_scale);
+    return exact_reciprocal(plan->min_scale);
+}
+
 static block_factors factors_by_division(const block_plan *plan, asim_number amax)
 {
     asim_number scale = asim_device_quotient(plan->chip, amax, plan->full_scale);
-    asim_number cap = asim_device_quotient(plan->chip, whole_number(1), plan->min_scale);
+    asim_number cap = cap_of(plan);
     if (is_finite(scale) && (is_nan(cap) || asim_is_less(cap, scale))) scale = cap;
     block_factors factors = {scale, created_nan()};
     return factors;
@@ -60,7 +68,7 @@ static block_factors factors_by_reciprocal(const block_plan *plan, asim_number a
     block_factors factors = {times(amax, exact_reciprocal(plan->full_scale)),
                              times(asim_device_quotient(plan->chip, whole_number(1), amax), plan->full_scale)};
     if (asim_is_less(signed_zero(false), plan->min_scale)) {
-        asim_number cap = exact_reciprocal(plan->min_scale);
+        asim_number cap = cap_of(plan);
         if (asim_is_less(cap, factors.scale)) factors.scale = cap;
         if (asim_is_less(factors.multiplier, plan->min_scale)) factors.multiplier = plan->min_scale;
     }
@@ -136,6 +144,11 @@ asim_status asim_dynamic_block_quant_on(int32_t kernel, const asim_chip *chip, c
     RETURN_IF_FAILED(check_buffer(x, count, bytes_of(plan.source)));
     RETURN_IF_FAILED(check_buffer(y, count, 1));
     RETURN_IF_FAILED(check_buffer(scale, batch * (ceil_divide(m, rows) * ceil_divide(n, cols)), 4));
+
+    uint32_t cap = (uint32_t)asim_nearest_code(&asim_float32, cap_of(&plan));
+    if (asim_has_default_readings(chip) &&
+        asim_fast_block_quant(kernel, chip, config, &plan.encoding, cap, batch, m, n, x, y, scale))
+        return ASIM_OK;
 
     int64_t blocks_done = 0;
     for (int64_t matrix = 0; matrix < count; matrix += m * n)

@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "hifloat8.h"
 #include "kernels/choice.h"
+#include "kernels/elementwise.h"
 
 typedef struct {
     const asim_readings *readings;
@@ -117,6 +118,17 @@ asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config,
     return ASIM_OK;
 }
 
+/* For a one-byte source, if there are enough elements to repay the table. */
+static bool cast_by_table(const cast_plan *plan, int64_t count, const void *x, void *y)
+{
+    enum { CODES = 256 };
+    uint32_t table[CODES];
+    if (bytes_of(plan->source) != 1 || count < 2 * CODES) return false;
+    for (int code = 0; code < CODES; code++) table[code] = (uint32_t)cast_code(plan, (uint64_t)code);
+    asim_look_up(table, count, x, bytes_of(plan->encoding.format), y);
+    return true;
+}
+
 asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,
                          const void *x, void *y)
 {
@@ -126,6 +138,9 @@ asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_
     int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
     RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
+    if (asim_has_default_readings(chip) &&
+        (asim_fast_cast(kernel, config->source, &plan.encoding, count, x, y) || cast_by_table(&plan, count, x, y)))
+        return ASIM_OK;
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
     return ASIM_OK;
 }

@@ -163,7 +163,8 @@ uint32_t asim_fixpipe_code(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t
 void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
                       int word_stride, void *y)
 {
-    if (asim_fast_fixpipe(kernel, plan, count, acc, words, word_stride, y)) return;
+    if (asim_has_default_readings(plan->chip) && asim_fast_fixpipe(kernel, plan, count, acc, words, word_stride, y))
+        return;
     int y_bytes = bytes_of(plan->encoding.format);
     for (int64_t i = 0; i < count; i++) {
         uint64_t word = plan->config.scaled ? load_code(words, i * word_stride, 8) : 0;

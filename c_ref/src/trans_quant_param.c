@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "word.h"
 #include "kernels/choice.h"
+#include "kernels/elementwise.h"
 
 /* Mode 1 flushes subnormals, even one that would round up to a normal. A NaN is only masked, and may become inf. */
 static uint64_t scale_field(int32_t round_mode, uint64_t code)
@@ -28,10 +29,7 @@ asim_status asim_trans_quant_param_v2_on(int32_t kernel, int32_t round_mode, int
     if (!is_flag(round_mode)) return ASIM_BAD_MODE;
     RETURN_IF_FAILED(check_buffer(scale, count, 4));
     RETURN_IF_FAILED(check_buffer(words, count, 8));
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t word = UINT64_C(1) << WORD_SIGNED_AT | scale_field(round_mode, load_code(scale, i, 4));
-        store_code(words, i, 8, offset ? word | offset_field(load_code(offset, i, 4)) : word);
-    }
+    asim_fast_pack(kernel, round_mode, count, scale, offset, words);
     return ASIM_OK;
 }
 
@@ -43,5 +41,8 @@ asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const v
 
 asim_status asim_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word)
 {
-    return asim_trans_quant_param_v2(round_mode, 1, &scale, &offset, word);
+    if (!is_flag(round_mode)) return ASIM_BAD_MODE;
+    if (!word) return ASIM_NULL_POINTER;
+    *word = UINT64_C(1) << WORD_SIGNED_AT | scale_field(round_mode, scale) | offset_field(offset);
+    return ASIM_OK;
 }

@@ -106,7 +106,7 @@ bool asim_fast_fixpipe(int32_t kernel, const asim_fixpipe_plan *plan, int64_t co
                        const void *words, int word_stride, void *y)
 {
     const asim_fixpipe_config *config = &plan->config;
-    if (!HAS_HOST_FLOATS || !asim_has_default_readings(plan->chip)) return false;
+    if (!HAS_HOST_FLOATS) return false;
     if (!config->scaled && config->source == config->target) {
         if (config->source == ASIM_INT32) copy_lanes(ASIM_INT32, (uint32_t)config->relu, count, acc, y);
         else copy_lanes(ASIM_FLOAT32, (uint32_t)config->relu, count, acc, y);
