@@ -366,6 +366,12 @@ asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const as
                                  int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
                                  const void *words, const void *bias, void *y);
 
+/* Fills in only `count` columns from `first`, so that threads can share a product with few rows. Every buffer has
+ * its whole shape. */
+asim_status asim_mmad_columns_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m,
+                                 int64_t k, int64_t n, int64_t first, int64_t count, const void *a, const void *b,
+                                 const void *bias, void *c);
+
 /* END DECLARATIONS */
 
 #ifdef __GNUC__

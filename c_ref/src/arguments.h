@@ -16,6 +16,7 @@
 static inline bool in_range(int64_t value, int64_t low, int64_t high) { return low <= value && value <= high; }
 static inline bool is_flag(int32_t value) { return in_range(value, 0, 1); }
 static inline int64_t ceil_divide(int64_t size, int64_t step) { return size / step + (size % step != 0); }
+static inline int64_t rounded_up(int64_t size, int64_t step) { return ceil_divide(size, step) * step; }
 
 /* The product of two sizes, or -1 if either is negative or the product could not be addressed. Calls can be nested. */
 static inline int64_t size_product(int64_t a, int64_t b)

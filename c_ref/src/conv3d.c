@@ -1,28 +1,15 @@
 /* QuantConv3D as the kernel runs it: a matrix product whose rows are output positions, whose columns are output
  * channels, and whose k runs over kd, channel block, kh, kw and the 32 channels of a block, outermost first. */
+#include "conv3d.h"
+
 #include <stdlib.h>
 
 #include "arguments.h"
 #include "cube.h"
-#include "fixpipe.h"
 #include "kernels/choice.h"
+#include "kernels/fast_conv3d.h"
 
 enum { BLOCK_CHANNELS = 32, BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
-
-typedef struct {
-    const asim_chip *chip;
-    const asim_conv3d_config *config;
-    const uint8_t *x, *filter;
-    const asim_fixpipe_plan *fixpipe; /* NULL to store the accumulator itself */
-    const void *words;
-    void *y;
-    int64_t output_size[3], input_volume, kernel_volume, output_volume;
-    int64_t group_inputs, group_outputs;
-    /* The pack of merged groups being run: the channel of x in its first lane, and its number of channel blocks. */
-    int64_t pack_start, pack_blocks;
-    /* The channels of x that reach the Cube. All other lanes are +0. */
-    int64_t first_channel, end_channel;
-} convolution;
 
 /* The lanes from some k to the end of its channel block: one tap of consecutive channels. */
 typedef struct {
@@ -31,7 +18,6 @@ typedef struct {
 } lane_run;
 
 static int64_t volume_of(const int32_t size[3]) { return size_product(size_product(size[0], size[1]), size[2]); }
-static int64_t rounded_up(int64_t size, int64_t step) { return ceil_divide(size, step) * step; }
 
 asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3])
 {
@@ -58,7 +44,7 @@ static int64_t groups_to_fill(int64_t channels, int64_t block)
     return groups;
 }
 
-static int64_t groups_per_pack(const convolution *conv)
+static int64_t groups_per_pack(const asim_convolution *conv)
 {
     int64_t groups = min_of(max_of(groups_to_fill(conv->group_inputs, BLOCK_CHANNELS),
                                    groups_to_fill(conv->group_outputs, BLOCK_OUTPUTS)),
@@ -69,7 +55,7 @@ static int64_t groups_per_pack(const convolution *conv)
     return in_range(bytes, 0, conv->chip->unified_buffer_bytes - RESERVED_BUFFER_BYTES) ? groups : 1;
 }
 
-static lane_run run_at(const convolution *conv, int64_t k, int most)
+static lane_run run_at(const asim_convolution *conv, int64_t k, int most)
 {
     const int32_t *kernel = conv->config->kernel_size;
     int64_t block = k / BLOCK_CHANNELS;
@@ -85,7 +71,7 @@ static lane_run run_at(const convolution *conv, int64_t k, int most)
     return run;
 }
 
-static uint8_t padding_code(const convolution *conv, bool in_head_or_tail, int lane)
+static uint8_t padding_code(const asim_convolution *conv, bool in_head_or_tail, int lane)
 {
     bool unmasked = conv->chip->readings.negative_offset_padding == ASIM_NEGATIVE_OFFSET_PADDING_ODD_LANES_MINUS_ONE;
     int32_t offset_x = conv->config->offset_x;
@@ -93,7 +79,7 @@ static uint8_t padding_code(const convolution *conv, bool in_head_or_tail, int l
 }
 
 /* `corner` is where the window starts in x; `sample` is the batch index. Lanes that stay +0 are not written. */
-static void fetch_input_run(const convolution *conv, int64_t sample, const int64_t corner[3], const lane_run *run,
+static void fetch_input_run(const asim_convolution *conv, int64_t sample, const int64_t corner[3], const lane_run *run,
                             uint16_t *codes)
 {
     const asim_conv3d_config *config = conv->config;
@@ -113,7 +99,7 @@ static void fetch_input_run(const convolution *conv, int64_t sample, const int64
 
 static void fetch_window(const void *context, int64_t position, int64_t first, int count, uint16_t *codes)
 {
-    const convolution *conv = (const convolution *)context;
+    const asim_convolution *conv = (const asim_convolution *)context;
     int64_t corner[3];
     for (int axis = 2; axis >= 0; axis--) {
         corner[axis] = position % conv->output_size[axis] * conv->config->strides[axis] - conv->config->pads[2 * axis];
@@ -130,7 +116,7 @@ static void fetch_window(const void *context, int64_t position, int64_t first, i
 /* The merged filter is block-diagonal: a lane of another group has the weight +0. */
 static void fetch_weights(const void *context, int64_t output, int64_t first, int count, uint16_t *codes)
 {
-    const convolution *conv = (const convolution *)context;
+    const asim_convolution *conv = (const asim_convolution *)context;
     const int32_t *kernel = conv->config->kernel_size;
     int64_t group_start = output / conv->group_outputs * conv->group_inputs;
     memset(codes, 0, (size_t)count * sizeof *codes);
@@ -144,23 +130,18 @@ static void fetch_weights(const void *context, int64_t output, int64_t first, in
     }
 }
 
-static int output_bytes(const convolution *conv)
-{
-    return conv->fixpipe ? bytes_of(conv->fixpipe->encoding.format) : 4;
-}
-
 static void store_output(const void *context, int64_t position, int64_t output, uint32_t acc)
 {
-    const convolution *conv = (const convolution *)context;
-    int64_t sample = position / conv->output_volume, voxel = position % conv->output_volume;
-    int64_t at = (sample * conv->config->out_channels + output) * conv->output_volume + voxel;
+    const asim_convolution *conv = (const asim_convolution *)context;
     if (conv->fixpipe) acc = asim_fixpipe_code(conv->fixpipe, acc, load_code(conv->words, output, 8));
-    store_code(conv->y, at, output_bytes(conv), acc);
+    store_code(conv->y, output_index(conv, position, output), output_bytes(conv), acc);
 }
 
-static void run_packs(convolution *conv, asim_cube *cube, const void *bias, int64_t first, int64_t end)
+/* `fast` may be NULL. */
+static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube, asim_fast_conv3d *fast, const void *bias,
+                      int64_t first, int64_t end)
 {
-    int64_t groups = conv->config->groups, per_pack = groups_per_pack(conv);
+    int64_t groups = conv->config->groups;
     /* A group that is shielded from the others keeps its lanes in the pack, but runs alone. */
     int64_t per_run = conv->chip->readings.merged_group_nan == ASIM_MERGED_GROUP_NAN_CONTAINED ? 1 : per_pack;
     for (int64_t group = 0; group < groups; group += per_run) {
@@ -172,11 +153,32 @@ static void run_packs(convolution *conv, asim_cube *cube, const void *bias, int6
         asim_product product = {conv, fetch_window, fetch_weights, store_output, bias, first, end,
                                 group * conv->group_outputs, end_group * conv->group_outputs,
                                 conv->pack_blocks * BLOCK_CHANNELS * conv->kernel_volume};
-        asim_run_cube(cube, &product);
+        if (fast) asim_run_fast_conv3d(fast, conv, cube, &product);
+        else asim_run_cube(cube, &product);
     }
 }
 
-static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_config *config, convolution *conv)
+static asim_status run_positions(int32_t kernel, asim_convolution *conv, const void *bias, int64_t first, int64_t count)
+{
+    /* Merging cannot show in integer sums that never clamp, and the fast kernels take no others. */
+    int64_t per_pack = groups_per_pack(conv), fast_per_pack = conv->config->operand == ASIM_INT8 ? 1 : per_pack;
+    asim_fast_conv3d fast;
+    asim_status status = ASIM_OK;
+    asim_cube *cube = asim_new_cube(conv->chip, conv->config->operand, conv->config->operand);
+    if (!cube) return ASIM_OUT_OF_MEMORY;
+    if (!asim_plan_fast_conv3d(kernel, conv, bias, fast_per_pack, count, &fast)) {
+        run_packs(conv, per_pack, cube, NULL, bias, first, first + count);
+    } else if (asim_allocate_fast_conv3d(conv, &fast)) {
+        run_packs(conv, fast_per_pack, cube, &fast, bias, first, first + count);
+        free(fast.arena.memory);
+    } else {
+        status = ASIM_OUT_OF_MEMORY;
+    }
+    free(cube);
+    return status;
+}
+
+static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_config *config, asim_convolution *conv)
 {
     memset(conv, 0, sizeof *conv);
     RETURN_IF_FAILED(asim_check_chip(chip));
@@ -200,8 +202,8 @@ static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_con
     return depth < 0 ? ASIM_BAD_SIZE : ASIM_OK;
 }
 
-static asim_status convolve(convolution *conv, int64_t first, int64_t count, const void *x, const void *filter,
-                            const void *bias, void *y)
+static asim_status convolve(int32_t kernel, asim_convolution *conv, int64_t first, int64_t count, const void *x,
+                            const void *filter, const void *bias, void *y)
 {
     const asim_conv3d_config *config = conv->config;
     int64_t positions = size_product(config->batch, conv->output_volume);
@@ -213,14 +215,10 @@ static asim_status convolve(convolution *conv, int64_t first, int64_t count, con
     if (count == ASIM_ALL_POSITIONS) count = positions;
     if (!in_range(first, 0, positions) || !in_range(count, 0, positions - first)) return ASIM_BAD_SIZE;
 
-    asim_cube *cube = asim_new_cube(conv->chip, config->operand, config->operand);
-    if (!cube) return ASIM_OUT_OF_MEMORY;
     conv->x = (const uint8_t *)x;
     conv->filter = (const uint8_t *)filter;
     conv->y = y;
-    run_packs(conv, cube, bias, first, first + count);
-    free(cube);
-    return ASIM_OK;
+    return run_positions(kernel, conv, bias, first, count);
 }
 
 asim_status asim_conv3d_accumulate_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
@@ -228,9 +226,9 @@ asim_status asim_conv3d_accumulate_on(int32_t kernel, const asim_chip *chip, con
                                       void *acc)
 {
     RETURN_IF_FAILED(check_kernel(kernel));
-    convolution conv;
+    asim_convolution conv;
     RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
-    return convolve(&conv, first, count, x, filter, bias, acc);
+    return convolve(kernel, &conv, first, count, x, filter, bias, acc);
 }
 
 asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
@@ -244,7 +242,7 @@ asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const as
                                  const void *words, const void *bias, void *y)
 {
     RETURN_IF_FAILED(check_kernel(kernel));
-    convolution conv;
+    asim_convolution conv;
     RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
     bool is_integer = config->operand == ASIM_INT8;
     if (is_integer ? target != ASIM_FLOAT16 : target != config->operand && !is_among(target, WIDE_FLOATS))
@@ -257,7 +255,7 @@ asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const as
     RETURN_IF_FAILED(asim_plan_fixpipe(chip, &mode, &fixpipe));
     conv.fixpipe = &fixpipe;
     conv.words = words;
-    return convolve(&conv, first, count, x, filter, bias, y);
+    return convolve(kernel, &conv, first, count, x, filter, bias, y);
 }
 
 asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,

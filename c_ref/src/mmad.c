@@ -4,29 +4,23 @@
 #include "arguments.h"
 #include "cube.h"
 #include "kernels/choice.h"
-
-typedef struct {
-    const void *a, *b;
-    void *c;
-    int64_t k, n;
-    int bytes;
-} matrices;
+#include "kernels/fast_mmad.h"
 
 static void fetch_row(const void *context, int64_t row, int64_t first, int count, uint16_t *codes)
 {
-    const matrices *job = (const matrices *)context;
+    const asim_matrices *job = (const asim_matrices *)context;
     for (int i = 0; i < count; i++) codes[i] = (uint16_t)load_code(job->a, row * job->k + first + i, job->bytes);
 }
 
 static void fetch_column(const void *context, int64_t column, int64_t first, int count, uint16_t *codes)
 {
-    const matrices *job = (const matrices *)context;
+    const asim_matrices *job = (const asim_matrices *)context;
     for (int i = 0; i < count; i++) codes[i] = (uint16_t)load_code(job->b, (first + i) * job->n + column, job->bytes);
 }
 
 static void store_element(const void *context, int64_t row, int64_t column, uint32_t acc)
 {
-    const matrices *job = (const matrices *)context;
+    const asim_matrices *job = (const asim_matrices *)context;
     store_code(job->c, row * job->n + column, 4, acc);
 }
 
@@ -36,24 +30,39 @@ static bool are_operands(int32_t a, int32_t b)
     return a == b && is_among(a, DTYPE(INT4) | DTYPE(INT8) | DTYPE(HIFLOAT8) | DTYPE(FLOAT16) | DTYPE(BFLOAT16));
 }
 
-asim_status asim_mmad_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k,
-                         int64_t n, const void *a, const void *b, const void *bias, void *c)
+asim_status asim_mmad_columns_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m,
+                                 int64_t k, int64_t n, int64_t first, int64_t count, const void *a, const void *b,
+                                 const void *bias, void *c)
 {
     RETURN_IF_FAILED(check_kernel(kernel));
     RETURN_IF_FAILED(asim_check_chip(chip));
     if (!are_operands(a_dtype, b_dtype)) return ASIM_BAD_DTYPE;
-    matrices job = {a, b, c, k, n, bytes_of(asim_format_of(a_dtype))};
+    asim_matrices job = {a, b, c, k, n, bytes_of(asim_format_of(a_dtype))};
     RETURN_IF_FAILED(check_buffer(a, size_product(m, k), job.bytes));
     RETURN_IF_FAILED(check_buffer(b, size_product(k, n), job.bytes));
     RETURN_IF_FAILED(check_buffer(c, size_product(m, n), 4));
-    if (m == 0 || n == 0) return ASIM_OK;
+    if (!in_range(first, 0, n) || !in_range(count, 0, n - first)) return ASIM_BAD_SIZE;
+    if (m == 0 || count == 0) return ASIM_OK;
 
     asim_cube *cube = asim_new_cube(chip, a_dtype, b_dtype);
     if (!cube) return ASIM_OUT_OF_MEMORY;
-    asim_product product = {&job, fetch_row, fetch_column, store_element, bias, 0, m, 0, n, k};
-    asim_run_cube(cube, &product);
+    asim_product product = {&job, fetch_row, fetch_column, store_element, bias, 0, m, first, first + count, k};
+    asim_status status = ASIM_OK;
+    asim_method method;
+    if (asim_choose_method(kernel, chip, a_dtype, b_dtype, k, bias ? input_at(bias, first, 4) : NULL, count, &method)) {
+        asim_shorten_blocks(&method, k);
+        status = asim_run_fast_mmad(&method, &job, cube, &product);
+    } else {
+        asim_run_cube(cube, &product);
+    }
     free(cube);
-    return ASIM_OK;
+    return status;
+}
+
+asim_status asim_mmad_on(int32_t kernel, const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k,
+                         int64_t n, const void *a, const void *b, const void *bias, void *c)
+{
+    return asim_mmad_columns_on(kernel, chip, a_dtype, b_dtype, m, k, n, 0, n, a, b, bias, c);
 }
 
 asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,

@@ -48,6 +48,7 @@ def test_the_package_has_the_headers_structs():
 def test_the_package_has_the_headers_functions():
     in_header = {name.removesuffix("_on") for name in dir(lib) if name.startswith("asim_")}
     in_header -= {"asim_status_text", "asim_has_kernel"}  # the package has no choice of kernel
+    in_header.remove("asim_mmad_columns")  # nor threads to share a product
     assert in_header - set(re.findall(r"function automatic [\w ]+ (\w+)\(", PACKAGE)) == set()
 
 

@@ -1,0 +1,33 @@
+/* A convolution whose arguments have been checked, for the general code and the fast kernels alike. */
+#ifndef ASIM_CONV3D_H
+#define ASIM_CONV3D_H
+
+#include "fixpipe.h"
+
+typedef struct {
+    const asim_chip *chip;
+    const asim_conv3d_config *config;
+    const uint8_t *x, *filter;
+    const asim_fixpipe_plan *fixpipe; /* NULL to store the accumulator itself */
+    const void *words;
+    void *y;
+    int64_t output_size[3], input_volume, kernel_volume, output_volume;
+    int64_t group_inputs, group_outputs;
+    /* The pack of merged groups being run: the channel of x in its first lane, and its number of channel blocks. */
+    int64_t pack_start, pack_blocks;
+    /* The channels of x that reach the Cube. All other lanes are +0. */
+    int64_t first_channel, end_channel;
+} asim_convolution;
+
+static inline int output_bytes(const asim_convolution *conv)
+{
+    return conv->fixpipe ? bytes_of(conv->fixpipe->encoding.format) : 4;
+}
+
+static inline int64_t output_index(const asim_convolution *conv, int64_t position, int64_t output)
+{
+    int64_t sample = position / conv->output_volume, voxel = position % conv->output_volume;
+    return (sample * conv->config->out_channels + output) * conv->output_volume + voxel;
+}
+
+#endif

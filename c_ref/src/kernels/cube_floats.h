@@ -1,0 +1,138 @@
+/* The packed form of float operands, and why every float kernel gives the bits of join_separate() in block_sum.c.
+ *
+ * The kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers every finite value but bfloat16's.
+ * A tame bias is zero, or from 2^-64 up to 2^64. Then every product fits a float32, every sum is a multiple of 2^-87,
+ * and nothing is ever flushed or overflows. So each float operation is exact, or a conversion that truncates by
+ * definition, and neither the host's modes nor a compiler's regrouping can change it.
+ *
+ * A block is summed in one of two ways:
+ * - In general, the products are scaled so that the largest has 24 integer bits, truncated, and added as int32.
+ * - A block of one operand is also a list of integers times its unit, the lowest bit set in any of them. Its reach is
+ *   the largest of those integers. If two reaches multiply to less than 2^24 then no product is cut, and the sum is a
+ *   dot product of int16. */
+#ifndef ASIM_KERNELS_CUBE_FLOATS_H
+#define ASIM_KERNELS_CUBE_FLOATS_H
+
+#include "cube_strip.h"
+
+enum { TAME_OPERAND_EXPONENT = 32, TAME_BIAS_EXPONENT = 64 };
+enum { MAX_BLOCK = 32, BLOCK_MULTIPLE = 4 }; /* the depths that the kernels take */
+
+/* A block's words: two float32, the flags, the integers in pairs, and then the values as float32. */
+enum { UNIT_WORD, REACH_WORD, FLAGS_WORD, FIRST_PAIR_WORD };
+static inline int first_value_word(int depth) { return FIRST_PAIR_WORD + depth / 2; }
+static inline int words_in_block(int depth) { return first_value_word(depth) + depth; }
+
+#define POWER_OF_TWO(exponent) ((127 + (exponent)) << 23)
+enum {
+    EXPONENT_FIELD = 0x7F800000,
+    MAGNITUDE_FIELDS = 0x7FFFFFFF,
+    REACH_LIMIT = POWER_OF_TWO(24),
+    /* A window never starts lower. That cuts nothing, and keeps the scale of a zero finite. */
+    LEAST_TOP = POWER_OF_TWO(-2 * TAME_OPERAND_EXPONENT),
+    /* The code of 2^top, less this, is that of the window's unit, 2^(top - 23). */
+    WINDOW_BITS = 23 << 23,
+    /* This, less the code of a power of two, is that of its reciprocal. */
+    RECIPROCAL_BASE = 2 * POWER_OF_TWO(0)
+};
+
+/* What the packer gathers about each lane of a block. Magnitudes of one format compare as integers. */
+typedef struct {
+    int32_t greatest_code[PANEL_LANES], left_out[PANEL_LANES], peak[PANEL_LANES], unit[PANEL_LANES];
+} block_survey;
+
+INLINED int32_t larger_of(int32_t a, int32_t b) { return a > b ? a : b; }
+INLINED int32_t smaller_of(int32_t a, int32_t b) { return a < b ? a : b; }
+
+INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
+{
+    if (layout->is_widened) {
+        for (int i = 0; i < PANEL_LANES; i++) codes[i] = layout->widened[line[i]];
+    } else if (layout->bytes == 1) {
+        for (int i = 0; i < PANEL_LANES; i++) codes[i] = line[i];
+    } else {
+        uint16_t aligned[PANEL_LANES];
+        memcpy(aligned, line, sizeof aligned);
+        for (int i = 0; i < PANEL_LANES; i++) codes[i] = aligned[i];
+    }
+}
+
+/* A code that is not tame becomes a zero. Masks stand in for branches, so that the loop is vectorised. */
+INLINED void decode_codes(const asim_code_layout *layout, const int32_t *RESTRICT codes,
+                                uint32_t *RESTRICT values, block_survey *RESTRICT survey)
+{
+    int32_t sign_bit = (int32_t)layout->sign_bit, fraction_bits = layout->fraction_bits;
+    int32_t least = layout->least_tame, greatest = layout->greatest_tame;
+    int32_t field_of_last_bit = 127 + 1 - layout->exponent_bias - fraction_bits;
+    for (int i = 0; i < PANEL_LANES; i++) {
+        int32_t code = codes[i] & (sign_bit - 1), is_tame = -((code >= least) & (code <= greatest));
+        int32_t binade = larger_of((code >> fraction_bits) - 1, 0); /* subnormals share the lowest */
+        int32_t significand = (code - (binade << fraction_bits)) & is_tame;
+        float last_bit = float_of((uint32_t)((binade + field_of_last_bit) & is_tame) << 23);
+        int32_t magnitude = (int32_t)bits_of((float)significand * last_bit);
+        int32_t lowest_bit = (int32_t)bits_of((float)(significand & -significand) * last_bit);
+        values[i] = (uint32_t)magnitude | (uint32_t)(codes[i] >= sign_bit) << 31;
+        survey->greatest_code[i] = larger_of(survey->greatest_code[i], code);
+        survey->left_out[i] |= code & ~is_tame;
+        survey->peak[i] = larger_of(survey->peak[i], magnitude);
+        survey->unit[i] = smaller_of(survey->unit[i], lowest_bit | (~is_tame & MAGNITUDE_FIELDS));
+    }
+}
+
+INLINED void pack_pairs(const uint32_t *RESTRICT even, const uint32_t *RESTRICT odd, const float *RESTRICT scale,
+                              uint32_t *RESTRICT pairs)
+{
+    for (int i = 0; i < PANEL_LANES; i++) {
+        int32_t low = (int32_t)(float_of(even[i]) * scale[i]), high = (int32_t)(float_of(odd[i]) * scale[i]);
+        pairs[i] = ((uint32_t)low & 0xFFFF) | (uint32_t)high << 16;
+    }
+}
+
+INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, uint32_t *words)
+{
+    const asim_code_layout *layout = packing->layout;
+    int64_t pitch = packing->word_pitch;
+    uint32_t *values = words + first_value_word(packing->depth) * pitch;
+    block_survey survey;
+    for (int i = 0; i < PANEL_LANES; i++) {
+        survey.greatest_code[i] = survey.left_out[i] = survey.peak[i] = 0;
+        survey.unit[i] = POWER_OF_TWO(TAME_OPERAND_EXPONENT);
+    }
+    for (int k = 0; k < packing->depth; k++) {
+        int32_t codes[PANEL_LANES];
+        read_codes(layout, lines + k * packing->code_pitch, codes);
+        decode_codes(layout, codes, values + k * pitch, &survey);
+    }
+
+    float scale[PANEL_LANES];
+    uint32_t reaches[PANEL_LANES], flags[PANEL_LANES], all_flags = 0;
+    for (int i = 0; i < PANEL_LANES; i++) {
+        int32_t reciprocal = RECIPROCAL_BASE - survey.unit[i];
+        int32_t reach = (int32_t)bits_of(float_of((uint32_t)survey.peak[i]) * float_of((uint32_t)reciprocal));
+        /* A block that int16 cannot hold gets zeros, and a reach that only a block of zeros can be paired with. */
+        int32_t fits = -(reach < POWER_OF_TWO(15));
+        scale[i] = float_of((uint32_t)(reciprocal & fits));
+        reaches[i] = (uint32_t)((reach & fits) | (REACH_LIMIT & ~fits));
+        flags[i] = (uint32_t)((survey.greatest_code[i] >= layout->least_nan) * HOLDS_NAN |
+                              (survey.left_out[i] != 0) * NEEDS_GENERAL_CODE);
+        all_flags |= flags[i];
+    }
+    memcpy(words + UNIT_WORD * pitch, survey.unit, sizeof survey.unit);
+    memcpy(words + REACH_WORD * pitch, reaches, sizeof reaches);
+    memcpy(words + FLAGS_WORD * pitch, flags, sizeof flags);
+    for (int k = 0; k < packing->depth; k += 2)
+        pack_pairs(values + k * pitch, values + (k + 1) * pitch, scale, words + (FIRST_PAIR_WORD + k / 2) * pitch);
+    return all_flags;
+}
+
+/* Each kernel compiles its own copy, for its instruction set. */
+INLINED uint32_t pack_floats(const asim_packing *packing)
+{
+    uint32_t flags = 0;
+    for (int64_t panel = 0; panel < packing->panels; panel++)
+        flags |= pack_block(packing, packing->codes + panel * PANEL_LANES * packing->layout->bytes,
+                            packing->words + panel * packing->panel_pitch);
+    return flags;
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* What the Cube's fast kernels do: pack operands into 32-bit words, and multiply a strip of rows by many lanes.
+ *
+ * Rows are those of Mmad's a, or filters. Lanes lie along the vectors: the columns of b, or output positions.
+ * A step is `depth` consecutive values of k. Packing turns one step of a row or lane into `words` words. */
+#ifndef ASIM_KERNELS_CUBE_STRIP_H
+#define ASIM_KERNELS_CUBE_STRIP_H
+
+#include "groups.h"
+
+/* A panel is what is packed at once. A strip is packed as lanes too, with PANEL_STEPS of its steps side by side. */
+enum { PANEL_LANES = 32, STRIP_ROWS = 8, PANEL_STEPS = PANEL_LANES / STRIP_ROWS };
+
+/* Flags for a row or lane that holds an operand which the kernels leave out. Its sums are replaced afterwards. */
+enum { HOLDS_NAN = 1, NEEDS_GENERAL_CODE = 2 };
+
+/* How the packers read a code. */
+typedef struct {
+    int bytes;
+    uint32_t sign_bit;
+    /* The rest is for floats, and counts in codes without their sign. */
+    int32_t fraction_bits, exponent_bias;
+    int32_t least_tame, greatest_tame, least_nan;
+    bool is_widened; /* if so, the fields above describe widened[code], but for `bytes` */
+    uint16_t widened[256];
+} asim_code_layout;
+
+typedef struct {
+    const asim_code_layout *layout;
+    int depth;
+    int64_t panels;
+    const uint8_t *codes; /* `depth` lines of panels * PANEL_LANES codes */
+    int64_t code_pitch;   /* in bytes */
+    uint32_t *words;      /* word w of lane i of panel p goes to [p * panel_pitch + w * word_pitch + i] */
+    int64_t panel_pitch, word_pitch;
+} asim_packing;
+
+typedef struct {
+    const asim_code_layout *layout; /* of the lanes */
+    int depth, row_count;           /* the rows past row_count hold zeros, and their sums may be overwritten */
+    int64_t steps, panels;
+    const uint32_t *rows;
+    const uint32_t *lanes; /* as asim_packing wrote them, with each step at its offset */
+    const int32_t *offsets;
+    int64_t panel_pitch, word_pitch;
+    uint32_t *sums; /* STRIP_ROWS lines of accumulators, which are continued */
+    int64_t sum_pitch;
+} asim_strip;
+
+/* Returns the flags of all the lanes together. */
+typedef uint32_t asim_packer(const asim_packing *packing);
+
+typedef struct {
+    int depth; /* 0 for floats, whose step is a block */
+    asim_packer *pack_rows, *pack_lanes;
+    void (*multiply)(const asim_strip *strip);
+} asim_strip_kernel;
+
+/* An integer step takes one word. Its sums are taken modulo 2^32, so the caller must know that they fit int32. */
+extern const asim_strip_kernel asim_portable_integers, asim_portable_floats;
+#ifdef ASIM_X86_KERNELS
+extern const asim_strip_kernel asim_avx2_integers, asim_avx2_floats, asim_vnni_integers, asim_vnni_floats;
+#endif
+
+/* Word w of row r at this step is at [w * PANEL_LANES + r]. */
+static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t step)
+{
+    return strip + (size_t)step / PANEL_STEPS * PANEL_LANES * (size_t)words + (size_t)step % PANEL_STEPS * STRIP_ROWS;
+}
+
+INLINED int32_t integer_of(uint32_t code, uint32_t sign_bit)
+{
+    return (int32_t)((code ^ sign_bit) & (2 * sign_bit - 1)) - (int32_t)sign_bit;
+}
+
+INLINED float float_of(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINED uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+#endif

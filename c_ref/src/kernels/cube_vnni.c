@@ -1,0 +1,212 @@
+/* The Cube's kernels for AVX-512 with VNNI. A tile of a strip's rows by a panel's lanes stays in registers. */
+#include "cube_floats.h"
+
+#ifdef ASIM_X86_KERNELS
+#include <immintrin.h>
+
+#define INLINED_VNNI INLINED TARGET_AVX512_VNNI
+
+enum { WIDTH = 16, VECTORS = PANEL_LANES / WIDTH };
+
+INLINED_VNNI __m512i load(const uint32_t *words) { return _mm512_loadu_si512(words); }
+INLINED_VNNI __m512 load_floats(const uint32_t *words) { return _mm512_loadu_ps(words); }
+INLINED_VNNI __m512i repeat(uint32_t word) { return _mm512_set1_epi32((int32_t)word); }
+INLINED_VNNI __m512 repeat_float(uint32_t word) { return _mm512_set1_ps(float_of(word)); }
+
+/* ---- Integers ---- */
+
+/* The instruction wants one operand unsigned. So lanes are raised by their sign bit's weight, and each sum is lowered
+ * by that weight times the sum of its row. Modulo 2^32 this is exact. */
+
+enum { QUAD = 4 };
+
+/* Packs each value plus the sign bit's weight, less `lowered_by`. */
+INLINED_VNNI void pack_quads(asim_packing packing, uint32_t lowered_by)
+{
+    uint32_t sign_bit = packing.layout->sign_bit, each_byte = 0x01010101;
+    for (int64_t panel = 0; panel < packing.panels; panel++)
+        for (int lane = 0; lane < PANEL_LANES; lane += WIDTH) {
+            const uint8_t *codes = packing.codes + panel * PANEL_LANES + lane;
+            __m512i quads = _mm512_setzero_si512();
+            for (int k = QUAD - 1; k >= 0; k--) {
+                __m128i line = _mm_loadu_si128((const __m128i *)(codes + k * packing.code_pitch));
+                quads = _mm512_or_si512(_mm512_slli_epi32(quads, 8), _mm512_cvtepu8_epi32(line));
+            }
+            quads = _mm512_xor_si512(quads, repeat(sign_bit * each_byte));
+            quads = _mm512_and_si512(quads, repeat((2 * sign_bit - 1) * each_byte));
+            _mm512_storeu_si512(packing.words + panel * packing.panel_pitch + lane,
+                                _mm512_sub_epi8(quads, repeat(lowered_by * each_byte)));
+        }
+}
+
+TARGET_AVX512_VNNI static uint32_t pack_signed(const asim_packing *packing)
+{
+    pack_quads(*packing, packing->layout->sign_bit);
+    return 0;
+}
+
+TARGET_AVX512_VNNI static uint32_t pack_raised(const asim_packing *packing)
+{
+    pack_quads(*packing, 0);
+    return 0;
+}
+
+/* What raising the lanes adds to the sums of each row. */
+INLINED_VNNI void find_excess(const asim_strip *strip, uint32_t excess[STRIP_ROWS])
+{
+    __m256i weight = _mm256_set1_epi32((int32_t)(strip->layout->sign_bit * 0x01010101)), sums = _mm256_setzero_si256();
+    for (int64_t step = 0; step < strip->steps; step++) {
+        __m256i quads = _mm256_loadu_si256((const __m256i *)(strip->rows + step * STRIP_ROWS));
+        sums = _mm256_add_epi32(sums, _mm256_dpbusd_epi32(_mm256_setzero_si256(), weight, quads));
+    }
+    _mm256_storeu_si256((__m256i *)excess, sums);
+}
+
+INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count, const uint32_t *excess)
+{
+    for (int64_t panel = 0; panel < strip.panels; panel++) {
+        const uint32_t *lanes = strip.lanes + panel * strip.panel_pitch;
+        uint32_t *sums = strip.sums + panel * PANEL_LANES;
+        __m512i tile[STRIP_ROWS][VECTORS];
+        for (int row = 0; row < row_count; row++)
+            for (int v = 0; v < VECTORS; v++)
+                tile[row][v] = _mm512_sub_epi32(load(sums + row * strip.sum_pitch + v * WIDTH), repeat(excess[row]));
+        for (int64_t step = 0; step < strip.steps; step++) {
+            const uint32_t *line = lanes + strip.offsets[step], *rows = strip.rows + step * STRIP_ROWS;
+            for (int row = 0; row < row_count; row++)
+                for (int v = 0; v < VECTORS; v++)
+                    tile[row][v] = _mm512_dpbusd_epi32(tile[row][v], load(line + v * WIDTH), repeat(rows[row]));
+        }
+        for (int row = 0; row < row_count; row++)
+            for (int v = 0; v < VECTORS; v++) _mm512_storeu_si512(sums + row * strip.sum_pitch + v * WIDTH, tile[row][v]);
+    }
+}
+
+TARGET_AVX512_VNNI static void multiply_integers(const asim_strip *strip)
+{
+    uint32_t excess[STRIP_ROWS];
+    find_excess(strip, excess);
+    if (strip->row_count <= 2) multiply_tiles(*strip, 2, excess);
+    else multiply_tiles(*strip, STRIP_ROWS, excess);
+}
+
+const asim_strip_kernel asim_vnni_integers = {QUAD, pack_signed, pack_raised, multiply_integers};
+
+/* ---- Floats ---- */
+
+TARGET_AVX512_VNNI static uint32_t pack_vnni_floats(const asim_packing *packing) { return pack_floats(packing); }
+
+INLINED_VNNI __m512 larger_magnitude(__m512 a, __m512 b) { return _mm512_range_ps(a, b, 0x0B); }
+
+INLINED_VNNI __m512 unit_below(__m512 top)
+{
+    __m512i binade = _mm512_and_si512(_mm512_castps_si512(top), repeat(EXPONENT_FIELD));
+    return _mm512_castsi512_ps(_mm512_sub_epi32(_mm512_max_epi32(binade, repeat(LEAST_TOP)), repeat(WINDOW_BITS)));
+}
+
+/* x / unit, toward zero. */
+INLINED_VNNI __m512i in_units(__m512 x, __m512 unit)
+{
+    __m512i reciprocal = _mm512_sub_epi32(repeat(RECIPROCAL_BASE), _mm512_castps_si512(unit));
+    return _mm512_cvttps_epi32(_mm512_mul_ps(x, _mm512_castsi512_ps(reciprocal)));
+}
+
+/* units * unit, cut to 24 bits. */
+INLINED_VNNI __m512 from_units(__m512i units, __m512 unit)
+{
+    return _mm512_mul_ps(_mm512_cvt_roundepi32_ps(units, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC), unit);
+}
+
+INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes, int64_t pitch, int depth,
+                                    __m512 sums[STRIP_ROWS][VECTORS])
+{
+    __m512i dots[STRIP_ROWS][VECTORS];
+    for (int row = 0; row < STRIP_ROWS; row++)
+        for (int v = 0; v < VECTORS; v++) dots[row][v] = _mm512_setzero_si512();
+    for (int word = FIRST_PAIR_WORD; word < first_value_word(depth); word++)
+        for (int row = 0; row < STRIP_ROWS; row++)
+            for (int v = 0; v < VECTORS; v++)
+                dots[row][v] = _mm512_dpwssd_epi32(dots[row][v], load(lanes + word * pitch + v * WIDTH),
+                                                   repeat(rows[word * PANEL_LANES + row]));
+    for (int row = 0; row < STRIP_ROWS; row++)
+        for (int v = 0; v < VECTORS; v++)
+            sums[row][v] = from_units(dots[row][v], _mm512_mul_ps(load_floats(lanes + UNIT_WORD * pitch + v * WIDTH),
+                                                                  repeat_float(rows[UNIT_WORD * PANEL_LANES + row])));
+}
+
+INLINED_VNNI __m512 sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth)
+{
+    enum { CHAINS = 4 }; /* independent of each other, to hide the latency */
+    __m512 products[MAX_BLOCK], tops[CHAINS];
+    __m512i units[CHAINS];
+    for (int chain = 0; chain < CHAINS; chain++) {
+        tops[chain] = _mm512_setzero_ps();
+        units[chain] = _mm512_setzero_si512();
+    }
+    for (int k = 0, word = first_value_word(depth); k < depth; k += CHAINS)
+        for (int chain = 0; chain < CHAINS; chain++, word++) {
+            products[k + chain] = _mm512_mul_ps(load_floats(lanes + word * pitch), repeat_float(row[word * PANEL_LANES]));
+            tops[chain] = larger_magnitude(tops[chain], products[k + chain]);
+        }
+    __m512 unit = unit_below(larger_magnitude(larger_magnitude(tops[0], tops[1]), larger_magnitude(tops[2], tops[3])));
+    for (int k = 0; k < depth; k += CHAINS)
+        for (int chain = 0; chain < CHAINS; chain++)
+            units[chain] = _mm512_add_epi32(units[chain], in_units(products[k + chain], unit));
+    return from_units(_mm512_add_epi32(_mm512_add_epi32(units[0], units[1]), _mm512_add_epi32(units[2], units[3])), unit);
+}
+
+INLINED_VNNI __m512 joined(__m512 c, __m512 sum)
+{
+    __m512 unit = unit_below(larger_magnitude(c, sum));
+    return from_units(_mm512_add_epi32(in_units(c, unit), in_units(sum, unit)), unit);
+}
+
+/* Bit v * STRIP_ROWS + row is set if some lane of that vector may have a product cut. */
+INLINED_VNNI unsigned vectors_with_cuts(const uint32_t *rows, const uint32_t *lanes, int64_t pitch)
+{
+    __m512i first = load(lanes + REACH_WORD * pitch), second = load(lanes + REACH_WORD * pitch + WIDTH);
+    /* Each vector's greatest reach comes to fill one half. */
+    __m512i reach = _mm512_max_epi32(_mm512_shuffle_i32x4(first, second, 0x44), _mm512_shuffle_i32x4(first, second, 0xEE));
+    reach = _mm512_max_epi32(reach, _mm512_shuffle_i32x4(reach, reach, 0xB1));
+    reach = _mm512_max_epi32(reach, _mm512_shuffle_epi32(reach, _MM_PERM_BADC));
+    reach = _mm512_max_epi32(reach, _mm512_shuffle_epi32(reach, _MM_PERM_CDAB));
+    __m256i of_rows = _mm256_loadu_si256((const __m256i *)(rows + REACH_WORD * PANEL_LANES));
+    __m512 products = _mm512_mul_ps(_mm512_castsi512_ps(reach), _mm512_castsi512_ps(_mm512_broadcast_i32x8(of_rows)));
+    return _mm512_cmp_ps_mask(products, repeat_float(REACH_LIMIT), _CMP_GE_OQ);
+}
+
+INLINED_VNNI void add_block(const uint32_t *rows, int row_count, const uint32_t *lanes, int64_t pitch, int depth,
+                           uint32_t *accumulators, int64_t sum_pitch)
+{
+    __m512 sums[STRIP_ROWS][VECTORS];
+    unsigned cut = vectors_with_cuts(rows, lanes, pitch);
+    /* The dot products of a whole tile cost about as much as three sums of cut products. */
+    if (row_count * VECTORS - __builtin_popcount(cut) > 3) sum_whole_products(rows, lanes, pitch, depth, sums);
+    else cut = ((1u << row_count) - 1) * (1 | 1 << STRIP_ROWS);
+    for (; cut; cut &= cut - 1) {
+        int row = __builtin_ctz(cut) % STRIP_ROWS, v = __builtin_ctz(cut) / STRIP_ROWS;
+        sums[row][v] = sum_cut_products(rows + row, lanes + v * WIDTH, pitch, depth);
+    }
+    for (int row = 0; row < row_count; row++, accumulators += sum_pitch)
+        for (int v = 0; v < VECTORS; v++)
+            _mm512_storeu_ps(accumulators + v * WIDTH, joined(load_floats(accumulators + v * WIDTH), sums[row][v]));
+}
+
+INLINED_VNNI void multiply_blocks(asim_strip strip, int depth)
+{
+    for (int64_t panel = 0; panel < strip.panels; panel++)
+        for (int64_t step = 0; step < strip.steps; step++)
+            add_block(rows_at(strip.rows, words_in_block(depth), step), strip.row_count,
+                      strip.lanes + panel * strip.panel_pitch + strip.offsets[step], strip.word_pitch, depth,
+                      strip.sums + panel * PANEL_LANES, strip.sum_pitch);
+}
+
+/* A constant depth lets the compiler keep products in registers. */
+TARGET_AVX512_VNNI static void multiply_floats(const asim_strip *strip)
+{
+    if (strip->depth == MAX_BLOCK) multiply_blocks(*strip, MAX_BLOCK);
+    else multiply_blocks(*strip, strip->depth);
+}
+
+const asim_strip_kernel asim_vnni_floats = {0, pack_vnni_floats, pack_vnni_floats, multiply_floats};
+#endif

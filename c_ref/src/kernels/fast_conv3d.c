@@ -1,0 +1,151 @@
+#include "fast_conv3d.h"
+
+bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,
+                           int64_t positions, asim_fast_conv3d *fast)
+{
+    const asim_conv3d_config *config = conv->config;
+    int64_t channels = groups * conv->group_inputs;
+    if (!asim_choose_method(kernel, conv->chip, config->operand, config->operand, channels * conv->kernel_volume, bias,
+                            config->out_channels, &fast->method))
+        return false;
+    asim_shorten_blocks(&fast->method, channels);
+    fast->kernel = kernel;
+    fast->outputs = groups * conv->group_outputs;
+    fast->listed_slices = 0;
+    return asim_plan_patch(&fast->method, conv, channels, positions, &fast->patch);
+}
+
+static void reserve_workspace(const asim_convolution *conv, asim_fast_conv3d *fast)
+{
+    asim_arena *arena = &fast->arena;
+    asim_reserve_patch(&fast->method, conv, arena, &fast->patch);
+    asim_reserve_band(&fast->method, fast->outputs, fast->patch.slices * conv->kernel_volume, arena, &fast->band);
+    fast->sum_pitch = fast->patch.most_lanes + LINE_WORDS;
+    fast->biases = (uint32_t *)asim_reserve(arena, fast->band.capacity * 4);
+    fast->sums = (uint32_t *)asim_reserve(arena, STRIP_ROWS * fast->sum_pitch * 4);
+    fast->lane_flags = (uint8_t *)asim_reserve(arena, fast->patch.most_lanes);
+    fast->narrowed = (uint8_t *)asim_reserve(arena, fast->patch.most_lanes * 4);
+}
+
+bool asim_allocate_fast_conv3d(const asim_convolution *conv, asim_fast_conv3d *fast)
+{
+    memset(&fast->arena, 0, sizeof fast->arena);
+    reserve_workspace(conv, fast);
+    if (!asim_allocate(&fast->arena)) return false;
+    reserve_workspace(conv, fast);
+    return true;
+}
+
+/* The stage is clear, which leaves +0 against the channels of other groups. */
+static void stage_filter(const asim_fast_conv3d *fast, const asim_convolution *conv, int64_t output,
+                         uint8_t *RESTRICT stage)
+{
+    int64_t planes = conv->config->kernel_size[0], plane_taps = conv->kernel_volume / planes;
+    int64_t depth = fast->method.depth, pitch = fast->band.stage_pitch, slices = fast->listed_slices;
+    int64_t channel = output / conv->group_outputs * conv->group_inputs - conv->first_channel;
+    int64_t slice = channel / depth, k = channel % depth;
+    const uint8_t *weight = conv->filter + output * conv->group_inputs * conv->kernel_volume;
+    for (int64_t left = conv->group_inputs; left > 0; left--) {
+        for (int64_t plane = 0; plane < planes; plane++) {
+            uint8_t *steps = stage + k * pitch + (plane * slices + slice) * plane_taps * STRIP_ROWS;
+            for (int64_t tap = 0; tap < plane_taps; tap++) steps[tap * STRIP_ROWS] = *weight++;
+        }
+        if (++k == depth) {
+            k = 0;
+            slice++;
+        }
+    }
+}
+
+static void pack_band(const asim_fast_conv3d *fast, const asim_convolution *conv, const asim_product *part)
+{
+    const asim_band *band = &fast->band;
+    int64_t rows = part->end_column - part->first_column;
+    for (int64_t strip = 0; strip < rows; strip += STRIP_ROWS) {
+        asim_clear_stage(&fast->method, band);
+        for (int64_t row = strip; row < min_of(strip + STRIP_ROWS, rows); row++)
+            stage_filter(fast, conv, part->first_column + row, band->stage + (row - strip));
+        asim_pack_strip(&fast->method, band, strip);
+    }
+    for (int64_t row = 0; row < rows; row++)
+        fast->biases[row] = asim_first_sum(&fast->method, part->bias, part->first_column + row, &band->flags[row]);
+}
+
+/* `sums` holds one for each of the box's positions. */
+static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *conv, const asim_box *box,
+                          int64_t position, int64_t output, const void *sums)
+{
+    int bytes = output_bytes(conv);
+    int64_t samples = box->size[0], each = box->positions / samples;
+    void *y = output_at(conv->y, output_index(conv, position, output), bytes);
+    if (conv->fixpipe) {
+        void *narrowed = samples == 1 ? y : fast->narrowed;
+        asim_fixpipe_run(fast->kernel, conv->fixpipe, box->positions, sums, input_at(conv->words, output, 8), 0, narrowed);
+        if (samples == 1) return;
+        sums = narrowed;
+    }
+    for (int64_t sample = 0; sample < samples; sample++)
+        memcpy(output_at(y, sample * conv->config->out_channels * conv->output_volume, bytes),
+               input_at(sums, sample * each, bytes), (size_t)(each * bytes));
+}
+
+static void fill_sums(uint32_t bias, int64_t panels, uint32_t *sums)
+{
+    for (int64_t i = 0; i < panels * PANEL_LANES; i++) sums[i] = bias;
+}
+
+/* The band's filters, at the positions of one box. */
+static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv, const asim_box *box, asim_cube *cube,
+                     const asim_product *part)
+{
+    const asim_method *method = &fast->method;
+    const asim_patch *patch = &fast->patch;
+    asim_strip strip = {&method->lane_layout, method->depth, 0, fast->band.steps, ceil_divide(box->lanes, PANEL_LANES),
+                        NULL, patch->words, patch->offsets, PANEL_LANES, patch->word_pitch, fast->sums, fast->sum_pitch};
+    memset(fast->lane_flags, 0, (size_t)patch->most_lanes);
+    uint32_t any_flags = asim_fill_patch(method, conv, patch, box);
+    if (any_flags) {
+        asim_gather_flags(&strip, fast->lane_flags);
+        asim_drop_halo(patch, box, 1, fast->lane_flags);
+    }
+
+    int64_t rows = part->end_column - part->first_column;
+    for (int64_t first = 0; first < rows; first += STRIP_ROWS) {
+        strip.row_count = (int)min_of(STRIP_ROWS, rows - first);
+        strip.rows = strip_at(&fast->band, first);
+        for (int i = 0; i < strip.row_count; i++)
+            fill_sums(fast->biases[first + i], strip.panels, fast->sums + i * fast->sum_pitch);
+        method->kernel->multiply(&strip);
+        for (int i = 0; i < strip.row_count; i++) {
+            uint32_t *sums = fast->sums + i * fast->sum_pitch;
+            uint8_t row_flags = fast->band.flags[first + i];
+            asim_drop_halo(patch, box, 4, sums);
+            if (any_flags | row_flags) asim_spread_nan(row_flags, fast->lane_flags, box->positions, sums);
+            store_channel(fast, conv, box, part->first_row, part->first_column + first + i, sums);
+        }
+    }
+    /* The general code has positions for its rows. */
+    if (method->is_float) asim_redo_flagged(cube, part, fast->lane_flags, fast->band.flags);
+}
+
+void asim_run_fast_conv3d(asim_fast_conv3d *fast, const asim_convolution *conv, asim_cube *cube,
+                          const asim_product *product)
+{
+    int64_t slices = ceil_divide(conv->end_channel - conv->first_channel, fast->method.depth);
+    if (slices != fast->listed_slices) { /* the last pack may be short */
+        asim_list_steps(&fast->method, &fast->patch, slices);
+        fast->listed_slices = slices;
+        fast->band.steps = slices * conv->kernel_volume;
+    }
+
+    asim_product part = *product;
+    for (; part.first_column < product->end_column; part.first_column = part.end_column) {
+        part.end_column = min_of(part.first_column + fast->band.capacity, product->end_column);
+        pack_band(fast, conv, &part);
+        for (part.first_row = product->first_row; part.first_row < product->end_row; part.first_row = part.end_row) {
+            asim_box box = asim_box_at(&fast->patch, part.first_row, product->end_row - part.first_row);
+            part.end_row = part.first_row + box.positions;
+            run_part(fast, conv, &box, cube, &part);
+        }
+    }
+}

@@ -1,0 +1,189 @@
+#include "fast_cube.h"
+
+#include <stdlib.h>
+
+#include "cube_floats.h"
+
+/* A strip is packed over the whole of k, so longer sums would need too much memory. */
+enum { MAX_PRODUCTS = 1 << 20 };
+enum { BAND_ROWS = 512, BAND_BYTES = 16 << 20 };
+/* The general code is slow on thin slices, so it also takes gaps that are shorter than this. */
+enum { LEAST_GAP = 8 };
+enum { NAN_CODE = 0x7FFFFFFF };
+
+static const asim_strip_kernel *strip_kernel_for(int32_t kernel, bool is_float)
+{
+#ifdef ASIM_X86_KERNELS
+    if (kernel == ASIM_KERNEL_AVX512 && asim_has_vnni()) return is_float ? &asim_vnni_floats : &asim_vnni_integers;
+    if (kernel != ASIM_KERNEL_PORTABLE) return is_float ? &asim_avx2_floats : &asim_avx2_integers;
+#endif
+    (void)kernel;
+    return is_float ? &asim_portable_floats : &asim_portable_integers;
+}
+
+static bool has_default_design(const asim_chip *chip, int32_t operand)
+{
+    asim_chip defaults;
+    memset(&defaults, 0, sizeof defaults);
+    asim_accumulator_design design = asim_design_for(chip, operand), usual = asim_design_for(&defaults, operand);
+    return memcmp(&design, &usual, sizeof design) == 0;
+}
+
+/* If so, no partial sum in any order leaves int32, and the clamp after each block never acts. */
+static bool sums_fit_int32(const asim_format *operand, int64_t products, const void *bias, int64_t bias_count)
+{
+    int64_t room = INT32_MAX - products * least_integer(operand) * least_integer(operand);
+    for (int64_t i = 0; bias && i < bias_count; i++)
+        if (!in_range(sign_extended(load_code(bias, i, 4), 32), -room, room)) return false;
+    return room >= 0;
+}
+
+static void describe_codes(int32_t dtype, asim_code_layout *layout)
+{
+    const asim_format *source = asim_format_of(dtype);
+    /* bfloat16 holds every HiFloat8 value, in fields of a fixed width. */
+    layout->is_widened = source->layout == LAYOUT_TAPERED;
+    const asim_format *format = layout->is_widened ? asim_format_of(ASIM_BFLOAT16) : source;
+    for (unsigned code = 0; layout->is_widened && code < 256; code++)
+        layout->widened[code] = (uint16_t)asim_nearest_code(format, asim_decode(source, code));
+
+    int32_t bits = format->fraction_bits, bias = 1 - format->min_exponent, max_code = (int32_t)format->max_code;
+    layout->bytes = bytes_of(source);
+    layout->sign_bit = (uint32_t)sign_bit_of(format);
+    layout->fraction_bits = bits;
+    layout->exponent_bias = bias;
+    layout->least_tame = bias > TAME_OPERAND_EXPONENT ? (bias - TAME_OPERAND_EXPONENT) << bits : 1;
+    layout->greatest_tame = smaller_of(((bias + TAME_OPERAND_EXPONENT) << bits) - 1, max_code);
+    layout->least_nan = max_code + (format->layout == LAYOUT_NO_INFINITY ? 1 : 2);
+}
+
+bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,
+                        const void *bias, int64_t bias_count, asim_method *method)
+{
+    const asim_format *operand = asim_format_of(row_dtype);
+    method->is_float = is_float_format(operand);
+    if (!asim_has_default_readings(chip) || !in_range(products, 1, MAX_PRODUCTS)) return false;
+    if (method->is_float ? !has_default_design(chip, row_dtype) : !sums_fit_int32(operand, products, bias, bias_count))
+        return false;
+
+    method->kernel = strip_kernel_for(kernel, method->is_float);
+    method->depth = method->is_float ? asim_design_for(chip, row_dtype).block : method->kernel->depth;
+    method->words = method->is_float ? words_in_block(method->depth) : 1;
+    describe_codes(row_dtype, &method->row_layout);
+    if (lane_dtype == row_dtype) method->lane_layout = method->row_layout;
+    else describe_codes(lane_dtype, &method->lane_layout);
+    return true;
+}
+
+void asim_shorten_blocks(asim_method *method, int64_t lanes)
+{
+    if (!method->is_float || lanes >= method->depth) return;
+    method->depth = (int)rounded_up(lanes, BLOCK_MULTIPLE);
+    method->words = words_in_block(method->depth);
+}
+
+uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags)
+{
+    uint32_t code = bias ? (uint32_t)load_code(bias, index, 4) : 0, magnitude = code & MAGNITUDE_FIELDS;
+    if (!method->is_float || in_range(magnitude, POWER_OF_TWO(-TAME_BIAS_EXPONENT), POWER_OF_TWO(TAME_BIAS_EXPONENT) - 1))
+        return code;
+    if (magnitude) *flags |= magnitude > EXPONENT_FIELD ? HOLDS_NAN : NEEDS_GENERAL_CODE;
+    return 0;
+}
+
+void *asim_reserve(asim_arena *arena, int64_t bytes)
+{
+    int64_t start = arena->used;
+    arena->used += rounded_up(bytes, LINE_BYTES);
+    return arena->memory ? arena->memory + start : NULL;
+}
+
+bool asim_allocate(asim_arena *arena)
+{
+    arena->memory = (uint8_t *)malloc((size_t)arena->used + LINE_BYTES);
+    arena->used = (int64_t)((0 - (uintptr_t)arena->memory) % LINE_BYTES);
+    return arena->memory != NULL;
+}
+
+void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band)
+{
+    int64_t lanes = rounded_up(steps, PANEL_STEPS) * STRIP_ROWS;
+    band->steps = steps;
+    band->strip_words = lanes * method->words;
+    band->stage_pitch = rounded_up(lanes, LINE_BYTES) | LINE_BYTES; /* an odd number of lines spreads over the cache */
+    int64_t most = clamped(BAND_BYTES / (band->strip_words * 4) * STRIP_ROWS, STRIP_ROWS, BAND_ROWS);
+    band->capacity = rounded_up(even_share(rows, most), STRIP_ROWS);
+    band->stage = (uint8_t *)asim_reserve(arena, method->depth * band->stage_pitch * method->row_layout.bytes);
+    band->words = (uint32_t *)asim_reserve(arena, band->capacity / STRIP_ROWS * band->strip_words * 4);
+    band->flags = (uint8_t *)asim_reserve(arena, band->capacity);
+}
+
+void asim_clear_stage(const asim_method *method, const asim_band *band)
+{
+    memset(band->stage, 0, (size_t)(method->depth * band->stage_pitch * method->row_layout.bytes));
+}
+
+void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row)
+{
+    uint32_t *words = band->words + row / STRIP_ROWS * band->strip_words;
+    asim_packing packing = {&method->row_layout, method->depth, ceil_divide(band->steps, PANEL_STEPS), band->stage,
+                            band->stage_pitch * method->row_layout.bytes, words, PANEL_LANES * method->words,
+                            PANEL_LANES};
+    uint8_t *flags = band->flags + row;
+    memset(flags, 0, STRIP_ROWS);
+    if (!method->kernel->pack_rows(&packing)) return;
+    for (int64_t step = 0; step < band->steps; step++)
+        for (int i = 0; i < STRIP_ROWS; i++)
+            flags[i] |= (uint8_t)rows_at(words, method->words, step)[FLAGS_WORD * PANEL_LANES + i];
+}
+
+void asim_gather_flags(const asim_strip *strip, uint8_t *flags)
+{
+    for (int64_t panel = 0; panel < strip->panels; panel++, flags += PANEL_LANES) {
+        const uint32_t *words = strip->lanes + panel * strip->panel_pitch + FLAGS_WORD * strip->word_pitch;
+        uint32_t found[PANEL_LANES] = {0};
+        for (int64_t step = 0; step < strip->steps; step++)
+            for (int i = 0; i < PANEL_LANES; i++) found[i] |= words[strip->offsets[step] + i];
+        for (int i = 0; i < PANEL_LANES; i++) flags[i] |= (uint8_t)found[i];
+    }
+}
+
+void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums)
+{
+    for (int64_t i = 0; i < count; i++) sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)NAN_CODE : sums[i];
+}
+
+/* A NaN settles every sum that it enters. */
+static bool is_in_doubt(uint8_t flags) { return flags == NEEDS_GENERAL_CODE; }
+
+/* Finds the next run of lines in doubt, from *end on. If there is none, *start is `count`. */
+static bool next_run(const uint8_t *flags, int64_t count, int64_t *start, int64_t *end)
+{
+    *start = *end;
+    while (*start < count && !is_in_doubt(flags[*start])) ++*start;
+    *end = *start;
+    for (int64_t at = *start; at < count && at < *end + LEAST_GAP; at++)
+        if (is_in_doubt(flags[at])) *end = at + 1;
+    return *start < count;
+}
+
+static void redo(asim_cube *cube, asim_product part, int64_t row, int64_t end_row, int64_t column, int64_t end_column)
+{
+    part.end_row = part.first_row + end_row;
+    part.first_row += row;
+    part.end_column = part.first_column + end_column;
+    part.first_column += column;
+    asim_run_cube(cube, &part);
+}
+
+void asim_redo_flagged(asim_cube *cube, const asim_product *product, const uint8_t *row_flags,
+                       const uint8_t *column_flags)
+{
+    int64_t rows = product->end_row - product->first_row, columns = product->end_column - product->first_column;
+    for (int64_t done = 0, row, end_row = 0; done < rows; done = end_row) {
+        next_run(row_flags, rows, &row, &end_row);
+        redo(cube, *product, row, end_row, 0, columns);
+        for (int64_t column, end_column = 0; next_run(column_flags, columns, &column, &end_column);)
+            redo(cube, *product, done, row, column, end_column);
+    }
+}

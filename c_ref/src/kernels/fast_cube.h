@@ -1,0 +1,70 @@
+/* What the fast Mmad and the fast convolution share: when they may run, their packed rows, and their flags. */
+#ifndef ASIM_KERNELS_FAST_CUBE_H
+#define ASIM_KERNELS_FAST_CUBE_H
+
+#include "../cube.h"
+#include "cube_strip.h"
+
+enum { LINE_BYTES = 64, LINE_WORDS = LINE_BYTES / 4 };
+
+/* The size of the fewest equal parts that have `most` at most. */
+static inline int64_t even_share(int64_t size, int64_t most) { return ceil_divide(size, ceil_divide(size, most)); }
+
+typedef struct {
+    const asim_strip_kernel *kernel;
+    bool is_float;
+    int depth, words; /* of a step */
+    asim_code_layout row_layout, lane_layout;
+} asim_method;
+
+/* False if only the general code can be trusted with sums of this many products, from these biases. */
+bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,
+                        const void *bias, int64_t bias_count, asim_method *method);
+
+/* For float blocks whose lanes past this many are all zeros, which change no sum. */
+void asim_shorten_blocks(asim_method *method, int64_t lanes);
+
+/* The accumulator's first value. A float that is not tame is left out, and flagged. */
+uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags);
+
+/* One allocation for many arrays. Reserve them once with no memory to learn the size, allocate, and reserve again. */
+typedef struct {
+    uint8_t *memory; /* for free() */
+    int64_t used;
+} asim_arena;
+
+void *asim_reserve(asim_arena *arena, int64_t bytes);
+bool asim_allocate(asim_arena *arena);
+
+/* A band is as many rows as are kept packed at once, over the whole of k. */
+typedef struct {
+    int64_t steps, capacity;
+    uint8_t *stage; /* one strip's codes: value k of a step of a row is at [k * stage_pitch + step * STRIP_ROWS + row] */
+    int64_t stage_pitch;
+    uint32_t *words;
+    int64_t strip_words;
+    uint8_t *flags;
+} asim_band;
+
+void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
+void asim_clear_stage(const asim_method *method, const asim_band *band);
+/* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
+void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);
+
+static inline const uint32_t *strip_at(const asim_band *band, int64_t row)
+{
+    return band->words + row / STRIP_ROWS * band->strip_words;
+}
+
+/* Adds the flags of the strip's lanes to `flags`. */
+void asim_gather_flags(const asim_strip *strip, uint8_t *flags);
+
+/* Makes NaN of those sums of one row that have a NaN among their terms. */
+void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums);
+
+/* Runs the general code over the outputs that flags leave in doubt. The flags start at the product's first row and
+ * first column. */
+void asim_redo_flagged(asim_cube *cube, const asim_product *product, const uint8_t *row_flags,
+                       const uint8_t *column_flags);
+
+#endif

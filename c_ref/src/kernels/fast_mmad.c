@@ -1,0 +1,156 @@
+/* A band of a's rows is packed once. Against it, b is packed a slab at a time: some steps of some columns. */
+#include "fast_mmad.h"
+
+#include <stdlib.h>
+
+/* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
+ * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
+enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 256, DEEP_SLAB_BYTES = 384 << 10 };
+
+typedef struct {
+    const asim_method *method;
+    const asim_matrices *matrices;
+    asim_band band;
+    int64_t slab_lanes, slab_steps, panel_pitch, sum_pitch;
+    uint32_t *slab, *sums;
+    int32_t *offsets;
+    uint8_t *edge, *lane_flags;
+} workspace;
+
+static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, asim_arena *arena)
+{
+    const asim_method *method = work->method;
+    int64_t steps = ceil_divide(work->matrices->k, method->depth);
+    asim_reserve_band(method, rows, steps, arena, &work->band);
+
+    bool is_wide = rows <= FEW_ROWS;
+    work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), is_wide ? WIDE_LANES : DEEP_LANES);
+    int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
+    work->slab_steps = rounded_up(even_share(steps, max_of(most_steps, 1)), PANEL_STEPS);
+    /* The extra lines keep panels, and rows of sums, from competing for the same sets of the cache. */
+    work->panel_pitch = work->slab_steps * method->words * PANEL_LANES + LINE_WORDS;
+    work->sum_pitch = work->slab_lanes + LINE_WORDS;
+    work->slab = (uint32_t *)asim_reserve(arena, work->slab_lanes / PANEL_LANES * work->panel_pitch * 4);
+    work->sums = (uint32_t *)asim_reserve(arena, work->band.capacity * work->sum_pitch * 4);
+    work->offsets = (int32_t *)asim_reserve(arena, work->slab_steps * 4);
+    work->edge = (uint8_t *)asim_reserve(arena, method->depth * PANEL_LANES * work->matrices->bytes);
+    work->lane_flags = (uint8_t *)asim_reserve(arena, work->slab_lanes);
+}
+
+INLINED void stage_row(const uint8_t *row, int64_t k, int depth, int bytes, uint8_t *stage, int64_t pitch)
+{
+    for (int first = 0; first < depth; first++, stage += pitch * bytes)
+        for (int64_t at = first, step = 0; at < k; at += depth, step++)
+            memcpy(stage + step * STRIP_ROWS * bytes, row + at * bytes, (size_t)bytes);
+}
+
+static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
+{
+    const asim_band *band = &work->band;
+    int64_t k = work->matrices->k;
+    int bytes = work->matrices->bytes, depth = work->method->depth;
+    for (int64_t strip = 0; strip < rows; strip += STRIP_ROWS) {
+        asim_clear_stage(work->method, band);
+        for (int i = 0; i < min_of(STRIP_ROWS, rows - strip); i++) {
+            const uint8_t *row = (const uint8_t *)work->matrices->a + (first_row + strip + i) * k * bytes;
+            if (bytes == 1) stage_row(row, k, depth, 1, band->stage + i, band->stage_pitch);
+            else stage_row(row, k, depth, 2, band->stage + 2 * i, band->stage_pitch);
+        }
+        asim_pack_strip(work->method, band, strip);
+    }
+}
+
+/* Whole panels are packed straight from b. The others are first filled up with zeros. */
+static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_column, int64_t columns, uint32_t *words)
+{
+    const asim_method *method = work->method;
+    const asim_matrices *matrices = work->matrices;
+    int64_t bytes = matrices->bytes, pitch = matrices->n * bytes, edge_pitch = PANEL_LANES * bytes;
+    int64_t k = step * method->depth, lines = min_of(method->depth, matrices->k - k);
+    const uint8_t *codes = (const uint8_t *)matrices->b + k * pitch + first_column * bytes;
+    int64_t whole = lines == method->depth ? columns / PANEL_LANES : 0;
+    asim_packing packing = {&method->lane_layout, method->depth, whole, codes, pitch, words, work->panel_pitch,
+                            PANEL_LANES};
+    uint32_t flags = method->kernel->pack_lanes(&packing);
+
+    packing.panels = 1;
+    packing.codes = work->edge;
+    packing.code_pitch = edge_pitch;
+    for (int64_t column = whole * PANEL_LANES; column < columns; column += PANEL_LANES) {
+        memset(work->edge, 0, (size_t)(method->depth * edge_pitch));
+        for (int64_t line = 0; line < lines; line++)
+            memcpy(work->edge + line * edge_pitch, codes + line * pitch + column * bytes,
+                   (size_t)(min_of(PANEL_LANES, columns - column) * bytes));
+        packing.words = words + column / PANEL_LANES * work->panel_pitch;
+        flags |= method->kernel->pack_lanes(&packing);
+    }
+    return flags;
+}
+
+static void start_sums(const workspace *work, const asim_product *part, int64_t rows, int64_t columns)
+{
+    memset(work->lane_flags, 0, (size_t)work->slab_lanes);
+    memset(work->sums, 0, (size_t)work->sum_pitch * 4);
+    for (int64_t i = 0; part->bias && i < columns; i++)
+        work->sums[i] = asim_first_sum(work->method, part->bias, part->first_column + i, &work->lane_flags[i]);
+    for (int64_t row = 1; row < rounded_up(rows, STRIP_ROWS); row++)
+        memcpy(work->sums + row * work->sum_pitch, work->sums, (size_t)work->slab_lanes * 4);
+}
+
+/* The band's rows, by the columns of one slab. */
+static void run_part(const workspace *work, asim_cube *cube, const asim_product *part)
+{
+    const asim_method *method = work->method;
+    int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
+    asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), NULL, work->slab,
+                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch};
+    start_sums(work, part, rows, columns);
+    for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
+        uint32_t flags = 0;
+        strip.steps = min_of(work->slab_steps, work->band.steps - step);
+        for (int64_t i = 0; i < strip.steps; i++)
+            flags |= pack_step(work, step + i, part->first_column, columns, work->slab + work->offsets[i]);
+        if (flags) asim_gather_flags(&strip, work->lane_flags);
+        for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
+            strip.row_count = (int)min_of(STRIP_ROWS, rows - row);
+            strip.rows = rows_at(strip_at(&work->band, row), method->words, step);
+            strip.sums = work->sums + row * work->sum_pitch;
+            method->kernel->multiply(&strip);
+        }
+    }
+
+    for (int64_t row = 0; row < rows; row++) {
+        uint32_t *sums = work->sums + row * work->sum_pitch;
+        if (method->is_float) asim_spread_nan(work->band.flags[row], work->lane_flags, columns, sums);
+        int64_t at = (part->first_row + row) * work->matrices->n + part->first_column;
+        memcpy((uint8_t *)work->matrices->c + at * 4, sums, (size_t)columns * 4);
+    }
+    if (method->is_float) asim_redo_flagged(cube, part, work->band.flags, work->lane_flags);
+}
+
+asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *matrices, asim_cube *cube,
+                               const asim_product *product)
+{
+    int64_t rows = product->end_row - product->first_row, columns = product->end_column - product->first_column;
+    asim_arena arena = {NULL, 0};
+    workspace work;
+    work.method = method;
+    work.matrices = matrices;
+    reserve_workspace(&work, rows, columns, &arena);
+    if (!asim_allocate(&arena)) return ASIM_OUT_OF_MEMORY;
+    reserve_workspace(&work, rows, columns, &arena);
+    for (int32_t step = 0; step < work.slab_steps; step++) work.offsets[step] = step * method->words * PANEL_LANES;
+
+    asim_product part = *product;
+    for (; part.first_row < product->end_row; part.first_row = part.end_row) {
+        part.end_row = min_of(part.first_row + work.band.capacity, product->end_row);
+        pack_band(&work, part.first_row, part.end_row - part.first_row);
+        for (int64_t column = product->first_column; column < product->end_column; column += work.slab_lanes) {
+            part.first_column = column;
+            part.end_column = min_of(column + work.slab_lanes, product->end_column);
+            run_part(&work, cube, &part);
+        }
+    }
+    free(arena.memory);
+    return ASIM_OK;
+}
