@@ -96,7 +96,9 @@ def _convolve(plan: ConvPlan, x: Array, filter: Array, words: Array | None, bias
     if batch == plan.groups == 1 and channels > volume:
         _share(plan.chip, plan.operand, channels, volume, depth, run)
     else:
-        _share(plan.chip, plan.operand, batch * volume, channels + _PACKING_PRODUCTS * (plan.groups - 1), depth, positions)
+        _share(
+            plan.chip, plan.operand, batch * volume, channels + _PACKING_PRODUCTS * (plan.groups - 1), depth, positions
+        )
     return y
 
 

@@ -12,7 +12,7 @@ INLINED_AVX2 __m256i load(const uint32_t *words) { return _mm256_loadu_si256((co
 INLINED_AVX2 __m256 load_floats(const uint32_t *words) { return _mm256_castsi256_ps(load(words)); }
 INLINED_AVX2 void store(uint32_t *words, __m256i x) { _mm256_storeu_si256((__m256i *)words, x); }
 INLINED_AVX2 __m256i repeat(uint32_t word) { return _mm256_set1_epi32((int32_t)word); }
-INLINED_AVX2 __m256 repeat_float(uint32_t word) { return _mm256_set1_ps(float_of(word)); }
+INLINED_AVX2 __m256 repeat_float(uint32_t word) { return _mm256_set1_ps(as_float(word)); }
 
 INLINED_AVX2 __m256i add_pair_products(__m256i sums, __m256i a, __m256i b)
 {

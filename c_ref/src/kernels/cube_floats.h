@@ -26,7 +26,6 @@ static inline int words_in_block(int depth) { return first_value_word(depth) + d
 #define POWER_OF_TWO(exponent) ((127 + (exponent)) << 23)
 enum {
     EXPONENT_FIELD = 0x7F800000,
-    MAGNITUDE_FIELDS = 0x7FFFFFFF,
     REACH_LIMIT = POWER_OF_TWO(24),
     /* A window never starts lower. That cuts nothing, and keeps the scale of a zero finite. */
     LEAST_TOP = POWER_OF_TWO(-2 * TAME_OPERAND_EXPONENT),
@@ -40,9 +39,6 @@ enum {
 typedef struct {
     int32_t greatest_code[PANEL_LANES], left_out[PANEL_LANES], peak[PANEL_LANES], unit[PANEL_LANES];
 } block_survey;
-
-INLINED int32_t larger_of(int32_t a, int32_t b) { return a > b ? a : b; }
-INLINED int32_t smaller_of(int32_t a, int32_t b) { return a < b ? a : b; }
 
 INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
 {
@@ -66,16 +62,16 @@ INLINED void decode_codes(const asim_code_layout *layout, const int32_t *RESTRIC
     int32_t field_of_last_bit = 127 + 1 - layout->exponent_bias - fraction_bits;
     for (int i = 0; i < PANEL_LANES; i++) {
         int32_t code = codes[i] & (sign_bit - 1), is_tame = -((code >= least) & (code <= greatest));
-        int32_t binade = larger_of((code >> fraction_bits) - 1, 0); /* subnormals share the lowest */
+        int32_t binade = greater((code >> fraction_bits) - 1, 0); /* subnormals share the lowest */
         int32_t significand = (code - (binade << fraction_bits)) & is_tame;
-        float last_bit = float_of((uint32_t)((binade + field_of_last_bit) & is_tame) << 23);
-        int32_t magnitude = (int32_t)bits_of((float)significand * last_bit);
-        int32_t lowest_bit = (int32_t)bits_of((float)(significand & -significand) * last_bit);
+        float last_bit = as_float((uint32_t)((binade + field_of_last_bit) & is_tame) << 23);
+        int32_t magnitude = (int32_t)as_code((float)significand * last_bit);
+        int32_t lowest_bit = (int32_t)as_code((float)(significand & -significand) * last_bit);
         values[i] = (uint32_t)magnitude | (uint32_t)(codes[i] >= sign_bit) << 31;
-        survey->greatest_code[i] = larger_of(survey->greatest_code[i], code);
+        survey->greatest_code[i] = greater(survey->greatest_code[i], code);
         survey->left_out[i] |= code & ~is_tame;
-        survey->peak[i] = larger_of(survey->peak[i], magnitude);
-        survey->unit[i] = smaller_of(survey->unit[i], lowest_bit | (~is_tame & MAGNITUDE_FIELDS));
+        survey->peak[i] = greater(survey->peak[i], magnitude);
+        survey->unit[i] = lesser(survey->unit[i], lowest_bit | (~is_tame & INT32_MAX));
     }
 }
 
@@ -83,7 +79,7 @@ INLINED void pack_pairs(const uint32_t *RESTRICT even, const uint32_t *RESTRICT 
                               uint32_t *RESTRICT pairs)
 {
     for (int i = 0; i < PANEL_LANES; i++) {
-        int32_t low = (int32_t)(float_of(even[i]) * scale[i]), high = (int32_t)(float_of(odd[i]) * scale[i]);
+        int32_t low = (int32_t)(as_float(even[i]) * scale[i]), high = (int32_t)(as_float(odd[i]) * scale[i]);
         pairs[i] = ((uint32_t)low & 0xFFFF) | (uint32_t)high << 16;
     }
 }
@@ -108,10 +104,10 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
     uint32_t reaches[PANEL_LANES], flags[PANEL_LANES], all_flags = 0;
     for (int i = 0; i < PANEL_LANES; i++) {
         int32_t reciprocal = RECIPROCAL_BASE - survey.unit[i];
-        int32_t reach = (int32_t)bits_of(float_of((uint32_t)survey.peak[i]) * float_of((uint32_t)reciprocal));
+        int32_t reach = (int32_t)as_code(as_float((uint32_t)survey.peak[i]) * as_float((uint32_t)reciprocal));
         /* A block that int16 cannot hold gets zeros, and a reach that only a block of zeros can be paired with. */
         int32_t fits = -(reach < POWER_OF_TWO(15));
-        scale[i] = float_of((uint32_t)(reciprocal & fits));
+        scale[i] = as_float((uint32_t)(reciprocal & fits));
         reaches[i] = (uint32_t)((reach & fits) | (REACH_LIMIT & ~fits));
         flags[i] = (uint32_t)((survey.greatest_code[i] >= layout->least_nan) * HOLDS_NAN |
                               (survey.left_out[i] != 0) * NEEDS_GENERAL_CODE);

@@ -9,7 +9,7 @@ enum { EXACT_STEPS = 1024 };
 
 INLINED void pack_integer_panel(const uint8_t *RESTRICT codes, uint32_t sign_bit, uint32_t *RESTRICT words)
 {
-    for (int i = 0; i < PANEL_LANES; i++) words[i] = bits_of((float)integer_of(codes[i], sign_bit));
+    for (int i = 0; i < PANEL_LANES; i++) words[i] = as_code((float)integer_of(codes[i], sign_bit));
 }
 
 static uint32_t pack_integers(const asim_packing *packing)
@@ -26,8 +26,8 @@ static void add_integer_products(const uint32_t *row, const uint32_t *lanes, con
     float exact[PANEL_LANES] = {0};
     for (int64_t step = 0; step < steps; step++) {
         const uint32_t *line = lanes + offsets[step];
-        float factor = float_of(row[step * STRIP_ROWS]);
-        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * float_of(line[i]);
+        float factor = as_float(row[step * STRIP_ROWS]);
+        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * as_float(line[i]);
     }
     for (int i = 0; i < PANEL_LANES; i++) sums[i] += (uint32_t)(int32_t)exact[i];
 }
@@ -56,10 +56,10 @@ typedef struct {
 
 static uint32_t pack_portable_floats(const asim_packing *packing) { return pack_floats(packing); }
 
-INLINED float magnitude_of(float x) { return float_of(bits_of(x) & MAGNITUDE_FIELDS); }
+INLINED float absolute(float x) { return as_float(as_code(x) & INT32_MAX); }
 INLINED float higher_of(float a, float b) { return a > b ? a : b; }
-INLINED float unit_below(float top) { return float_of((bits_of(top) & EXPONENT_FIELD) - WINDOW_BITS); }
-INLINED float reciprocal_of(float unit) { return float_of(RECIPROCAL_BASE - bits_of(unit)); }
+INLINED float unit_below(float top) { return as_float((as_code(top) & EXPONENT_FIELD) - WINDOW_BITS); }
+INLINED float reciprocal_of(float unit) { return as_float(RECIPROCAL_BASE - as_code(unit)); }
 
 /* Cuts an integer below 2^30 to 24 bits first, so that the conversion has nothing to round. */
 INLINED float truncated(int32_t units)
@@ -86,7 +86,7 @@ static void sum_whole_products(const uint32_t *row, const uint32_t *lanes, int64
     }
     for (int i = 0; i < PANEL_LANES; i++) {
         sums->units[i] = halves[2 * i] + halves[2 * i + 1];
-        sums->unit[i] = float_of(row[UNIT_WORD * PANEL_LANES]) * float_of(lanes[UNIT_WORD * pitch + i]);
+        sums->unit[i] = as_float(row[UNIT_WORD * PANEL_LANES]) * as_float(lanes[UNIT_WORD * pitch + i]);
     }
 }
 
@@ -94,11 +94,11 @@ static void sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t
                              block_sums *RESTRICT sums)
 {
     float products[MAX_BLOCK][PANEL_LANES], top[PANEL_LANES], scale[PANEL_LANES];
-    for (int i = 0; i < PANEL_LANES; i++) top[i] = float_of(LEAST_TOP);
+    for (int i = 0; i < PANEL_LANES; i++) top[i] = as_float(LEAST_TOP);
     for (int k = 0, word = first_value_word(depth); k < depth; k++, word++)
         for (int i = 0; i < PANEL_LANES; i++) {
-            products[k][i] = float_of(row[word * PANEL_LANES]) * float_of(lanes[word * pitch + i]);
-            top[i] = higher_of(top[i], magnitude_of(products[k][i]));
+            products[k][i] = as_float(row[word * PANEL_LANES]) * as_float(lanes[word * pitch + i]);
+            top[i] = higher_of(top[i], absolute(products[k][i]));
         }
     for (int i = 0; i < PANEL_LANES; i++) {
         sums->units[i] = 0;
@@ -112,10 +112,10 @@ static void sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t
 static void join(const block_sums *RESTRICT sums, uint32_t *RESTRICT accumulators)
 {
     for (int i = 0; i < PANEL_LANES; i++) {
-        float sum = truncated(sums->units[i]) * sums->unit[i], c = float_of(accumulators[i]);
-        int32_t top = larger_of((int32_t)bits_of(magnitude_of(sum)), (int32_t)bits_of(magnitude_of(c)));
-        float unit = unit_below(float_of((uint32_t)larger_of(top, LEAST_TOP))), scale = reciprocal_of(unit);
-        accumulators[i] = bits_of(truncated((int32_t)(sum * scale) + (int32_t)(c * scale)) * unit);
+        float sum = truncated(sums->units[i]) * sums->unit[i], c = as_float(accumulators[i]);
+        int32_t top = greater((int32_t)as_code(absolute(sum)), (int32_t)as_code(absolute(c)));
+        float unit = unit_below(as_float((uint32_t)greater(top, LEAST_TOP))), scale = reciprocal_of(unit);
+        accumulators[i] = as_code(truncated((int32_t)(sum * scale) + (int32_t)(c * scale)) * unit);
     }
 }
 
@@ -123,10 +123,10 @@ static void add_block(const asim_strip *strip, const uint32_t *rows, const uint3
 {
     int64_t pitch = strip->word_pitch;
     int32_t reach = 0;
-    for (int i = 0; i < PANEL_LANES; i++) reach = larger_of(reach, (int32_t)lanes[REACH_WORD * pitch + i]);
+    for (int i = 0; i < PANEL_LANES; i++) reach = greater(reach, (int32_t)lanes[REACH_WORD * pitch + i]);
     for (int row = 0; row < strip->row_count; row++) {
         block_sums sums;
-        if (float_of(rows[REACH_WORD * PANEL_LANES + row]) * float_of((uint32_t)reach) < float_of(REACH_LIMIT))
+        if (as_float(rows[REACH_WORD * PANEL_LANES + row]) * as_float((uint32_t)reach) < as_float(REACH_LIMIT))
             sum_whole_products(rows + row, lanes, pitch, strip->depth, &sums);
         else
             sum_cut_products(rows + row, lanes, pitch, strip->depth, &sums);

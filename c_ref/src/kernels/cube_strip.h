@@ -5,7 +5,7 @@
 #ifndef ASIM_KERNELS_CUBE_STRIP_H
 #define ASIM_KERNELS_CUBE_STRIP_H
 
-#include "groups.h"
+#include "lanes.h"
 
 /* A panel is what is packed at once. A strip is packed as lanes too, with PANEL_STEPS of its steps side by side. */
 enum { PANEL_LANES = 32, STRIP_ROWS = 8, PANEL_STEPS = PANEL_LANES / STRIP_ROWS };
@@ -70,20 +70,6 @@ static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t 
 INLINED int32_t integer_of(uint32_t code, uint32_t sign_bit)
 {
     return (int32_t)((code ^ sign_bit) & (2 * sign_bit - 1)) - (int32_t)sign_bit;
-}
-
-INLINED float float_of(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-INLINED uint32_t bits_of(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
 }
 
 #endif

@@ -11,7 +11,7 @@ enum { WIDTH = 16, VECTORS = PANEL_LANES / WIDTH };
 INLINED_VNNI __m512i load(const uint32_t *words) { return _mm512_loadu_si512(words); }
 INLINED_VNNI __m512 load_floats(const uint32_t *words) { return _mm512_loadu_ps(words); }
 INLINED_VNNI __m512i repeat(uint32_t word) { return _mm512_set1_epi32((int32_t)word); }
-INLINED_VNNI __m512 repeat_float(uint32_t word) { return _mm512_set1_ps(float_of(word)); }
+INLINED_VNNI __m512 repeat_float(uint32_t word) { return _mm512_set1_ps(as_float(word)); }
 
 /* ---- Integers ---- */
 

@@ -9,7 +9,6 @@ enum { MAX_PRODUCTS = 1 << 20 };
 enum { BAND_ROWS = 512, BAND_BYTES = 16 << 20 };
 /* The general code is slow on thin slices, so it also takes gaps that are shorter than this. */
 enum { LEAST_GAP = 8 };
-enum { NAN_CODE = 0x7FFFFFFF };
 
 static const asim_strip_kernel *strip_kernel_for(int32_t kernel, bool is_float)
 {
@@ -53,7 +52,7 @@ static void describe_codes(int32_t dtype, asim_code_layout *layout)
     layout->fraction_bits = bits;
     layout->exponent_bias = bias;
     layout->least_tame = bias > TAME_OPERAND_EXPONENT ? (bias - TAME_OPERAND_EXPONENT) << bits : 1;
-    layout->greatest_tame = smaller_of(((bias + TAME_OPERAND_EXPONENT) << bits) - 1, max_code);
+    layout->greatest_tame = lesser(((bias + TAME_OPERAND_EXPONENT) << bits) - 1, max_code);
     layout->least_nan = max_code + (format->layout == LAYOUT_NO_INFINITY ? 1 : 2);
 }
 
@@ -84,10 +83,10 @@ void asim_shorten_blocks(asim_method *method, int64_t lanes)
 
 uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags)
 {
-    uint32_t code = bias ? (uint32_t)load_code(bias, index, 4) : 0, magnitude = code & MAGNITUDE_FIELDS;
+    uint32_t code = bias ? (uint32_t)load_code(bias, index, 4) : 0, magnitude = code & INT32_MAX;
     if (!method->is_float || in_range(magnitude, POWER_OF_TWO(-TAME_BIAS_EXPONENT), POWER_OF_TWO(TAME_BIAS_EXPONENT) - 1))
         return code;
-    if (magnitude) *flags |= magnitude > EXPONENT_FIELD ? HOLDS_NAN : NEEDS_GENERAL_CODE;
+    if (magnitude) *flags |= magnitude > INFINITE_MAGNITUDE ? HOLDS_NAN : NEEDS_GENERAL_CODE;
     return 0;
 }
 
@@ -150,7 +149,7 @@ void asim_gather_flags(const asim_strip *strip, uint8_t *flags)
 
 void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums)
 {
-    for (int64_t i = 0; i < count; i++) sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)NAN_CODE : sums[i];
+    for (int64_t i = 0; i < count; i++) sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)ALL_ONES_NAN : sums[i];
 }
 
 /* A NaN settles every sum that it enters. */

@@ -1,0 +1,166 @@
+"""Each kernel of Mmad and the convolution gives the model's bits, on every shape and thread count."""
+
+import numpy as np
+import pytest
+
+from ascend_sim import threads
+from ascend_sim.chips import ASCEND950
+from ascend_sim.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
+from ascend_sim.native import cube
+from ascend_sim.native._c_ref import ffi, lib
+from ascend_sim.native.binding import chip_struct, constant, struct
+from ascend_sim.ops.conv import CONV_TARGETS
+from tests import c_requests
+from tests.calls import assert_same_codes
+from tests.native.cube_calls import (
+    PAIRS,
+    any_conv_call,
+    assert_kernels_match_the_model,
+    conv_call,
+    mmad_call,
+    mmad_of,
+    operand,
+    with_accumulator,
+)
+from tests.native.elementwise_calls import KERNELS
+
+CHIP = chip_struct(ASCEND950)
+GUARD, GUARD_BYTES = 0xA5, 256
+
+
+def names(pair):
+    return "-".join(map(str, pair))
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=names)
+def test_mmad_around_the_sizes_of_a_tile(pair):
+    rng = np.random.default_rng(1)
+    for k in (0, 1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 63, 65, 127, 128, 129):
+        for m, n in zip((1, 2, 3, 7, 8, 9, 17), rng.permutation([1, 15, 17, 31, 32, 33, 65]).tolist(), strict=True):
+            assert_kernels_match_the_model(mmad_call(rng, pair, m, k, n))
+
+
+@pytest.mark.parametrize("fmt", [INT8, E4M3, FLOAT16], ids=str)
+@pytest.mark.parametrize("shape", [(1030, 37, 5), (3, 150, 2100), (17, 1700, 260), (2, 9000, 3)], ids=str)
+def test_mmad_of_several_bands_and_slabs(fmt, shape, monkeypatch):
+    monkeypatch.setattr(threads, "_cap", 1)
+    assert_kernels_match_the_model(mmad_call(np.random.default_rng(2), (fmt, fmt), *shape))
+
+
+def test_the_high_nibble_of_an_int4_is_ignored():
+    rng = np.random.default_rng(3)
+    a, b = (rng.integers(256, size=shape, dtype=np.uint8) for shape in [(9, 70), (70, 40)])
+    expected = mmad_of((INT4, INT4), a & 15, b & 15).run("numpy")["y"]
+    for kernel in KERNELS:
+        c = np.empty_like(expected)
+        setup = constant("kernel", kernel), CHIP, lib.ASIM_INT4, lib.ASIM_INT4, 9, 70, 40
+        assert lib.asim_mmad_on(*setup, ffi.from_buffer(a), ffi.from_buffer(b), ffi.NULL, ffi.from_buffer(c)) == 0
+        assert np.array_equal(c, expected)
+
+
+@pytest.mark.parametrize("fmt", CONV_TARGETS, ids=str)
+def test_convolutions_of_any_geometry(fmt):
+    rng = np.random.default_rng(4)
+    for _ in range(30):
+        for call in with_accumulator(any_conv_call(rng, fmt, 9)):
+            assert_kernels_match_the_model(call)
+
+
+@pytest.mark.parametrize("fmt", [INT8, HIFLOAT8], ids=str)
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        pytest.param([(1, 2, 1, 2, 4200), (2, 2, 1, 2, 3)], id="several boxes in a line"),
+        pytest.param([(1, 3, 2, 50, 50), (3, 3, 2, 3, 3), (1, 1, 1), (1, 1, 1), (1,) * 6], id="several in a plane"),
+        pytest.param([(2100, 2, 1, 1, 1), (3, 2, 1, 1, 1)], id="several in the batch"),
+        pytest.param([(2, 2, 9, 9, 9), (9, 2, 3, 3, 3)], id="a halo on every axis"),
+        pytest.param([(1, 2, 1, 30, 70), (2, 2, 1, 5, 5), (1, 2, 4), (1, 3, 6)], id="phases with shifts"),
+        pytest.param([(1, 3, 1, 3, 4), (530, 3, 1, 2, 2)], id="several bands"),
+        pytest.param([(1, 37, 1, 6, 9), (37, 1, 1, 3, 3)], id="depthwise with a short last pack"),
+        pytest.param([(1, 120, 2, 3, 9), (20, 24, 2, 1, 2)], id="groups across blocks"),
+        pytest.param(
+            [(1, 2, 3, 2, 2), (2, 2, 3, 1, 1), (10**6, 1, 1), (10**6, 1, 1), (10**6,) * 2 + (0,) * 4], id="far"
+        ),
+    ],
+)
+def test_convolutions_that_are_cut_up(fmt, geometry, monkeypatch):
+    monkeypatch.setattr(threads, "_cap", 1)
+    for call in with_accumulator(conv_call(np.random.default_rng(5), fmt, *geometry)):
+        assert_kernels_match_the_model(call)
+
+
+@pytest.mark.parametrize("fmt", CONV_TARGETS, ids=str)
+@pytest.mark.parametrize("chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["fast", "general"])
+def test_any_number_of_threads(fmt, chip, monkeypatch):
+    for name in ("_LEAST_INTEGER_PRODUCTS", "_LEAST_FLOAT_PRODUCTS", "_LEAST_GENERAL_PRODUCTS"):
+        monkeypatch.setattr(cube, name, 1)
+    rng = np.random.default_rng(6)
+    by_rows, by_columns = mmad_call(rng, (fmt, fmt), 101, 40, 9), mmad_call(rng, (fmt, fmt), 3, 40, 101)
+    by_positions = conv_call(rng, fmt, (3, 4, 3, 6, 7), (6, 2, 2, 3, 3), pads=(1,) * 6)
+    by_channels = conv_call(rng, fmt, (1, 5, 1, 4, 4), (75, 5, 1, 2, 2))
+    for call in (by_rows, by_columns, *with_accumulator(by_positions), *with_accumulator(by_channels)):
+        for count in (2, 3, 7):
+            monkeypatch.setattr(threads, "_cap", count)
+            assert_kernels_match_the_model(call.under(chip))
+
+
+def misaligned(codes):
+    """A copy at an odd address, and the guarded memory that holds it."""
+    whole = np.full(codes.nbytes + 2 * GUARD_BYTES + 2, GUARD, np.uint8)
+    copy = whole[GUARD_BYTES + (whole.ctypes.data + 1) % 2 :][: codes.nbytes]
+    copy[:] = np.frombuffer(codes.tobytes(), np.uint8)
+    return copy, whole
+
+
+def run_range(call, kernel, first, count):
+    """y after the C has filled in these columns or positions, from misaligned buffers. The rest is GUARD bytes."""
+
+    def serve(request, *_):
+        ((fmt, shape),) = request.outputs
+        blank = np.full((*shape, fmt.bits // 8), GUARD, np.uint8)
+        y, whole = misaligned(blank)
+        inputs = [ffi.NULL if codes is None else ffi.from_buffer(misaligned(codes)[0]) for codes in request.inputs]
+        if request.function == "mmad":
+            function, setup = lib.asim_mmad_columns_on, request.numbers
+        else:
+            function, config = getattr(lib, f"asim_{request.function}_on"), struct("asim_conv3d_config")
+            ffi.buffer(config)[:] = np.int32(request.config).tobytes()
+            setup = [config, *request.numbers] if request.function == "quant_conv3d" else [config]
+        assert function(constant("kernel", kernel), CHIP, *setup, first, count, *inputs, ffi.from_buffer(y)) == 0
+        result = y.copy().view(f"u{fmt.bits // 8}").reshape(shape)
+        y[:] = GUARD
+        assert (whole == GUARD).all()
+        return [result]
+
+    return c_requests.compute(call, serve)
+
+
+@pytest.mark.parametrize("fmt", [INT8, E4M3, HIFLOAT8, FLOAT16], ids=str)
+def test_a_range_writes_only_its_own_outputs(fmt):
+    rng = np.random.default_rng(7)
+    calls = [mmad_call(rng, (fmt, fmt), m, 37, 130) for m in (1, 9)]
+    if fmt in CONV_TARGETS:
+        calls += with_accumulator(conv_call(rng, fmt, (3, 5, 2, 6, 7), (9, 5, 2, 3, 3), pads=(0, 1, 1, 1, 1, 1)))
+    for call in calls:
+        expected = call.run("numpy")["y"]
+        shared_axis = 0 if call.op.name == "mmad" else 1
+        lines = expected.size // expected.shape[shared_axis]
+        index = np.arange(lines).reshape(expected.take([0], shared_axis).shape)
+        blank = np.frombuffer(bytes([GUARD] * expected.itemsize), expected.dtype)
+        for first, stop in [
+            (0, lines),
+            (5, 5),
+            (lines - 1, lines),
+            *np.sort(rng.integers(lines, size=(12, 2))).tolist(),
+        ]:
+            wanted = np.where((first <= index) & (index < stop), expected, blank)
+            for kernel in KERNELS:
+                assert_same_codes(call, run_range(call, kernel, first, stop - first), {"y": wanted})
+
+
+@pytest.mark.parametrize(("first", "count"), [(-1, 1), (0, -1), (0, 5), (4, 1), (5, 0), (1, 2**63 - 1)])
+def test_columns_outside_the_product_are_refused(first, count):
+    codes, c = ffi.from_buffer(operand(np.random.default_rng(8), INT8, 4)), bytearray(16)
+    setup = lib.ASIM_KERNEL_PORTABLE, CHIP, lib.ASIM_INT8, lib.ASIM_INT8, 1, 1, 4
+    status = lib.asim_mmad_columns_on(*setup, first, count, codes, codes, ffi.NULL, ffi.from_buffer(c))
+    assert (status, c) == (lib.ASIM_BAD_SIZE, bytes(16))
