@@ -17,7 +17,7 @@ from ascend_sim.vectors.chunks import CHUNK_ELEMENTS, flat_span
 MAX_LANES = 4096
 LANE_ORDERS = ("low", "high")
 
-_COMMENT = re.compile(rb"//[^\r\n]*|/\*(?:.*?\*/|.*)", re.DOTALL)
+_COMMENT = re.compile(rb"//[^\r\n]*|/\*(?:.*?\*/|(?P<unclosed>.*))", re.DOTALL)
 _UNKNOWN, _ADDRESS, _SPACE, _OTHER = 16, 17, 18, 19
 _KINDS = np.full(256, _OTHER, np.uint8)
 for _characters, _kind in {b"xXzZ": _UNKNOWN, b"@": _ADDRESS, b" \t\r\n\f": _SPACE}.items():
@@ -83,11 +83,19 @@ def read_with_unknowns(path: Path, fmt: Format, shape: Shape | None, bus: Bus) -
     return codes.ravel()[:size].reshape(shape), unknown.ravel()[:size].reshape(shape)
 
 
+def _blank(comment: re.Match[bytes]) -> bytes:
+    """What stands in for a comment, so that the lines keep their numbers."""
+    if comment["unclosed"] is not None:
+        line = comment.string.count(b"\n", 0, comment.start()) + 1
+        raise InvalidArgument(f"line {line:,}: a /* comment is never closed")
+    return b" " + b"\n" * comment[0].count(b"\n")
+
+
 class _Words:
     """The words of a file, as spans of its characters."""
 
     def __init__(self, data: bytes) -> None:
-        self._text = _COMMENT.sub(lambda comment: b" " + b"\n" * comment[0].count(b"\n"), data).replace(b"_", b"")
+        self._text = _COMMENT.sub(_blank, data).replace(b"_", b"")
         self._kinds = _KINDS[np.frombuffer(b" " + self._text + b" ", np.uint8)]
         if (strange := self._kinds == _OTHER).any():
             at = int(strange.argmax())
@@ -126,8 +134,9 @@ class _Words:
         excess = self.stops - self.starts - digits
         wide = np.flatnonzero(excess > 0)
         starts, stops = self.starts[wide], self.stops[wide] - digits
-        prefixed = (excess[wide] == 2) & (self._kinds[starts] == 0) & (self._kinds[starts + 1] == _UNKNOWN)
         if len(wide):
+            second = np.frombuffer(self._text, np.uint8)[starts]  # the kinds begin one place before the text
+            prefixed = (excess[wide] == 2) & (self._kinds[starts] == 0) & np.isin(second, list(b"xX"))
             highest = np.maximum.reduceat(self._kinds, np.stack([starts, stops], axis=1).ravel())[::2]
             if (wrong := (highest != 0) & ~prefixed).any():
                 raise self._error(starts[wrong.argmax()], f"a word is wider than {4 * digits} bits; is --lanes right?")

@@ -80,6 +80,8 @@ def test_an_unknown_digit_is_a_mismatch_of_its_own_kind(golden, word, tmp_path):
         ("@ 0 " + LINES, "needs a hex address"),
         (LINES.replace("00ab", "100ab"), "line 2: a word is wider than 16 bits"),
         ("/*\n*/" + LINES.replace("fbff", "16'hfbff"), 'line 4: "\'" is no hex digit'),
+        (LINES.replace("00ab", "0z00ab"), "line 2: a word is wider than 16 bits"),
+        (LINES + "/* more\n1234\n", "line 6: a /* comment is never closed"),
         (LINES.replace("00ab", "0@ab"), "an @ inside a word"),
     ],
 )
