@@ -180,12 +180,16 @@ class ModelScoreboard(_Scoreboard):
     ) -> None:
         super().__init__(op, out, dump, settled_only)
         self._formats = {name: to_format(dtype, f"the dtype of {name}") for name, dtype in dtypes.items()}
+        if not isinstance(at_least, int | np.integer):
+            raise InvalidArgument(f"at_least is {at_least!r}; allowed: a number of results")
         self._at_least, self._chip = at_least, load_chip(chip)
         self._calls: dict[tuple[tuple[str, Any], ...], tuple[_Results, list[Mapping[str, int]]]] = {}
 
     def expect(self, codes: Mapping[str, int], **attrs: Any) -> int:
         """Expect the result for one element, given as the bits of each input. Returns the model's bits."""
         self._require_open()
+        if not isinstance(codes, Mapping):
+            raise InvalidArgument(f"codes is {codes!r}; allowed: a mapping with the bits of {', '.join(self._formats)}")
         if codes.keys() != self._formats.keys():
             raise InvalidArgument(f"the inputs are {', '.join(codes)}; allowed: {', '.join(self._formats)}")
         element = {name: _code(name, codes[name], fmt) for name, fmt in self._formats.items()}

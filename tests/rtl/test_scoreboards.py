@@ -135,5 +135,16 @@ def test_misuse_that_could_skip_the_verdict_or_harm_the_set_is_refused(tmp_path)
     assert contents(folder) == before
 
 
+def test_arguments_of_the_wrong_type_are_refused_at_once(tmp_path):
+    folders = {"out": tmp_path / "set", "dump": tmp_path / "dump"}
+    with pytest.raises(sim.InvalidArgument, match="at_least is None"):
+        ModelScoreboard("cast", {"x": "float32"}, at_least=None, **folders)
+    with (
+        pytest.raises(sim.InvalidArgument, match="a mapping with the bits of x"),
+        ModelScoreboard("cast", {"x": "float32"}, **folders) as scoreboard,
+    ):
+        scoreboard.expect(ONE, **HYBRID)
+
+
 def test_the_module_does_not_import_cocotb():
     assert succeed(sys.executable, "-c", "import sys, ascend_sim.cocotb; print('cocotb' in sys.modules)") == "False\n"
