@@ -234,3 +234,16 @@ def test_a_run_that_stops_early_leaves_no_older_result(bench, example_set, tmp_p
     assert sim.check(example_set.folder, dump, case=last).passed
     assert_fails(bench(set=example_set.folder, dump=dump, quirk="never_answers"), "no result")
     assert sim.check(example_set.folder, dump, case=last).exit_code == 2
+
+
+@pytest.mark.parametrize("option", [{"stall": 91}, {"settled_only": 0}], ids=str)
+def test_a_refused_option_leaves_no_older_result(bench, small_set, tmp_path, option):
+    dump = dump_folder(small_set, tmp_path / "dump")
+    assert_passes(bench(set=small_set, dump=dump), ALL_COMPARED)
+    assert_fails(bench(set=small_set, dump=dump, **option), f"+{next(iter(option))} ")
+    assert sim.check(small_set, dump).exit_code == 2
+
+
+def test_a_dump_option_with_no_folder_fails(bench, small_set):
+    assert_fails(bench("dump", set=small_set), "+dump needs a folder")
+    assert_passes(bench("dumpvars", set=small_set), ALL_COMPARED)
