@@ -10,14 +10,14 @@ WIDENING_LOOP(widen_float16, ASIM_FLOAT16);
 WIDENING_LOOP(widen_bfloat16, ASIM_BFLOAT16);
 
 /* float16's threshold is a quarter or three, by its last bit, which widening would move. */
-INLINED uint8_t hybrid_of_float16(asim_narrowing_rules rules, uint32_t code)
+INLINED uint32_t hybrid_of_float16(uint32_t code)
 {
-    return hybrid_hifloat8_code(rules, widened_float16(code), THRESHOLD_ONE / 4 + (code & 1) * THRESHOLD_HALF);
+    return hybrid_rounded(widened_float16(code), THRESHOLD_ONE / 4 + (code & 1) * THRESHOLD_HALF);
 }
 
 FOR_EACH_KERNEL(float16_to_hybrid,
                 (asim_narrowing_rules rules, int64_t count, const void *RESTRICT x, void *RESTRICT y),
-                FOR_EACH_LANE(i, count) store_code(y, i, 1, hybrid_of_float16(rules, lane_of(x, i, 2))));
+                (void)rules; FOR_EACH_LANE(i, count) store_code(y, i, 4, hybrid_of_float16(lane_of(x, i, 2))));
 
 bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encoding, int64_t count, const void *x, void *y)
 {
@@ -27,7 +27,7 @@ bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encodin
     asim_narrowing narrowing = asim_narrowing_for(kernel, encoding);
     bool widens = source != ASIM_FLOAT32;
     if (source == ASIM_FLOAT16 && encoding->round_mode == ASIM_HYBRID) {
-        narrowing.loop = float16_to_hybrid[kernel];
+        narrowing.first_loop = float16_to_hybrid[kernel];
         widens = false;
     }
     int x_bytes = bytes_of(asim_format_of(source));

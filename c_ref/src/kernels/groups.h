@@ -23,18 +23,21 @@ enum {
 #define RESTRICT
 #endif
 
-/* Defines `name`, an array of functions that run `statement`, indexed by kernel. */
+/* `name` is an array of loops, indexed by kernel. FOR_EACH_KERNEL also defines them, each as `statement`. */
 #ifdef ASIM_X86_KERNELS
-#define FOR_EACH_KERNEL(name, parameters, statement)                    \
-    OUTLINED void name##_portable parameters { statement; }             \
-    OUTLINED TARGET_AVX2 void name##_avx2 parameters { statement; }     \
-    OUTLINED TARGET_AVX512 void name##_avx512 parameters { statement; } \
-    static void(*const name[]) parameters = {name##_portable, name##_avx2, name##_avx512}
+#define KERNEL_TABLE(name, parameters, portable, avx2, avx512) \
+    static void(*const name[]) parameters = {portable, avx2, avx512}
+#define X86_ONLY(...) __VA_ARGS__
 #else
-#define FOR_EACH_KERNEL(name, parameters, statement)        \
-    OUTLINED void name##_portable parameters { statement; } \
-    static void(*const name[]) parameters = {name##_portable}
+#define KERNEL_TABLE(name, parameters, portable, avx2, avx512) static void(*const name[]) parameters = {portable}
+#define X86_ONLY(...)
 #endif
+
+#define FOR_EACH_KERNEL(name, parameters, statement)                              \
+    OUTLINED void name##_portable parameters { statement; }                       \
+    X86_ONLY(OUTLINED TARGET_AVX2 void name##_avx2 parameters { statement; })     \
+    X86_ONLY(OUTLINED TARGET_AVX512 void name##_avx512 parameters { statement; }) \
+    KERNEL_TABLE(name, parameters, name##_portable, name##_avx2, name##_avx512)
 
 /* `count` is a multiple of GROUP already. The mask tells the compiler so. */
 #define FOR_EACH_LANE(i, count) for (int64_t i = 0; i < ((count) & -(int64_t)GROUP); i++)

@@ -40,31 +40,42 @@ INLINED int16_t hifloat8_fields(int16_t eighths)
     return either16(fields >= 16 * 8, 1 - LEAST_HIFLOAT8_EXPONENT - (fields >> 3), code);
 }
 
-INLINED uint8_t hifloat8_code(asim_narrowing_rules rules, uint32_t code, uint32_t threshold)
+/* Where larger magnitudes are held. An infinity has the slot of 1.5 * 2^15. */
+INLINED int32_t hifloat8_ceiling(asim_narrowing_rules rules)
+{
+    return power_of_two(15) + (rules.limit - (HIFLOAT8_INFINITY - 1)) * (BINADE / 2);
+}
+
+/* For a magnitude that is at least in the binade under the least number. */
+INLINED int32_t rounded_by_threshold(int32_t magnitude, uint32_t threshold)
 {
     const int places = FRACTION_BITS - 3;
-    const int32_t least = power_of_two(LEAST_HIFLOAT8_EXPONENT);
-    const int32_t most = power_of_two(15) + (rules.limit & 1) * (BINADE / 2); /* inf has the slot of 1.5 * 2^15 */
-    int32_t magnitude = magnitude_of(code);
-
     uint32_t increment = tapered(magnitude, (THRESHOLD_ONE - threshold) << (places - THRESHOLD_BITS));
-    uint32_t rounded = ((uint32_t)lesser(magnitude, most) + increment) & (0 - tapered(magnitude, 1u << places));
-    int32_t held = lesser(greater((int32_t)rounded, least), most);
-    uint32_t fields = (uint16_t)hifloat8_fields((int16_t)((held >> places) - 8 * EXPONENT_BIAS));
+    uint32_t rounded = ((uint32_t)magnitude + increment) & (0 - tapered(magnitude, UINT32_C(1) << places));
+    return greater(as_signed(rounded), power_of_two(LEAST_HIFLOAT8_EXPONENT));
+}
 
-    /* In the binade under the least number the hidden bit is lost too. Anything lower is zero, which has no sign. */
-    int32_t zero_below = least - 2 * BINADE + greater((int32_t)threshold * (2 * BINADE / THRESHOLD_ONE), BINADE);
-    bool is_nan = magnitude > rules.nan_above;
-    uint32_t number = kept_if((magnitude >= zero_below) & !is_nan, fields | (code >> 24 & 0x80));
+/* To nearest, with ties away from zero. Zero has no sign. */
+INLINED uint8_t hifloat8_code(asim_narrowing_rules rules, uint32_t code)
+{
+    int32_t magnitude = magnitude_of(code);
+    int32_t rounded = rounded_by_threshold(lesser(magnitude, hifloat8_ceiling(rules)), THRESHOLD_HALF);
+    uint32_t fields = (uint16_t)hifloat8_fields((int16_t)((rounded >> (FRACTION_BITS - 3)) - 8 * EXPONENT_BIAS));
+    bool is_nan = magnitude > rules.nan_above, is_zero = magnitude < power_of_two(LEAST_HIFLOAT8_EXPONENT - 1);
+    uint32_t number = kept_if(!is_zero & !is_nan, fields | (code >> 24 & 0x80));
     return (uint8_t)(number | kept_if(is_nan, (uint32_t)rules.nan_code));
 }
 
-/* `own_threshold` comes from the low bits of the input, as it was before any widening. */
-INLINED uint8_t hybrid_hifloat8_code(asim_narrowing_rules rules, uint32_t code, uint32_t own_threshold)
+/* A float32 code for hifloat8_code to finish. `threshold` comes from the input's low bits before any widening. */
+INLINED uint32_t hybrid_rounded(uint32_t code, uint32_t threshold)
 {
     int32_t magnitude = magnitude_of(code);
+    /* In the binade under the least number the hidden bit is lost too. Anything lower is zero. */
+    int32_t zero_below = power_of_two(LEAST_HIFLOAT8_EXPONENT - 2) +
+                         greater((int32_t)threshold * (2 * BINADE / THRESHOLD_ONE), BINADE);
+    uint32_t rounded = kept_if(magnitude >= zero_below, (uint32_t)rounded_by_threshold(magnitude, threshold));
     bool is_hybrid = is_outside(magnitude, 3) & (magnitude < HIFLOAT8_OVERFLOW);
-    return hifloat8_code(rules, code, THRESHOLD_HALF ^ kept_if(is_hybrid, own_threshold ^ THRESHOLD_HALF));
+    return code ^ kept_if(is_hybrid, rounded ^ (uint32_t)magnitude);
 }
 
 #endif

@@ -34,23 +34,31 @@ INLINED uint32_t directed(asim_narrowing_rules rules, uint32_t code, int bits, i
     return finished(rules, code, (int32_t)((value + increment) >> places | odd), bits);
 }
 
-#define NARROWING_LOOP(name, bytes, result)                                                                      \
-    FOR_EACH_KERNEL(name, (asim_narrowing_rules rules, int64_t count, const void *RESTRICT x, void *RESTRICT y), \
-                    (void)rules; FOR_EACH_LANE(i, count) {                                                       \
-                        uint32_t code = lane_of(x, i, 4);                                                        \
-                        store_code(y, i, bytes, result);                                                         \
-                    })
+#define PARAMETERS (asim_narrowing_rules rules, int64_t count, const void *RESTRICT x, void *RESTRICT y)
+#define BODY(bytes, result)               \
+    (void)rules;                          \
+    FOR_EACH_LANE(i, count) {             \
+        uint32_t code = lane_of(x, i, 4); \
+        store_code(y, i, bytes, result);  \
+    }
+
+#define NARROWING_LOOP(name, bytes, result) FOR_EACH_KERNEL(name, PARAMETERS, BODY(bytes, result))
+
+/* These have their AVX2 and AVX-512 forms in narrowing_x86.h. */
+#define BYTE_FLOAT_LOOP(name, result)                           \
+    OUTLINED void name##_portable PARAMETERS { BODY(1, result) } \
+    KERNEL_TABLE(name, PARAMETERS, name##_portable, asim_##name##_avx2, asim_##name##_avx512)
 
 NARROWING_LOOP(to_float32, 4, magnitude_of(code) > INFINITE_MAGNITUDE ? (uint32_t)ALL_ONES_NAN : code);
 NARROWING_LOOP(to_float16, 2, nearest(rules, code, 16, -14, 10));
 NARROWING_LOOP(to_float16_directed, 2, directed(rules, code, 16, -14, 10));
 NARROWING_LOOP(to_bfloat16, 2, nearest(rules, code, 16, -126, 7));
 NARROWING_LOOP(to_bfloat16_directed, 2, directed(rules, code, 16, -126, 7));
-NARROWING_LOOP(to_e5m2, 1, nearest(rules, code, 8, -14, 2));
-NARROWING_LOOP(to_e4m3, 1, nearest(rules, code, 8, -6, 3));
-NARROWING_LOOP(to_hifloat8, 1, hifloat8_code(rules, code, THRESHOLD_HALF));
-NARROWING_LOOP(to_hifloat8_hybrid, 1, hybrid_hifloat8_code(rules, code, code % THRESHOLD_ONE));
 NARROWING_LOOP(to_int8, 1, (uint8_t)lesser(greater(nearest_int9(code), INT8_MIN), INT8_MAX));
+BYTE_FLOAT_LOOP(to_e5m2, nearest(rules, code, 8, -14, 2));
+BYTE_FLOAT_LOOP(to_e4m3, nearest(rules, code, 8, -6, 3));
+BYTE_FLOAT_LOOP(to_hifloat8, hifloat8_code(rules, code));
+NARROWING_LOOP(round_hybrid, 4, hybrid_rounded(code, code % THRESHOLD_ONE));
 
 static asim_narrowing_rules rules_of(const asim_encoding *encoding)
 {
@@ -72,7 +80,7 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
 
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
 {
-    asim_narrowing narrowing = {NULL, rules_of(encoding), bytes_of(encoding->format)};
+    asim_narrowing narrowing = {NULL, NULL, rules_of(encoding), bytes_of(encoding->format)};
     bool is_usual = encoding->round_mode == nearest_mode_of(encoding->format->dtype);
     switch (encoding->format->dtype) {
     case ASIM_FLOAT32: narrowing.loop = to_float32[kernel]; break;
@@ -80,14 +88,20 @@ asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
     case ASIM_BFLOAT16: narrowing.loop = (is_usual ? to_bfloat16 : to_bfloat16_directed)[kernel]; break;
     case ASIM_FLOAT8_E5M2: narrowing.loop = to_e5m2[kernel]; break;
     case ASIM_FLOAT8_E4M3FN: narrowing.loop = to_e4m3[kernel]; break;
-    case ASIM_HIFLOAT8: narrowing.loop = (is_usual ? to_hifloat8 : to_hifloat8_hybrid)[kernel]; break;
+    case ASIM_HIFLOAT8: narrowing.loop = to_hifloat8[kernel]; break;
     default: narrowing.loop = to_int8[kernel]; break;
     }
+    if (encoding->round_mode == ASIM_HYBRID) narrowing.first_loop = round_hybrid[kernel];
     return narrowing;
 }
 
 void asim_narrow(const asim_narrowing *narrowing, int64_t count, const void *x, void *y)
 {
+    uint32_t rounded[CHUNK];
+    if (narrowing->first_loop) {
+        narrowing->first_loop(narrowing->rules, padded_count(count), x, rounded);
+        x = rounded;
+    }
     int64_t tail = count % GROUP, whole = count - tail;
     if (whole) narrowing->loop(narrowing->rules, whole, x, y);
     if (!tail) return;

@@ -11,8 +11,16 @@ typedef struct {
     uint32_t positive_increment, negative_increment, to_odd;
 } asim_narrowing_rules;
 
+typedef void asim_narrowing_loop(asim_narrowing_rules rules, int64_t count, const void *x, void *y);
+
+#ifdef ASIM_X86_KERNELS
+asim_narrowing_loop asim_to_e5m2_avx2, asim_to_e4m3_avx2, asim_to_hifloat8_avx2;
+asim_narrowing_loop asim_to_e5m2_avx512, asim_to_e4m3_avx512, asim_to_hifloat8_avx512;
+#endif
+
 typedef struct {
-    void (*loop)(asim_narrowing_rules rules, int64_t count, const void *x, void *y);
+    asim_narrowing_loop *first_loop; /* hybrid rounding, to float32 codes; else NULL */
+    asim_narrowing_loop *loop;
     asim_narrowing_rules rules;
     int bytes;
 } asim_narrowing;
@@ -21,7 +29,7 @@ typedef struct {
  * saturation. Hybrid rounding is that of a float32. */
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding);
 
-/* x holds padded_count(count) codes, and y takes `count`. */
+/* x holds padded_count(count) codes, and y takes `count`, which is at most CHUNK if there is a first loop. */
 void asim_narrow(const asim_narrowing *narrowing, int64_t count, const void *x, void *y);
 
 #endif
