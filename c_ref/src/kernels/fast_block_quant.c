@@ -2,6 +2,7 @@
  *
  * A quotient of two float32 numbers is never within 2^-49 of a rounding tie, relatively, so a product by the divisor's
  * reciprocal in double precision rounds to the same float32. Unlike a division, -ffast-math cannot approximate it. */
+#include "dividing_x86.h"
 #include "elementwise.h"
 #include "host_floats.h"
 #include "lanes.h"
@@ -16,12 +17,11 @@ typedef struct {
     int64_t cols, padded_cols;
     asim_narrowing narrowing;
     bool divides;
+    asim_dividing_loop *divide; /* or NULL, to multiply */
     double full_scale, full_scale_reciprocal;
     int32_t least_amax, least_numerator; /* the divider flushes what is below them */
     int32_t cap, min_scale;              /* float32 codes, which are in order unless both are negative */
 } block_plan;
-
-INLINED int source_bytes(int32_t source) { return source == ASIM_FLOAT32 ? 4 : 2; }
 
 /* Raises each block's largest code, less its sign. Codes are in the order of their magnitudes, with NaN above inf. */
 #define LARGEST_LOOP(name, type, magnitude_mask)                                                             \
@@ -51,13 +51,22 @@ INLINED uint32_t scaled(int32_t source, int32_t least_numerator, uint32_t code, 
                     (int32_t least_numerator, int64_t blocks, int64_t cols, const void *RESTRICT x,            \
                      const double *RESTRICT factors, uint32_t *RESTRICT y),                                    \
                     for (int64_t block = 0; block < blocks; block++) FOR_EACH_LANE(i, cols) {                  \
-                        uint32_t code = lane_of(x, block * cols + i, source_bytes(source));                    \
+                        uint32_t code = lane_of(x, block * cols + i, wide_float_bytes(source));                    \
                         y[block * cols + i] = scaled(source, least_numerator, code, factors[block]);           \
                     })
 
 SCALING_LOOP(scale_float16, ASIM_FLOAT16);
 SCALING_LOOP(scale_bfloat16, ASIM_BFLOAT16);
 SCALING_LOOP(scale_float32, ASIM_FLOAT32);
+
+static asim_dividing_loop *const dividing_loops[] = {NULL, X86_ONLY(asim_divide_avx2, asim_divide_avx512)};
+
+static void multiply(const block_plan *plan, int64_t blocks, const void *x, const double *factors, uint32_t *y)
+{
+    int32_t source = plan->source;
+    (source == ASIM_FLOAT16 ? scale_float16 : source == ASIM_BFLOAT16 ? scale_bfloat16 : scale_float32)[plan->kernel](
+        plan->least_numerator, blocks, plan->padded_cols, x, factors, y);
+}
 
 /* Through a volatile, or -ffast-math could drop the rounding, or fold it into the next operation. */
 static int32_t nearest_float32(double value)
@@ -108,7 +117,8 @@ static void quantize_tile(const block_plan *plan, int64_t blocks, int64_t rows, 
     int64_t cols = plan->padded_cols, padded = blocks * cols;
     int32_t kernel = plan->kernel, largest[TILE_GROUPS] = {0};
     int bytes = plan->x_bytes;
-    uint32_t spare[TILE], quotients[TILE];
+    uint32_t spare[TILE];
+    LINE_ALIGNED uint32_t quotients[TILE];
     double factors[TILE_GROUPS];
 
     for (int64_t at = 0; at < rows * stride; at += stride) {
@@ -118,8 +128,8 @@ static void quantize_tile(const block_plan *plan, int64_t blocks, int64_t rows, 
     work_out_scales(plan, blocks, largest, factors, scales);
     for (int64_t at = 0; at < rows * stride; at += stride) {
         const void *row = zero_padded(input_at(x, at, bytes), width, padded, bytes, spare);
-        (plan->source == ASIM_FLOAT16 ? scale_float16 : plan->source == ASIM_BFLOAT16 ? scale_bfloat16 : scale_float32)
-            [kernel](plan->least_numerator, blocks, cols, row, factors, quotients);
+        if (plan->divide) plan->divide(plan->source, blocks, cols, row, scales, quotients);
+        else multiply(plan, blocks, row, factors, quotients);
         asim_narrow(&plan->narrowing, width, quotients, output_at(y, at, 1));
     }
 }
@@ -160,11 +170,12 @@ bool asim_fast_block_quant(int32_t kernel, const asim_chip *chip, const asim_blo
     block_plan plan;
     plan.kernel = kernel;
     plan.source = config->source;
-    plan.x_bytes = source_bytes(config->source);
+    plan.x_bytes = wide_float_bytes(config->source);
     plan.cols = cols;
     plan.padded_cols = padded_count(cols);
     plan.narrowing = asim_narrowing_for(kernel, encoding);
     plan.divides = chip->block_quant_method == ASIM_BLOCK_QUANT_METHOD_DIVIDE;
+    plan.divide = plan.divides ? dividing_loops[kernel] : NULL;
     plan.cap = as_signed(cap);
     plan.min_scale = as_signed(config->min_scale);
 

@@ -31,7 +31,7 @@ bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encodin
         widens = false;
     }
     int x_bytes = bytes_of(asim_format_of(source));
-    uint32_t wide[CHUNK], spare[GROUP];
+    LINE_ALIGNED uint32_t wide[CHUNK], spare[GROUP];
     for (int64_t at = 0, length; at < count; at += length) {
         length = next_chunk(count - at);
         int64_t padded = padded_count(length);

@@ -82,7 +82,7 @@ static void scale_and_narrow(int32_t kernel, const asim_fixpipe_plan *plan, int6
                              const void *words, int word_stride, void *y)
 {
     asim_narrowing narrowing = asim_narrowing_for(kernel, &plan->encoding);
-    uint32_t products[CHUNK], spare_acc[GROUP];
+    LINE_ALIGNED uint32_t products[CHUNK], spare_acc[GROUP];
     uint64_t spare_words[GROUP];
     uint8_t spare_y[GROUP];
     for (int64_t at = 0, length; at < count; at += length) {

@@ -17,10 +17,12 @@ enum {
 #define INLINED static inline __attribute__((always_inline))
 #define OUTLINED static __attribute__((noinline))
 #define RESTRICT __restrict
+#define LINE_ALIGNED __attribute__((aligned(64)))
 #else
 #define INLINED static inline
 #define OUTLINED static
 #define RESTRICT
+#define LINE_ALIGNED
 #endif
 
 /* `name` is an array of loops, indexed by kernel. FOR_EACH_KERNEL also defines them, each as `statement`. */
@@ -53,6 +55,14 @@ INLINED const void *input_at(const void *buffer, int64_t index, int bytes)
 }
 
 INLINED void *output_at(void *buffer, int64_t index, int bytes) { return (uint8_t *)buffer + index * bytes; }
+
+#ifdef ASIM_X86_KERNELS
+/* The address may be past the buffer's end, where a prefetch does no harm but a pointer may not point. */
+INLINED void fetch_ahead(const void *buffer, int64_t bytes)
+{
+    __builtin_prefetch((const void *)((uintptr_t)buffer + (uintptr_t)bytes));
+}
+#endif
 
 /* `count` elements that can be read as `padded`: themselves, or a copy in `spare` that ends in zeros. */
 INLINED const void *zero_padded(const void *elements, int64_t count, int64_t padded, int bytes, void *spare)

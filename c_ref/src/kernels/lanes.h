@@ -51,6 +51,8 @@ INLINED uint32_t widened_float16(uint32_t code)
     return (code & 0x8000) << 16 | wide | kept_if(magnitude >= 0x7C00, INFINITE_MAGNITUDE);
 }
 
+INLINED int wide_float_bytes(int32_t dtype) { return dtype == ASIM_FLOAT32 ? 4 : 2; }
+
 /* The float32 code of a float32, float16 or bfloat16 code. */
 INLINED uint32_t widened(int32_t source, uint32_t code)
 {

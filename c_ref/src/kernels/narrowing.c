@@ -97,7 +97,7 @@ asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
 
 void asim_narrow(const asim_narrowing *narrowing, int64_t count, const void *x, void *y)
 {
-    uint32_t rounded[CHUNK];
+    LINE_ALIGNED uint32_t rounded[CHUNK];
     if (narrowing->first_loop) {
         narrowing->first_loop(narrowing->rules, padded_count(count), x, rounded);
         x = rounded;
