@@ -2,6 +2,8 @@
 
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +12,47 @@ import ascend_sim as sim
 from ascend_sim.dtypes import code_dtype
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.native.binding import chip_struct
+from ascend_sim.threads import thread_count
 from ascend_sim.vectors import bin_file
 from tests import c_requests
 
+SERVER = Path(__file__).with_name("serve_requests.c")
 _INPUTS, _OUTPUTS = 4, 2  # as in serve_requests.c
 
 
-def build(compiler, program):
+def build(compiler, program, flags=("-O3",)):
     """With none of the flags that setup.py adds, as a user would compile the sources. Static, for qemu."""
     library = sim.dpi()
-    sources = [Path(__file__).with_name("serve_requests.c"), *library.root.glob("src/**/*.c")]
-    subprocess.run([compiler, "-O3", "-static", f"-I{library.header.parent}", *sources, "-o", program], check=True)
+
+    def compiled(source):
+        output = program.with_name(f"{source.stem}.o")
+        subprocess.run([compiler, *flags, f"-I{library.header.parent}", "-c", source, "-o", output], check=True)
+        return output
+
+    with ThreadPoolExecutor(thread_count()) as pool:
+        objects = list(pool.map(compiled, [SERVER, *library.root.glob("src/**/*.c")]))
+    subprocess.run([compiler, *flags, "-static", *objects, "-o", program], check=True)
     return program
 
 
-def run_set(command, vector_set, dump, kernel="portable"):
-    """Writes DUMP/CASE/OUTPUT.bin. `command` is the program, after its emulator and that one's options."""
+@contextmanager
+def serving(command, kernel="portable"):
+    """A function from a call to its outputs. `command` is the program, after its emulator and that one's options."""
     with subprocess.Popen([*command, kernel], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield lambda call: c_requests.compute(call, lambda request, *_: _exchange(process, request))
+    assert process.returncode == 0
+
+
+def run_set(command, vector_set, dump, kernel="portable"):
+    """Writes DUMP/CASE/OUTPUT.bin."""
+    with serving(command, kernel) as run:
         for case in vector_set.cases:
             call = case.call()
             (dump / case.name).mkdir(parents=True)
-            for name, codes in c_requests.compute(call, lambda request, *_: _exchange(process, request)).items():
+            for name, codes in run(call).items():
                 (dump / case.name / f"{name}.bin").write_bytes(
                     b"".join(bin_file.encode(codes, call.outputs[name].format))
                 )
-    assert process.returncode == 0
     return dump
 
 

@@ -34,7 +34,7 @@ static void *read_block(void)
     return block;
 }
 
-static asim_status run(void *const *block, void *y, void *scale)
+static asim_status run(int32_t kernel, void *const *block, void *y, void *scale)
 {
     const asim_chip *chip = block[CHIP];
     const void *config = block[CONFIG];
@@ -43,14 +43,16 @@ static asim_status run(void *const *block, void *y, void *scale)
 
 #define SERVE(function, ...) \
     if (!strcmp(block[NAME], #function)) return asim_##function(__VA_ARGS__)
+#define SERVE_ON_KERNEL(function, ...) \
+    if (!strcmp(block[NAME], #function)) return asim_##function##_on(kernel, __VA_ARGS__)
 
-    SERVE(cast, chip, config, n[0], in[0], y);
-    SERVE(trans_quant_param_v2, n[0], n[1], in[0], in[1], y);
-    SERVE(mmad, chip, n[0], n[1], n[2], n[3], n[4], in[0], in[1], in[2], y);
-    SERVE(fixpipe, chip, config, n[0], n[1], in[0], n[2], in[1], y);
-    SERVE(dynamic_block_quant, chip, config, n[0], n[1], n[2], in[0], y, scale);
-    SERVE(conv3d_accumulate, chip, config, 0, ASIM_ALL_POSITIONS, in[0], in[1], in[2], y);
-    SERVE(quant_conv3d, chip, config, n[0], 0, ASIM_ALL_POSITIONS, in[0], in[1], in[2], in[3], y);
+    SERVE_ON_KERNEL(cast, chip, config, n[0], in[0], y);
+    SERVE_ON_KERNEL(trans_quant_param_v2, n[0], n[1], in[0], in[1], y);
+    SERVE_ON_KERNEL(mmad, chip, n[0], n[1], n[2], n[3], n[4], in[0], in[1], in[2], y);
+    SERVE_ON_KERNEL(fixpipe, chip, config, n[0], n[1], in[0], n[2], in[1], y);
+    SERVE_ON_KERNEL(dynamic_block_quant, chip, config, n[0], n[1], n[2], in[0], y, scale);
+    SERVE_ON_KERNEL(conv3d_accumulate, chip, config, 0, ASIM_ALL_POSITIONS, in[0], in[1], in[2], y);
+    SERVE_ON_KERNEL(quant_conv3d, chip, config, n[0], 0, ASIM_ALL_POSITIONS, in[0], in[1], in[2], in[3], y);
     SERVE(shlo_quantize, config, n[0], in[0], n[1], n[2], y, NULL);
     SERVE(shlo_dequantize, config, n[0], in[0], n[1], n[2], y, NULL);
     SERVE(ngraph_quantize, config, n[0], in[0], n[1], in[1], in[2], in[3], y, NULL);
@@ -59,16 +61,24 @@ static asim_status run(void *const *block, void *y, void *scale)
     return ASIM_BAD_VALUE;
 }
 
+static int32_t kernel_named(const char *name)
+{
+    if (!strcmp(name, "portable")) return ASIM_KERNEL_PORTABLE;
+    if (!strcmp(name, "avx2")) return ASIM_KERNEL_AVX2;
+    if (strcmp(name, "avx512")) fail("usage", "serve_requests portable|avx2|avx512");
+    return ASIM_KERNEL_AVX512;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 2 || strcmp(argv[1], "portable")) fail("usage", "serve_requests portable");
+    int32_t kernel = kernel_named(argc == 2 ? argv[1] : "");
     while (ungetc(getchar(), stdin) != EOF) {
         void *block[BLOCKS], *output[OUTPUTS];
         for (int i = 0; i < BLOCKS; i++) block[i] = read_block();
         const int64_t *sizes = block[OUTPUT_SIZES];
         for (int i = 0; i < OUTPUTS; i++) output[i] = allocate(sizes[i]);
 
-        asim_status status = run(block, output[0], output[1]);
+        asim_status status = run(kernel, block, output[0], output[1]);
         if (status != ASIM_OK) fail(block[NAME], asim_status_text(status));
 
         for (int i = 0; i < OUTPUTS; i++) {

@@ -6,6 +6,7 @@ import ascend_sim as sim
 from ascend_sim.ops import OPERATORS
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
+from tests.native.elementwise_calls import assert_gives_the_models_bits
 from tests.tools import require_tool
 
 
@@ -26,3 +27,8 @@ def test_every_operator_gives_the_same_bits(emulated, suite, request, tmp_path):
     assert {case.op for case in vector_set.cases} == set(OPERATORS)
     result = sim.check(vector_set.folder, got=other_cpu.run_set(emulated, vector_set, tmp_path))
     assert result.exit_code == 0, str(result)
+
+
+def test_every_element_wise_loop_gives_the_same_bits(emulated):
+    with other_cpu.serving(emulated) as run:
+        assert_gives_the_models_bits(run)

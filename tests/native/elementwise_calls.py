@@ -1,19 +1,20 @@
 """Calls that reach every loop of the element-wise kernels, and a way to run one on buffers of the test's own."""
 
 import functools
+from contextlib import nullcontext
 
 import numpy as np
 
 from ascend_sim import native
 from ascend_sim.chips import ASCEND910B, ASCEND950, FIXPIPE_MODES
-from ascend_sim.dtypes import code_dtype, from_codes
+from ascend_sim.dtypes import code_dtype, codes_of, from_codes
 from ascend_sim.formats import FLOAT32, format_named
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
 from ascend_sim.ops import bind
 from ascend_sim.ops.casting import round_modes
 from tests import c_requests
-from tests.calls import choose, tensor, words
+from tests.calls import assert_same_codes, choose, tensor, words
 
 KERNELS = native.kernels()
 LENGTHS = (1, 3, 15, 16, 17, 31, 33, 63, 64, 65, 127, 128, 129, 511, 512, 513, 577, 1025, 2049, 4161)
@@ -88,7 +89,38 @@ def block_quants(rng, length):
         yield bind("dynamic_block_quant", {"x": tensor(rng, source, shape)}, attrs, chip)
 
 
+def blocks_of_every_size(rng, source, cols):
+    """A block for each exponent and for the special values, whose other elements lie within reach of the largest."""
+    largest = codes_of(every_code(source))[: 1 << 15 : 32] if source.bits == 16 else np.arange(0, 1 << 31, 1 << 21)
+    largest = largest.astype(np.int64)[:, None]
+    largest += rng.integers(0, largest[1], largest.shape) * rng.integers(0, 2, largest.shape)
+    below = rng.integers(0, 1 << (source.bits - 3), (len(largest), cols)) >> rng.integers(0, 6, cols)
+    below[:, 0] = 0
+    signs = rng.integers(0, 2, below.shape) << (source.bits - 1)
+    return from_codes((np.maximum(largest - below, 0) | signs).astype(code_dtype(source)), source)
+
+
 FAMILIES = (casts, packings, fixpipes, block_quants)
+
+
+@functools.cache
+def samples():
+    """Calls with the model's outputs, on data where a host's rounding, flushing or approximate division would show."""
+    rng = np.random.default_rng(7)
+    calls = [call for family in FAMILIES for call in family(rng, 700)]
+    floats = rng.choice(float32_boundaries(), (8, 512))
+    calls += [bind("cast", {"x": floats}, attrs, ASCEND950) for attrs in cast_attributes(FLOAT32)]
+    for chip, mode, attrs in fixpipe_modes():
+        inputs = {"acc": floats.view(mode.source), "scale": words(rng, 512) if mode.scaled else None}
+        calls.append(bind("fixpipe", inputs, attrs, chip))
+    for chip, source, attrs in block_quant_modes():
+        calls.append(bind("dynamic_block_quant", {"x": blocks_of_every_size(rng, source, 128)[::3]}, attrs, chip))
+    return [(call, call.run("numpy")) for call in calls]
+
+
+def assert_gives_the_models_bits(run):
+    for call, expected in samples():
+        assert_same_codes(call, run(call), expected)
 
 
 def _misaligned(size, skew):
@@ -98,7 +130,7 @@ def _misaligned(size, skew):
     return whole[start : start + size], whole
 
 
-def run_guarded(call, kernel, skew):
+def run_guarded(call, kernel, skew, surrounding=nullcontext):
     """The call's outputs, from the C on misaligned buffers. Nothing else may be written."""
 
     def serve(request, *_):
@@ -119,7 +151,9 @@ def run_guarded(call, kernel, skew):
         if request.function == "fixpipe":  # the number of words follows the accumulator
             arguments[2:4] = arguments[3], arguments[2]
         function = getattr(lib, f"asim_{request.function}_on")
-        status = function(constant("kernel", kernel), *setup, *arguments, *(ffi.from_buffer(y) for y, _ in outputs))
+        arguments = [constant("kernel", kernel), *setup, *arguments, *(ffi.from_buffer(y) for y, _ in outputs)]
+        with surrounding():
+            status = function(*arguments)
         assert status == lib.ASIM_OK
 
         results = []

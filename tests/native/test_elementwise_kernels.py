@@ -1,11 +1,13 @@
 """Each element-wise kernel, and the general code beside it, gives the model's bits."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ascend_sim import threads
+from ascend_sim import model, threads
 from ascend_sim.chips import ASCEND950
-from ascend_sim.dtypes import code_dtype, codes_of, from_codes
+from ascend_sim.dtypes import from_codes
 from ascend_sim.formats import FLOAT32, INT32, format_named
 from ascend_sim.native import elementwise
 from ascend_sim.ops import bind
@@ -17,6 +19,7 @@ from tests.native.elementwise_calls import (
     LENGTHS,
     MIN_SCALES,
     block_quant_modes,
+    blocks_of_every_size,
     cast_attributes,
     every_code,
     fixpipe_modes,
@@ -29,6 +32,9 @@ def assert_kernels_match_the_model(call):
     expected = call.run("numpy")
     for kernel in KERNELS:
         assert_same_codes(call, call.run(f"c-{kernel}"), expected)
+    # Any other reading selects the general code, and this one changes nothing but a convolution.
+    general = call.under(call.chip.with_readings(merged_group_nan="contained"))
+    assert_same_codes(call, general.run("c-portable"), expected)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -114,23 +120,25 @@ def test_every_fixpipe_mode_on_accumulators_of_every_size():
                 assert_kernels_match_the_model(bind("fixpipe", inputs, attrs | flags, chip))
 
 
-def _blocks_of_every_size(rng, source, cols):
-    """A block for each exponent and for the special values, whose other elements lie within reach of the largest."""
-    largest = codes_of(every_code(source))[: 1 << 15 : 32] if source.bits == 16 else np.arange(0, 1 << 31, 1 << 21)
-    largest = largest.astype(np.int64)[:, None]
-    largest += rng.integers(0, largest[1], largest.shape) * rng.integers(0, 2, largest.shape)
-    below = rng.integers(0, 1 << (source.bits - 3), (len(largest), cols)) >> rng.integers(0, 6, cols)
-    below[:, 0] = 0
-    signs = rng.integers(0, 2, below.shape) << (source.bits - 1)
-    return from_codes((np.maximum(largest - below, 0) | signs).astype(code_dtype(source)), source)
-
-
 def test_block_quantization_at_every_size_of_block_maximum():
     rng = np.random.default_rng(6)
     for chip, source, attrs in block_quant_modes():
         cols = min(chip.features.block_quant.col_block_sizes)
-        x = _blocks_of_every_size(rng, source, cols)
+        x = blocks_of_every_size(rng, source, cols)
         for min_scale in MIN_SCALES:
             sizes = {"col_block_size": cols, "min_scale": min_scale}
             rows = x if min_scale is MIN_SCALES[0] else x[::12]
             assert_kernels_match_the_model(bind("dynamic_block_quant", {"x": rows}, attrs | sizes, chip))
+
+
+@pytest.mark.parametrize(("rows", "cols"), [(1, 1), (3, 7), (1, 100), (2, 320), (1, 1024), (5, 1025)])
+def test_blocks_and_full_scales_that_only_the_c_accepts(rows, cols):
+    rng = np.random.default_rng(8)
+    for chip, source, attrs in block_quant_modes():
+        call = bind("dynamic_block_quant", {"x": tensor(rng, source, (2, 4, 2100))}, attrs, chip)
+        plan = replace(call.plan, block_rows=rows, block_cols=cols, full_scale=int(rng.integers(1, 1 << 16)))
+        expected = dict(zip(call.outputs, model.dynamic_block_quant(plan, call.codes("x")), strict=True))
+        for kernel in KERNELS:
+            y, scale = elementwise.dynamic_block_quant(plan, call.codes("x"), kernel=kernel)
+            assert np.array_equal(y, expected["y"])
+            assert np.array_equal(scale, expected["scale"])

@@ -1,7 +1,8 @@
 /* DynamicBlockQuant on the default readings, where a quotient is correctly rounded.
  *
  * A quotient of two float32 numbers is never within 2^-49 of a rounding tie, relatively, so a product by the divisor's
- * reciprocal in double precision rounds to the same float32. Unlike a division, -ffast-math cannot approximate it. */
+ * reciprocal in double precision rounds to the same float32. Unlike a division in C, -ffast-math cannot approximate
+ * it. AVX2 and AVX-512 divide the elements in assembly instead. */
 #include "dividing_x86.h"
 #include "elementwise.h"
 #include "host_floats.h"
@@ -46,13 +47,13 @@ INLINED uint32_t scaled(int32_t source, int32_t least_numerator, uint32_t code, 
     return as_code((float)((double)as_float(x) * factor));
 }
 
-#define SCALING_LOOP(name, source)                                                                             \
-    FOR_EACH_KERNEL(name,                                                                                      \
-                    (int32_t least_numerator, int64_t blocks, int64_t cols, const void *RESTRICT x,            \
-                     const double *RESTRICT factors, uint32_t *RESTRICT y),                                    \
-                    for (int64_t block = 0; block < blocks; block++) FOR_EACH_LANE(i, cols) {                  \
-                        uint32_t code = lane_of(x, block * cols + i, wide_float_bytes(source));                    \
-                        y[block * cols + i] = scaled(source, least_numerator, code, factors[block]);           \
+#define SCALING_LOOP(name, source)                                                                   \
+    FOR_EACH_KERNEL(name,                                                                            \
+                    (int32_t least_numerator, int64_t blocks, int64_t cols, const void *RESTRICT x,  \
+                     const double *RESTRICT factors, uint32_t *RESTRICT y),                          \
+                    for (int64_t block = 0; block < blocks; block++) FOR_EACH_LANE(i, cols) {        \
+                        uint32_t code = lane_of(x, block * cols + i, wide_float_bytes(source));      \
+                        y[block * cols + i] = scaled(source, least_numerator, code, factors[block]); \
                     })
 
 SCALING_LOOP(scale_float16, ASIM_FLOAT16);

@@ -2,8 +2,8 @@
 #include "elementwise.h"
 #include "hifloat8_lanes.h"
 
-#define WIDENING_LOOP(name, source)                                                  \
-    FOR_EACH_KERNEL(name, (int64_t count, const void *RESTRICT x, void *RESTRICT y), \
+#define WIDENING_LOOP(name, source)                                                                 \
+    FOR_EACH_KERNEL(name, (int64_t count, const void *RESTRICT x, void *RESTRICT y),                \
                     FOR_EACH_LANE(i, count) store_code(y, i, 4, widened(source, lane_of(x, i, 2))))
 
 WIDENING_LOOP(widen_float16, ASIM_FLOAT16);
@@ -19,10 +19,12 @@ FOR_EACH_KERNEL(float16_to_hybrid,
                 (asim_narrowing_rules rules, int64_t count, const void *RESTRICT x, void *RESTRICT y),
                 (void)rules; FOR_EACH_LANE(i, count) store_code(y, i, 4, hybrid_of_float16(lane_of(x, i, 2))));
 
-bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encoding, int64_t count, const void *x, void *y)
+bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encoding, int64_t count, const void *x,
+                    void *y)
 {
     int32_t target = encoding->format->dtype;
-    if (!is_among(source, WIDE_FLOATS) || !is_among(target, WIDE_FLOATS | BYTE_FLOATS) || source == target) return false;
+    if (!is_among(source, WIDE_FLOATS) || !is_among(target, WIDE_FLOATS | BYTE_FLOATS) || source == target)
+        return false;
 
     asim_narrowing narrowing = asim_narrowing_for(kernel, encoding);
     bool widens = source != ASIM_FLOAT32;
@@ -42,7 +44,7 @@ bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encodin
     return true;
 }
 
-INLINED void look_up(const uint32_t *RESTRICT table, int64_t count, const void *RESTRICT x, int y_bytes, void *RESTRICT y)
+INLINED void look_up(const uint32_t *table, int64_t count, const void *x, int y_bytes, void *RESTRICT y)
 {
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, table[lane_of(x, i, 1)]);
 }

@@ -38,18 +38,18 @@ INLINED uint8_t byte_of(uint32_t scaled, uint64_t word)
     return (uint8_t)lesser(greater(nearest_int9(scaled) + offset, least), least + UINT8_MAX);
 }
 
-#define LOOP_WITH_STRIDE(stride, bytes, result)  \
-    FOR_EACH_LANE(i, count) {                    \
-        uint32_t code = lane_of(x, i, 4);        \
+#define LOOP_WITH_STRIDE(stride, bytes, result)    \
+    FOR_EACH_LANE(i, count) {                      \
+        uint32_t code = lane_of(x, i, 4);          \
         uint64_t word = word_of(words, i, stride); \
-        store_code(y, i, bytes, result);         \
+        store_code(y, i, bytes, result);           \
     }
 
-#define FIXPIPE_LOOP(name, bytes, result)                                                                     \
-    FOR_EACH_KERNEL(name,                                                                                     \
-                    (uint32_t relu, int64_t count, const void *RESTRICT x, const void *RESTRICT words,        \
-                     int word_stride, void *RESTRICT y),                                                      \
-                    (void)relu;                                                                               \
+#define FIXPIPE_LOOP(name, bytes, result)                                                                        \
+    FOR_EACH_KERNEL(name,                                                                                        \
+                    (uint32_t relu, int64_t count, const void *RESTRICT x, const void *RESTRICT words,           \
+                     int word_stride, void *RESTRICT y),                                                         \
+                    (void)relu;                                                                                  \
                     if (word_stride) LOOP_WITH_STRIDE(1, bytes, result) else LOOP_WITH_STRIDE(0, bytes, result))
 
 FIXPIPE_LOOP(shift_int32, 4, shifted(code, word));
@@ -89,7 +89,8 @@ static void scale_and_narrow(int32_t kernel, const asim_fixpipe_plan *plan, int6
         length = next_chunk(count - at);
         int64_t padded = padded_count(length);
         const void *chunk = zero_padded(input_at(acc, at, 4), length, padded, 4, spare_acc);
-        const void *its_words = word_stride ? zero_padded(input_at(words, at, 8), length, padded, 8, spare_words) : words;
+        const void *its_words =
+            word_stride ? zero_padded(input_at(words, at, 8), length, padded, 8, spare_words) : words;
         void *output = output_at(y, at, narrowing.bytes);
 
         scale(kernel, plan, padded, chunk, its_words, word_stride, products);

@@ -27,7 +27,7 @@ enum {
 
 /* `name` is an array of loops, indexed by kernel. FOR_EACH_KERNEL also defines them, each as `statement`. */
 #ifdef ASIM_X86_KERNELS
-#define KERNEL_TABLE(name, parameters, portable, avx2, avx512) \
+#define KERNEL_TABLE(name, parameters, portable, avx2, avx512)       \
     static void(*const name[]) parameters = {portable, avx2, avx512}
 #define X86_ONLY(...) __VA_ARGS__
 #else

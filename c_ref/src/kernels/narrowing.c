@@ -45,8 +45,8 @@ INLINED uint32_t directed(asim_narrowing_rules rules, uint32_t code, int bits, i
 #define NARROWING_LOOP(name, bytes, result) FOR_EACH_KERNEL(name, PARAMETERS, BODY(bytes, result))
 
 /* These have their AVX2 and AVX-512 forms in narrowing_x86.h. */
-#define BYTE_FLOAT_LOOP(name, result)                           \
-    OUTLINED void name##_portable PARAMETERS { BODY(1, result) } \
+#define BYTE_FLOAT_LOOP(name, result)                                                         \
+    OUTLINED void name##_portable PARAMETERS { BODY(1, result) }                              \
     KERNEL_TABLE(name, PARAMETERS, name##_portable, asim_##name##_avx2, asim_##name##_avx512)
 
 NARROWING_LOOP(to_float32, 4, magnitude_of(code) > INFINITE_MAGNITUDE ? (uint32_t)ALL_ONES_NAN : code);

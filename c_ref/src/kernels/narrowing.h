@@ -1,4 +1,4 @@
-/* The last loop of each element-wise kernel: from float32 codes to the target's. It needs no host rounding. */
+/* The last step of a cast, the Fixpipe and block quantization: from float32 codes to the target's. */
 #ifndef ASIM_KERNELS_NARROWING_H
 #define ASIM_KERNELS_NARROWING_H
 

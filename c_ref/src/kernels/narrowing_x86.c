@@ -36,8 +36,16 @@ TARGET_AVX2 INLINED __m256i in_order_avx2(__m256i bytes)
 typedef __m512i vector_avx512;
 
 TARGET_AVX512 INLINED __m512i table_avx512(__m128i bytes) { return _mm512_maskz_broadcast_i32x4(0xFFFF, bytes); }
-TARGET_AVX512 INLINED __m512i lower_quads_avx512(__m512i a, __m512i b) { return _mm512_maskz_unpacklo_epi64(0xFF, a, b); }
-TARGET_AVX512 INLINED __m512i upper_quads_avx512(__m512i a, __m512i b) { return _mm512_maskz_unpackhi_epi64(0xFF, a, b); }
+
+TARGET_AVX512 INLINED __m512i lower_quads_avx512(__m512i a, __m512i b)
+{
+    return _mm512_maskz_unpacklo_epi64(0xFF, a, b);
+}
+
+TARGET_AVX512 INLINED __m512i upper_quads_avx512(__m512i a, __m512i b)
+{
+    return _mm512_maskz_unpackhi_epi64(0xFF, a, b);
+}
 
 TARGET_AVX512 INLINED __m512i where_less_avx512(__m512i a, __m512i b, __m512i yes, __m512i no)
 {

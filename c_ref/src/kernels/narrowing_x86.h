@@ -1,7 +1,8 @@
 /* Narrowing to the 8-bit floats in lanes of 16 and 8 bits, with byte shuffles for tables. Compilers find neither.
  *
  * narrowing_x86.c includes this once for each vector width, after it has defined VECTOR_BYTES, TARGET, SIZED(name) for
- * a name of that width, MM(name) for its intrinsic, and the functions that differ between the widths. */
+ * a name of that width, MM(name) for its intrinsic, and the functions that differ between the widths. The four macros
+ * are undefined at the end. */
 
 #define VECTOR SIZED(vector)
 
@@ -20,7 +21,8 @@ TARGET INLINED VECTOR SIZED(top_halves)(const void *x, int64_t at)
 TARGET INLINED VECTOR SIZED(magnitudes)(VECTOR halves) { return halves & MM(set1_epi16)(INT16_MAX); }
 
 /* Gives codes their signs, clears those that are not `kept`, and replaces those of NaN. */
-TARGET INLINED VECTOR SIZED(finished)(asim_narrowing_rules rules, VECTOR first, VECTOR second, VECTOR codes, VECTOR kept)
+TARGET INLINED VECTOR SIZED(finished)(asim_narrowing_rules rules, VECTOR first, VECTOR second, VECTOR codes,
+                                      VECTOR kept)
 {
     VECTOR nan_above = MM(set1_epi16)((int16_t)(rules.nan_above >> 16));
     VECTOR excess = MM(packs_epi16)(MM(subs_epu16)(SIZED(magnitudes)(first), nan_above),
@@ -54,7 +56,7 @@ TARGET INLINED VECTOR SIZED(ocp_bytes)(asim_narrowing_rules rules, VECTOR first,
     return SIZED(finished)(rules, first, second, codes, MM(set1_epi8)(-1));
 }
 
-/* table[index], for indexes up to 15; `beyond` for greater ones. */
+/* table[index], for indexes from 0 to 15; `beyond` for greater ones. */
 TARGET INLINED VECTOR SIZED(looked_up)(__m128i table, VECTOR index, VECTOR beyond)
 {
     return SIZED(where_less)(index, MM(set1_epi8)(16), MM(shuffle_epi8)(SIZED(table)(table), index), beyond);
@@ -94,14 +96,14 @@ TARGET INLINED VECTOR SIZED(hifloat8_bytes)(asim_narrowing_rules rules, VECTOR f
     return SIZED(finished)(rules, first, second, codes, kept);
 }
 
-#define BYTE_FLOAT_LOOP(name, result)                                                               \
-    TARGET void SIZED(name)(asim_narrowing_rules rules, int64_t count, const void *x, void *y)      \
-    {                                                                                               \
-        for (int64_t at = 0; at < count; at += VECTOR_BYTES) {                                      \
+#define BYTE_FLOAT_LOOP(name, result)                                                                      \
+    TARGET void SIZED(name)(asim_narrowing_rules rules, int64_t count, const void *x, void *y)             \
+    {                                                                                                      \
+        for (int64_t at = 0; at < count; at += VECTOR_BYTES) {                                             \
             VECTOR first = SIZED(top_halves)(x, at), second = SIZED(top_halves)(x, at + VECTOR_BYTES / 2); \
-            VECTOR codes = SIZED(in_order)(result);                                                 \
-            memcpy(output_at(y, at, 1), &codes, sizeof codes);                                      \
-        }                                                                                           \
+            VECTOR codes = SIZED(in_order)(result);                                                        \
+            memcpy(output_at(y, at, 1), &codes, sizeof codes);                                             \
+        }                                                                                                  \
     }
 
 BYTE_FLOAT_LOOP(asim_to_e5m2, SIZED(ocp_bytes)(rules, first, second, -14, 2))
