@@ -3,7 +3,7 @@
  * To use it, build with the flags that `ascend-sim dpi --cflags --libs` prints. Or compile every .c file under src/,
  * as C or as C++, with this folder on the include path. That needs no library but libc and no special flags. The
  * host cannot decide a bit: the general code works in integers, and a kernel uses host floats only where the result is
- * exact, or under a control register that it sets itself. The caller's floating-point modes and flags are left as found.
+ * exact, or under a control register that it sets itself. The caller's floating-point modes and flags are kept.
  *
  * What holds for every function:
  * - Values are unsigned codes, never host floats. Arrays are contiguous and row-major, in host byte order, with one

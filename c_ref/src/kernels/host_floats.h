@@ -1,8 +1,8 @@
 /* The host's floats, in IEEE 754's default mode whatever the caller's is.
  *
- * Between the two calls a kernel may use a lone multiplication, conversion or double-precision reciprocal, or a division
- * in assembly. Those leave -ffast-math nothing to fuse, reorder or approximate. The kernel must tell a NaN by its bits,
- * and ignore its sign and payload. */
+ * Between the two calls a kernel may use a lone multiplication, conversion or double-precision reciprocal, or a
+ * division in assembly. Those leave -ffast-math nothing to fuse, reorder or approximate. The kernel must tell a NaN by
+ * its bits, and ignore its sign and payload. */
 #ifndef ASIM_KERNELS_HOST_FLOATS_H
 #define ASIM_KERNELS_HOST_FLOATS_H
 
