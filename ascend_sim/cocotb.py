@@ -25,6 +25,7 @@ from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import open_set
+from ascend_sim.vectors.staging import require_replaceable
 from ascend_sim.vectors.testbench.ports import PORTS, ROUND_MODES, mode_values
 from ascend_sim.verify.checking import check
 from ascend_sim.verify.results import Report
@@ -53,6 +54,8 @@ class _Scoreboard:
         self._op, self._folder, self._dump, self._settled_only = op, Path(folder), Path(dump), settled_only
         if (self._dump / MANIFEST_NAME).exists() or self._dump.resolve().is_relative_to(self._folder.resolve()):
             raise InvalidFile(f"{dump}: the dump would lie in a vector set; name another folder")
+        if self._dump.is_file():
+            raise InvalidFile(f"{dump}: is a file; the dump needs a folder")
         self._results: list[_Results] = []
         self._pending: deque[tuple[_Results, int]] = deque()
         self._observed = self._extra = 0
@@ -179,6 +182,7 @@ class ModelScoreboard(_Scoreboard):
         settled_only: bool = False,
     ) -> None:
         super().__init__(op, out, dump, settled_only)
+        require_replaceable(self._folder)  # now, and not after a long simulation
         self._formats = {name: to_format(dtype, f"the dtype of {name}") for name, dtype in dtypes.items()}
         if not isinstance(at_least, int | np.integer):
             raise InvalidArgument(f"at_least is {at_least!r}; allowed: a number of results")

@@ -49,6 +49,10 @@ def check(vector_set: str, scheduler: str | None, **settings: Any) -> None:
     warn(report.warnings)
     if settings["repro"] and not report.repro:
         warn([f"no case failed with a mismatch, so {settings['repro']} was not written"])
+    if settings["got"] is None:
+        click.echo("no --got: the set itself was verified and recomputed")
+    elif Path(settings["got"], "manifest.json").exists():
+        warn([f"{settings['got']} holds a manifest; if it is a copy of the set, a file that nothing rewrote passes"])
     click.echo(str(report))
     sys.exit(report.exit_code)
 

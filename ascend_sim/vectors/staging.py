@@ -27,13 +27,13 @@ def staged(destination: Path) -> Iterator[Path]:
         raise InvalidFile(
             f"{destination}: a set replaces its whole folder, so it cannot be the current one; name a new folder"
         )
-    _require_replaceable(destination)
+    require_replaceable(destination)
     try:
         with _locked_workspace(destination, target) as workspace:
             fresh = workspace / "new"
             fresh.mkdir()
             yield fresh
-            _require_replaceable(destination)  # again: a file may have been saved there meanwhile
+            require_replaceable(destination)  # again: a file may have been saved there meanwhile
             _swap_in(fresh, target, workspace / "old")
     except OSError as error:
         raise InvalidFile(f"{destination}: cannot be written: {error.strerror or error}; nothing was changed") from None
@@ -91,7 +91,7 @@ def _exchange(first: Path, second: Path) -> bool:
     return renameat2 is not None and renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
 
 
-def _require_replaceable(folder: Path) -> None:
+def require_replaceable(folder: Path) -> None:
     """Only nothing, an empty folder, or a set with no file of anybody else's may be replaced."""
     if not os.path.exists(folder):
         return

@@ -43,6 +43,8 @@ def check(
     With `chip`, the expected bits and the masks are recomputed under that profile.
     With `executor`, each case is a job of its own. The workers must see both folders under the same paths.
     """
+    if lanes is not None and got is None:
+        raise InvalidArgument("lanes describes your hex files, so it needs got")
     opened = open_set(vector_set)
     if not opened.manifest.cases:
         raise InvalidFile(f"{opened.folder}: the set has no case, so there is nothing to check")

@@ -115,3 +115,11 @@ def test_a_report_cannot_overwrite_data_or_another_report(tmp_path):
     assert "data file" in refusal("coverage", golden, "--json", golden / "manifest.json")
     assert "same path" in refusal("check", golden, "--json", tmp_path / "r", "--html", tmp_path / "r")
     assert contents(golden) == before
+
+
+def test_a_check_that_saw_no_device_says_so(tmp_path):
+    for name in ("set", "copy"):
+        command("gen", "smoke", "--op", "mmad", "-o", tmp_path / name)
+    assert "no --got: the set itself" in command("check", tmp_path / "set").stdout
+    assert "if it is a copy of the set" in command("check", tmp_path / "set", "--got", tmp_path / "copy").stderr
+    assert "needs got" in refusal("check", tmp_path / "set", "--lanes", "2")

@@ -148,3 +148,11 @@ def test_arguments_of_the_wrong_type_are_refused_at_once(tmp_path):
 
 def test_the_module_does_not_import_cocotb():
     assert succeed(sys.executable, "-c", "import sys, ascend_sim.cocotb; print('cocotb' in sys.modules)") == "False\n"
+
+
+def test_folders_that_cannot_be_written_are_refused_before_the_simulation(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(sim.InvalidFile, match="not replaced"):
+        ModelScoreboard("cast", {"x": "float32"}, out=tmp_path, dump=tmp_path.with_name("dump"))
+    with pytest.raises(sim.InvalidFile, match="is a file"):
+        ModelScoreboard("cast", {"x": "float32"}, out=tmp_path / "set", dump=notes)
