@@ -142,3 +142,11 @@ def test_blocks_and_full_scales_that_only_the_c_accepts(rows, cols):
             y, scale = elementwise.dynamic_block_quant(plan, call.codes("x"), kernel=kernel)
             assert np.array_equal(y, expected["y"])
             assert np.array_equal(scale, expected["scale"])
+
+
+@pytest.mark.parametrize(("target", "full_scale"), [("int8", 127), ("float8_e4m3fn", 448), ("hifloat8", 32768)])
+def test_a_scale_on_each_side_of_being_flushed(target, full_scale):
+    least_kept = np.float32([full_scale * 2.0**-126]).view(np.uint32)
+    x = from_codes((least_kept + np.arange(-3, 4)[:, None]).astype(np.uint32), FLOAT32)
+    attrs = {"dst_type": target, "round_mode": "round" if target == "hifloat8" else "rint"}
+    assert_kernels_match_the_model(bind("dynamic_block_quant", {"x": x}, attrs, ASCEND950))
