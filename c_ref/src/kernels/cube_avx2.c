@@ -115,7 +115,7 @@ INLINED_AVX2 void sum_whole_products(const uint32_t *rows, const uint32_t *lanes
 
 INLINED_AVX2 __m256 sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth)
 {
-    __m256 products[MAX_BLOCK];
+    __m256 products[FULL_BLOCK];
     __m256i tops[2] = {repeat(LEAST_TOP), repeat(LEAST_TOP)}; /* two chains hide the latency */
     __m256i units[2] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
     for (int k = 0, word = first_value_word(depth); k < depth; k += 2)
@@ -173,7 +173,12 @@ INLINED_AVX2 void multiply_blocks(asim_strip strip, int depth)
                           strip.sums + panel * PANEL_LANES + lane, strip.sum_pitch);
 }
 
-TARGET_AVX2 static void multiply_floats(const asim_strip *strip) { multiply_blocks(*strip, strip->depth); }
+TARGET_AVX2 static void multiply_floats(const asim_strip *strip)
+{
+    if (strip->depth == FULL_BLOCK) multiply_blocks(*strip, FULL_BLOCK);
+    else if (strip->depth == HALF_BLOCK) multiply_blocks(*strip, HALF_BLOCK);
+    else multiply_blocks(*strip, SHORT_BLOCK);
+}
 
 const asim_strip_kernel asim_avx2_floats = {0, pack_avx2_floats, pack_avx2_floats, multiply_floats};
 #endif

@@ -16,7 +16,7 @@
 #include "cube_strip.h"
 
 enum { TAME_OPERAND_EXPONENT = 32, TAME_BIAS_EXPONENT = 64 };
-enum { MAX_BLOCK = 32, BLOCK_MULTIPLE = 4 }; /* the depths that the kernels take */
+enum { FULL_BLOCK = 32, HALF_BLOCK = 16, SHORT_BLOCK = 4 }; /* the depths that the kernels take */
 
 /* A block's words: two float32, the flags, the integers in pairs, and then the values as float32. */
 enum { UNIT_WORD, REACH_WORD, FLAGS_WORD, FIRST_PAIR_WORD };
@@ -88,17 +88,17 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
 {
     const asim_code_layout *layout = packing->layout;
     int64_t pitch = packing->word_pitch;
-    uint32_t *values = words + first_value_word(packing->depth) * pitch;
+    int depth = packing->depth;
+    uint32_t *values = words + first_value_word(depth) * pitch;
     block_survey survey;
     for (int i = 0; i < PANEL_LANES; i++) {
         survey.greatest_code[i] = survey.left_out[i] = survey.peak[i] = 0;
         survey.unit[i] = POWER_OF_TWO(TAME_OPERAND_EXPONENT);
     }
-    for (int k = 0; k < packing->depth; k++) {
-        int32_t codes[PANEL_LANES];
-        read_codes(layout, lines + k * packing->code_pitch, codes);
-        decode_codes(layout, codes, values + k * pitch, &survey);
-    }
+    /* In two passes, since a wide load right after narrow stores would stall. */
+    int32_t codes[FULL_BLOCK][PANEL_LANES];
+    for (int k = 0; k < depth; k++) read_codes(layout, lines + k * packing->code_pitch, codes[k]);
+    for (int k = 0; k < depth; k++) decode_codes(layout, codes[k], values + k * pitch, &survey);
 
     float scale[PANEL_LANES];
     uint32_t reaches[PANEL_LANES], flags[PANEL_LANES], all_flags = 0;
@@ -116,7 +116,7 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
     memcpy(words + UNIT_WORD * pitch, survey.unit, sizeof survey.unit);
     memcpy(words + REACH_WORD * pitch, reaches, sizeof reaches);
     memcpy(words + FLAGS_WORD * pitch, flags, sizeof flags);
-    for (int k = 0; k < packing->depth; k += 2)
+    for (int k = 0; k < depth; k += 2)
         pack_pairs(values + k * pitch, values + (k + 1) * pitch, scale, words + (FIRST_PAIR_WORD + k / 2) * pitch);
     return all_flags;
 }

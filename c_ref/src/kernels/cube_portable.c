@@ -25,9 +25,10 @@ static void add_integer_products(const uint32_t *row, const uint32_t *lanes, con
 {
     float exact[PANEL_LANES] = {0};
     for (int64_t step = 0; step < steps; step++) {
-        const uint32_t *line = lanes + offsets[step];
-        float factor = as_float(row[step * STRIP_ROWS]);
-        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * as_float(line[i]);
+        /* The copy is free, and keeps gcc from fusing two steps into a loop that it cannot vectorise. */
+        float line[PANEL_LANES], factor = as_float(row[step * STRIP_ROWS]);
+        memcpy(line, lanes + offsets[step], sizeof line);
+        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * line[i];
     }
     for (int i = 0; i < PANEL_LANES; i++) sums[i] += (uint32_t)(int32_t)exact[i];
 }
@@ -93,7 +94,7 @@ static void sum_whole_products(const uint32_t *row, const uint32_t *lanes, int64
 static void sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth,
                              block_sums *RESTRICT sums)
 {
-    float products[MAX_BLOCK][PANEL_LANES], top[PANEL_LANES], scale[PANEL_LANES];
+    float products[FULL_BLOCK][PANEL_LANES], top[PANEL_LANES], scale[PANEL_LANES];
     for (int i = 0; i < PANEL_LANES; i++) top[i] = as_float(LEAST_TOP);
     for (int k = 0, word = first_value_word(depth); k < depth; k++, word++)
         for (int i = 0; i < PANEL_LANES; i++) {

@@ -7,6 +7,13 @@
 
 #include "lanes.h"
 
+/* For short loops over vectors, which then stay in registers. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define UNROLLED _Pragma("GCC unroll 32")
+#else
+#define UNROLLED
+#endif
+
 /* A panel is what is packed at once. A strip is packed as lanes too, with PANEL_STEPS of its steps side by side. */
 enum { PANEL_LANES = 32, STRIP_ROWS = 8, PANEL_STEPS = PANEL_LANES / STRIP_ROWS };
 

@@ -123,6 +123,7 @@ INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes
     __m512i dots[STRIP_ROWS][VECTORS];
     for (int row = 0; row < STRIP_ROWS; row++)
         for (int v = 0; v < VECTORS; v++) dots[row][v] = _mm512_setzero_si512();
+    UNROLLED
     for (int word = FIRST_PAIR_WORD; word < first_value_word(depth); word++)
         for (int row = 0; row < STRIP_ROWS; row++)
             for (int v = 0; v < VECTORS; v++)
@@ -137,7 +138,7 @@ INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes
 INLINED_VNNI __m512 sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth)
 {
     enum { CHAINS = 4 }; /* independent of each other, to hide the latency */
-    __m512 products[MAX_BLOCK], tops[CHAINS];
+    __m512 products[FULL_BLOCK], tops[CHAINS];
     __m512i units[CHAINS];
     for (int chain = 0; chain < CHAINS; chain++) {
         tops[chain] = _mm512_setzero_ps();
@@ -204,8 +205,9 @@ INLINED_VNNI void multiply_blocks(asim_strip strip, int depth)
 /* A constant depth lets the compiler keep products in registers. */
 TARGET_AVX512_VNNI static void multiply_floats(const asim_strip *strip)
 {
-    if (strip->depth == MAX_BLOCK) multiply_blocks(*strip, MAX_BLOCK);
-    else multiply_blocks(*strip, strip->depth);
+    if (strip->depth == FULL_BLOCK) multiply_blocks(*strip, FULL_BLOCK);
+    else if (strip->depth == HALF_BLOCK) multiply_blocks(*strip, HALF_BLOCK);
+    else multiply_blocks(*strip, SHORT_BLOCK);
 }
 
 const asim_strip_kernel asim_vnni_floats = {0, pack_vnni_floats, pack_vnni_floats, multiply_floats};

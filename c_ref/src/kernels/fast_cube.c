@@ -76,8 +76,8 @@ bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype
 
 void asim_shorten_blocks(asim_method *method, int64_t lanes)
 {
-    if (!method->is_float || lanes >= method->depth) return;
-    method->depth = (int)rounded_up(lanes, BLOCK_MULTIPLE);
+    if (!method->is_float || lanes > HALF_BLOCK) return;
+    method->depth = lanes > SHORT_BLOCK ? HALF_BLOCK : SHORT_BLOCK;
     method->words = words_in_block(method->depth);
 }
 

@@ -6,15 +6,17 @@
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 256, DEEP_SLAB_BYTES = 384 << 10 };
+/* The lines of b lie too far apart for the CPU to foresee them. */
+enum { LINES_AHEAD = 16 };
 
 typedef struct {
     const asim_method *method;
     const asim_matrices *matrices;
     asim_band band;
-    int64_t slab_lanes, slab_steps, panel_pitch, sum_pitch;
+    int64_t slab_lanes, slab_steps, panel_pitch, sum_pitch, stage_pitch;
     uint32_t *slab, *sums;
     int32_t *offsets;
-    uint8_t *edge, *lane_flags;
+    uint8_t *stage, *lane_flags;
 } workspace;
 
 static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, asim_arena *arena)
@@ -26,14 +28,16 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     bool is_wide = rows <= FEW_ROWS;
     work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), is_wide ? WIDE_LANES : DEEP_LANES);
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
-    work->slab_steps = rounded_up(even_share(steps, max_of(most_steps, 1)), PANEL_STEPS);
-    /* The extra lines keep panels, and rows of sums, from competing for the same sets of the cache. */
+    /* A slab cannot start inside one of a strip's panels and reach into the next. */
+    work->slab_steps = most_steps < PANEL_STEPS ? 1 : rounded_up(even_share(steps, most_steps), PANEL_STEPS);
+    /* The extra lines keep panels and rows from competing for the same sets of the cache. */
     work->panel_pitch = work->slab_steps * method->words * PANEL_LANES + LINE_WORDS;
     work->sum_pitch = work->slab_lanes + LINE_WORDS;
+    work->stage_pitch = work->slab_lanes * work->matrices->bytes + LINE_BYTES;
     work->slab = (uint32_t *)asim_reserve(arena, work->slab_lanes / PANEL_LANES * work->panel_pitch * 4);
     work->sums = (uint32_t *)asim_reserve(arena, work->band.capacity * work->sum_pitch * 4);
     work->offsets = (int32_t *)asim_reserve(arena, work->slab_steps * 4);
-    work->edge = (uint8_t *)asim_reserve(arena, method->depth * PANEL_LANES * work->matrices->bytes);
+    work->stage = (uint8_t *)asim_reserve(arena, method->depth * work->stage_pitch);
     work->lane_flags = (uint8_t *)asim_reserve(arena, work->slab_lanes);
 }
 
@@ -60,31 +64,33 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
     }
 }
 
-/* Whole panels are packed straight from b. The others are first filled up with zeros. */
+INLINED void prefetch(const uint8_t *bytes, int64_t count)
+{
+#ifdef __GNUC__
+    for (int64_t i = 0; i < count; i += LINE_BYTES) __builtin_prefetch(bytes + i, 0, 2);
+#else
+    (void)bytes, (void)count;
+#endif
+}
+
+/* The stage fills b up with zeros to whole panels and steps. */
 static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_column, int64_t columns, uint32_t *words)
 {
     const asim_method *method = work->method;
     const asim_matrices *matrices = work->matrices;
-    int64_t bytes = matrices->bytes, pitch = matrices->n * bytes, edge_pitch = PANEL_LANES * bytes;
-    int64_t k = step * method->depth, lines = min_of(method->depth, matrices->k - k);
-    const uint8_t *codes = (const uint8_t *)matrices->b + k * pitch + first_column * bytes;
-    int64_t whole = lines == method->depth ? columns / PANEL_LANES : 0;
-    asim_packing packing = {&method->lane_layout, method->depth, whole, codes, pitch, words, work->panel_pitch,
-                            PANEL_LANES};
-    uint32_t flags = method->kernel->pack_lanes(&packing);
-
-    packing.panels = 1;
-    packing.codes = work->edge;
-    packing.code_pitch = edge_pitch;
-    for (int64_t column = whole * PANEL_LANES; column < columns; column += PANEL_LANES) {
-        memset(work->edge, 0, (size_t)(method->depth * edge_pitch));
-        for (int64_t line = 0; line < lines; line++)
-            memcpy(work->edge + line * edge_pitch, codes + line * pitch + column * bytes,
-                   (size_t)(min_of(PANEL_LANES, columns - column) * bytes));
-        packing.words = words + column / PANEL_LANES * work->panel_pitch;
-        flags |= method->kernel->pack_lanes(&packing);
+    int64_t bytes = matrices->bytes, pitch = matrices->n * bytes, panels = ceil_divide(columns, PANEL_LANES);
+    for (int64_t line = 0, k = step * method->depth; line < method->depth; line++, k++) {
+        uint8_t *staged = work->stage + line * work->stage_pitch;
+        int64_t present = k < matrices->k ? columns * bytes : 0, missing = panels * PANEL_LANES * bytes - present;
+        if (missing) memset(staged + present, 0, (size_t)missing);
+        if (!present) continue;
+        const uint8_t *codes = (const uint8_t *)matrices->b + k * pitch + first_column * bytes;
+        if (k + LINES_AHEAD < matrices->k) prefetch(codes + LINES_AHEAD * pitch, present);
+        memcpy(staged, codes, (size_t)present);
     }
-    return flags;
+    asim_packing packing = {&method->lane_layout, method->depth, panels, work->stage, work->stage_pitch, words,
+                            work->panel_pitch, PANEL_LANES};
+    return method->kernel->pack_lanes(&packing);
 }
 
 static void start_sums(const workspace *work, const asim_product *part, int64_t rows, int64_t columns)
