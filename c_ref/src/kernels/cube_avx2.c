@@ -69,6 +69,9 @@ const asim_strip_kernel asim_avx2_integers = {2, pack_integers, pack_integers, m
 
 /* ---- Floats ---- */
 
+/* A whole strip's cut products take about as long as those of this many single rows. */
+enum { MANY_ROWS = 5 };
+
 TARGET_AVX2 static uint32_t pack_avx2_floats(const asim_packing *packing) { return pack_floats(packing); }
 
 INLINED_AVX2 __m256i binade_of(__m256 x) { return _mm256_and_si256(_mm256_castps_si256(x), repeat(EXPONENT_FIELD)); }
@@ -98,36 +101,53 @@ INLINED_AVX2 __m256 truncated_after_carry(__m256i units)
     return _mm256_cvtepi32_ps(_mm256_sign_epi32(magnitude, units));
 }
 
+/* The sums of one row over a block: `units` times `unit`. */
+typedef struct {
+    __m256i units;
+    __m256 unit;
+} block_sums;
+
+INLINED_AVX2 __m256 product_of(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int64_t word)
+{
+    return _mm256_mul_ps(load_floats(lanes + word * pitch), repeat_float(row[word * PANEL_LANES]));
+}
+
 INLINED_AVX2 void sum_whole_products(const uint32_t *rows, const uint32_t *lanes, int64_t pitch, int depth,
-                                    __m256 sums[STRIP_ROWS])
+                                     block_sums sums[STRIP_ROWS])
 {
     __m256i dots[STRIP_ROWS];
     for (int row = 0; row < STRIP_ROWS; row++) dots[row] = _mm256_setzero_si256();
-    for (int word = FIRST_PAIR_WORD; word < first_value_word(depth); word++)
+    for (int word = FIRST_PAIR_WORD; word < first_value_word(depth); word++) {
+        __m256i pairs = load(lanes + word * pitch);
         for (int row = 0; row < STRIP_ROWS; row++)
-            dots[row] = add_pair_products(dots[row], load(lanes + word * pitch), repeat(rows[word * PANEL_LANES + row]));
+            dots[row] = add_pair_products(dots[row], pairs, repeat(rows[word * PANEL_LANES + row]));
+    }
     for (int row = 0; row < STRIP_ROWS; row++) {
-        __m256 unit = _mm256_mul_ps(load_floats(lanes + UNIT_WORD * pitch),
-                                    repeat_float(rows[UNIT_WORD * PANEL_LANES + row]));
-        sums[row] = _mm256_mul_ps(truncated(dots[row]), unit);
+        sums[row].units = dots[row];
+        sums[row].unit = product_of(rows + row, lanes, pitch, UNIT_WORD);
     }
 }
 
-INLINED_AVX2 __m256 sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth)
+/* Of `count` rows. It is faster to multiply twice than to store the products. */
+INLINED_AVX2 void sum_cut_products(const uint32_t *rows, int count, const uint32_t *lanes, int64_t pitch, int depth,
+                                   block_sums *sums)
 {
-    __m256 products[FULL_BLOCK];
-    __m256i tops[2] = {repeat(LEAST_TOP), repeat(LEAST_TOP)}; /* two chains hide the latency */
-    __m256i units[2] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
-    for (int k = 0, word = first_value_word(depth); k < depth; k += 2)
-        for (int chain = 0; chain < 2; chain++, word++) {
-            products[k + chain] = _mm256_mul_ps(load_floats(lanes + word * pitch), repeat_float(row[word * PANEL_LANES]));
-            tops[chain] = _mm256_max_epi32(tops[chain], binade_of(products[k + chain]));
-        }
-    __m256 unit = unit_below(_mm256_max_epi32(tops[0], tops[1]));
-    for (int k = 0; k < depth; k += 2)
-        for (int chain = 0; chain < 2; chain++)
-            units[chain] = _mm256_add_epi32(units[chain], in_units(products[k + chain], unit));
-    return _mm256_mul_ps(truncated(_mm256_add_epi32(units[0], units[1])), unit);
+    __m256 unit[STRIP_ROWS];
+    __m256i tops[STRIP_ROWS], units[STRIP_ROWS];
+    for (int row = 0; row < count; row++) tops[row] = repeat(LEAST_TOP);
+    ROLLED
+    for (int word = first_value_word(depth); word < words_in_block(depth); word++)
+        for (int row = 0; row < count; row++)
+            tops[row] = _mm256_max_epi32(tops[row], binade_of(product_of(rows + row, lanes, pitch, word)));
+    for (int row = 0; row < count; row++) {
+        sums[row].unit = unit[row] = unit_below(tops[row]);
+        units[row] = _mm256_setzero_si256();
+    }
+    ROLLED
+    for (int word = first_value_word(depth); word < words_in_block(depth); word++)
+        for (int row = 0; row < count; row++)
+            units[row] = _mm256_add_epi32(units[row], in_units(product_of(rows + row, lanes, pitch, word), unit[row]));
+    for (int row = 0; row < count; row++) sums[row].units = units[row];
 }
 
 INLINED_AVX2 __m256 joined(__m256 c, __m256 sum)
@@ -150,17 +170,21 @@ INLINED_AVX2 unsigned rows_with_cuts(const uint32_t *rows, const uint32_t *lanes
 INLINED_AVX2 void add_block(const uint32_t *rows, int row_count, const uint32_t *lanes, int64_t pitch, int depth,
                            uint32_t *accumulators, int64_t sum_pitch)
 {
-    __m256 sums[STRIP_ROWS];
+    block_sums sums[STRIP_ROWS];
     unsigned cut = rows_with_cuts(rows, lanes, pitch);
-    /* The dot products of a whole tile cost about as much as two sums of cut products. */
-    if (row_count - __builtin_popcount(cut) > 2) sum_whole_products(rows, lanes, pitch, depth, sums);
+    if (__builtin_popcount(cut) < lesser(MANY_ROWS, row_count - 1)) sum_whole_products(rows, lanes, pitch, depth, sums);
     else cut = (1u << row_count) - 1;
-    for (; cut; cut &= cut - 1) {
-        int row = __builtin_ctz(cut);
-        sums[row] = sum_cut_products(rows + row, lanes, pitch, depth);
+    if (__builtin_popcount(cut) >= MANY_ROWS) {
+        sum_cut_products(rows, STRIP_ROWS, lanes, pitch, depth, sums);
+    } else {
+        for (; cut; cut &= cut - 1)
+            sum_cut_products(rows + __builtin_ctz(cut), 1, lanes, pitch, depth, &sums[__builtin_ctz(cut)]);
     }
+    /* Two short loops let more rows overlap than one long one. */
+    __m256 values[STRIP_ROWS];
+    for (int row = 0; row < row_count; row++) values[row] = _mm256_mul_ps(truncated(sums[row].units), sums[row].unit);
     for (int row = 0; row < row_count; row++, accumulators += sum_pitch)
-        store(accumulators, _mm256_castps_si256(joined(load_floats(accumulators), sums[row])));
+        store(accumulators, _mm256_castps_si256(joined(load_floats(accumulators), values[row])));
 }
 
 INLINED_AVX2 void multiply_blocks(asim_strip strip, int depth)

@@ -1,4 +1,10 @@
 /* The Cube's kernels in plain C. Every loop over a panel's lanes is written to be vectorised. */
+
+/* gcc would fuse two steps into one loop, and then fail to vectorise it. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#pragma GCC optimize("no-loop-unroll-and-jam")
+#endif
+
 #include "cube_floats.h"
 
 /* ---- Integers ---- */
@@ -25,10 +31,9 @@ static void add_integer_products(const uint32_t *row, const uint32_t *lanes, con
 {
     float exact[PANEL_LANES] = {0};
     for (int64_t step = 0; step < steps; step++) {
-        /* The copy is free, and keeps gcc from fusing two steps into a loop that it cannot vectorise. */
-        float line[PANEL_LANES], factor = as_float(row[step * STRIP_ROWS]);
-        memcpy(line, lanes + offsets[step], sizeof line);
-        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * line[i];
+        const uint32_t *line = lanes + offsets[step];
+        float factor = as_float(row[step * STRIP_ROWS]);
+        for (int i = 0; i < PANEL_LANES; i++) exact[i] += factor * as_float(line[i]);
     }
     for (int i = 0; i < PANEL_LANES; i++) sums[i] += (uint32_t)(int32_t)exact[i];
 }

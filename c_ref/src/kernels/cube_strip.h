@@ -7,11 +7,13 @@
 
 #include "lanes.h"
 
-/* For short loops over vectors, which then stay in registers. */
+/* For loops where the compiler's own choice would spill registers. */
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define UNROLLED _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
 #else
 #define UNROLLED
+#define ROLLED
 #endif
 
 /* A panel is what is packed at once. A strip is packed as lanes too, with PANEL_STEPS of its steps side by side. */

@@ -94,6 +94,8 @@ const asim_strip_kernel asim_vnni_integers = {QUAD, pack_signed, pack_raised, mu
 
 /* ---- Floats ---- */
 
+enum { MANY_ROWS = 6 };
+
 TARGET_AVX512_VNNI static uint32_t pack_vnni_floats(const asim_packing *packing) { return pack_floats(packing); }
 
 INLINED_VNNI __m512 larger_magnitude(__m512 a, __m512 b) { return _mm512_range_ps(a, b, 0x0B); }
@@ -117,8 +119,19 @@ INLINED_VNNI __m512 from_units(__m512i units, __m512 unit)
     return _mm512_mul_ps(_mm512_cvt_roundepi32_ps(units, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC), unit);
 }
 
+/* The sums of one row and one vector over a block: `units` times `unit`. */
+typedef struct {
+    __m512i units;
+    __m512 unit;
+} block_sums;
+
+INLINED_VNNI __m512 product_of(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int64_t word)
+{
+    return _mm512_mul_ps(load_floats(lanes + word * pitch), repeat_float(row[word * PANEL_LANES]));
+}
+
 INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes, int64_t pitch, int depth,
-                                    __m512 sums[STRIP_ROWS][VECTORS])
+                                     block_sums sums[VECTORS][STRIP_ROWS])
 {
     __m512i dots[STRIP_ROWS][VECTORS];
     for (int row = 0; row < STRIP_ROWS; row++)
@@ -130,39 +143,62 @@ INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes
                 dots[row][v] = _mm512_dpwssd_epi32(dots[row][v], load(lanes + word * pitch + v * WIDTH),
                                                    repeat(rows[word * PANEL_LANES + row]));
     for (int row = 0; row < STRIP_ROWS; row++)
-        for (int v = 0; v < VECTORS; v++)
-            sums[row][v] = from_units(dots[row][v], _mm512_mul_ps(load_floats(lanes + UNIT_WORD * pitch + v * WIDTH),
-                                                                  repeat_float(rows[UNIT_WORD * PANEL_LANES + row])));
+        for (int v = 0; v < VECTORS; v++) {
+            sums[v][row].units = dots[row][v];
+            sums[v][row].unit = product_of(rows + row, lanes + v * WIDTH, pitch, UNIT_WORD);
+        }
 }
 
-INLINED_VNNI __m512 sum_cut_products(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth)
+/* Of one row, whose products stay in registers. */
+INLINED_VNNI void sum_cut_row(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth, block_sums *sums)
 {
     enum { CHAINS = 4 }; /* independent of each other, to hide the latency */
     __m512 products[FULL_BLOCK], tops[CHAINS];
     __m512i units[CHAINS];
-    for (int chain = 0; chain < CHAINS; chain++) {
-        tops[chain] = _mm512_setzero_ps();
-        units[chain] = _mm512_setzero_si512();
+    UNROLLED
+    for (int k = 0; k < depth; k++) {
+        products[k] = product_of(row, lanes, pitch, first_value_word(depth) + k);
+        tops[k % CHAINS] = k < CHAINS ? products[k] : larger_magnitude(tops[k % CHAINS], products[k]);
     }
-    for (int k = 0, word = first_value_word(depth); k < depth; k += CHAINS)
-        for (int chain = 0; chain < CHAINS; chain++, word++) {
-            products[k + chain] = _mm512_mul_ps(load_floats(lanes + word * pitch), repeat_float(row[word * PANEL_LANES]));
-            tops[chain] = larger_magnitude(tops[chain], products[k + chain]);
-        }
     __m512 unit = unit_below(larger_magnitude(larger_magnitude(tops[0], tops[1]), larger_magnitude(tops[2], tops[3])));
-    for (int k = 0; k < depth; k += CHAINS)
-        for (int chain = 0; chain < CHAINS; chain++)
-            units[chain] = _mm512_add_epi32(units[chain], in_units(products[k + chain], unit));
-    return from_units(_mm512_add_epi32(_mm512_add_epi32(units[0], units[1]), _mm512_add_epi32(units[2], units[3])), unit);
+    UNROLLED
+    for (int k = 0; k < depth; k++) {
+        __m512i cut = in_units(products[k], unit);
+        units[k % CHAINS] = k < CHAINS ? cut : _mm512_add_epi32(units[k % CHAINS], cut);
+    }
+    sums->units = _mm512_add_epi32(_mm512_add_epi32(units[0], units[1]), _mm512_add_epi32(units[2], units[3]));
+    sums->unit = unit;
 }
 
-INLINED_VNNI __m512 joined(__m512 c, __m512 sum)
+/* Of every row. It multiplies twice, but never waits, and so takes about as long as MANY_ROWS single rows. */
+INLINED_VNNI void sum_cut_strip(const uint32_t *rows, const uint32_t *lanes, int64_t pitch, int depth,
+                                block_sums sums[STRIP_ROWS])
 {
-    __m512 unit = unit_below(larger_magnitude(c, sum));
+    __m512 tops[STRIP_ROWS], unit[STRIP_ROWS];
+    __m512i units[STRIP_ROWS];
+    for (int row = 0; row < STRIP_ROWS; row++) tops[row] = _mm512_setzero_ps();
+    ROLLED
+    for (int word = first_value_word(depth); word < words_in_block(depth); word++)
+        for (int row = 0; row < STRIP_ROWS; row++)
+            tops[row] = larger_magnitude(tops[row], product_of(rows + row, lanes, pitch, word));
+    for (int row = 0; row < STRIP_ROWS; row++) {
+        sums[row].unit = unit[row] = unit_below(tops[row]);
+        units[row] = _mm512_setzero_si512();
+    }
+    ROLLED
+    for (int word = first_value_word(depth); word < words_in_block(depth); word++)
+        for (int row = 0; row < STRIP_ROWS; row++)
+            units[row] = _mm512_add_epi32(units[row], in_units(product_of(rows + row, lanes, pitch, word), unit[row]));
+    for (int row = 0; row < STRIP_ROWS; row++) sums[row].units = units[row];
+}
+
+INLINED_VNNI __m512 joined(__m512 c, const block_sums *sums)
+{
+    __m512 sum = from_units(sums->units, sums->unit), unit = unit_below(larger_magnitude(c, sum));
     return from_units(_mm512_add_epi32(in_units(c, unit), in_units(sum, unit)), unit);
 }
 
-/* Bit v * STRIP_ROWS + row is set if some lane of that vector may have a product cut. */
+/* Bit v * STRIP_ROWS + row is set if some lane of vector v may have a product cut. */
 INLINED_VNNI unsigned vectors_with_cuts(const uint32_t *rows, const uint32_t *lanes, int64_t pitch)
 {
     __m512i first = load(lanes + REACH_WORD * pitch), second = load(lanes + REACH_WORD * pitch + WIDTH);
@@ -176,21 +212,31 @@ INLINED_VNNI unsigned vectors_with_cuts(const uint32_t *rows, const uint32_t *la
     return _mm512_cmp_ps_mask(products, repeat_float(REACH_LIMIT), _CMP_GE_OQ);
 }
 
+INLINED_VNNI bool dots_pay(int row_count, unsigned cuts)
+{
+    return __builtin_popcount(cuts) < lesser(MANY_ROWS, row_count - 1);
+}
+
 INLINED_VNNI void add_block(const uint32_t *rows, int row_count, const uint32_t *lanes, int64_t pitch, int depth,
                            uint32_t *accumulators, int64_t sum_pitch)
 {
-    __m512 sums[STRIP_ROWS][VECTORS];
-    unsigned cut = vectors_with_cuts(rows, lanes, pitch);
-    /* The dot products of a whole tile cost about as much as three sums of cut products. */
-    if (row_count * VECTORS - __builtin_popcount(cut) > 3) sum_whole_products(rows, lanes, pitch, depth, sums);
-    else cut = ((1u << row_count) - 1) * (1 | 1 << STRIP_ROWS);
-    for (; cut; cut &= cut - 1) {
-        int row = __builtin_ctz(cut) % STRIP_ROWS, v = __builtin_ctz(cut) / STRIP_ROWS;
-        sums[row][v] = sum_cut_products(rows + row, lanes + v * WIDTH, pitch, depth);
+    block_sums sums[VECTORS][STRIP_ROWS];
+    unsigned both = vectors_with_cuts(rows, lanes, pitch), cuts[VECTORS] = {both % (1 << STRIP_ROWS), both >> STRIP_ROWS};
+    if (dots_pay(row_count, cuts[0]) || dots_pay(row_count, cuts[1])) sum_whole_products(rows, lanes, pitch, depth, sums);
+    else cuts[0] = cuts[1] = (1u << row_count) - 1;
+    for (int v = 0; v < VECTORS; v++) {
+        if (__builtin_popcount(cuts[v]) >= MANY_ROWS) {
+            sum_cut_strip(rows, lanes + v * WIDTH, pitch, depth, sums[v]);
+            continue;
+        }
+        for (unsigned left = cuts[v]; left; left &= left - 1)
+            sum_cut_row(rows + __builtin_ctz(left), lanes + v * WIDTH, pitch, depth, &sums[v][__builtin_ctz(left)]);
     }
     for (int row = 0; row < row_count; row++, accumulators += sum_pitch)
-        for (int v = 0; v < VECTORS; v++)
-            _mm512_storeu_ps(accumulators + v * WIDTH, joined(load_floats(accumulators + v * WIDTH), sums[row][v]));
+        for (int v = 0; v < VECTORS; v++) {
+            uint32_t *c = accumulators + v * WIDTH;
+            _mm512_storeu_ps(c, joined(load_floats(c), &sums[v][row]));
+        }
 }
 
 INLINED_VNNI void multiply_blocks(asim_strip strip, int depth)

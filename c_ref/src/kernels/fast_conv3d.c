@@ -36,19 +36,19 @@ bool asim_allocate_fast_conv3d(const asim_convolution *conv, asim_fast_conv3d *f
     return true;
 }
 
-/* The stage is clear, which leaves +0 against the channels of other groups. */
-static void stage_filter(const asim_fast_conv3d *fast, const asim_convolution *conv, int64_t output,
-                         uint8_t *RESTRICT stage)
+/* Adds the interleaved filters of one group to the stage. Against other groups' channels they stay +0. */
+static void stage_group(const asim_fast_conv3d *fast, const asim_convolution *conv, int64_t group)
 {
     int64_t planes = conv->config->kernel_size[0], plane_taps = conv->kernel_volume / planes;
     int64_t depth = fast->method.depth, pitch = fast->band.stage_pitch, slices = fast->listed_slices;
-    int64_t channel = output / conv->group_outputs * conv->group_inputs - conv->first_channel;
-    int64_t slice = channel / depth, k = channel % depth;
-    const uint8_t *weight = conv->filter + output * conv->group_inputs * conv->kernel_volume;
+    int64_t channel = group * conv->group_inputs - conv->first_channel, slice = channel / depth, k = channel % depth;
+    const uint8_t *weights = fast->band.interleaved;
+    uint8_t *stage = fast->band.stage;
     for (int64_t left = conv->group_inputs; left > 0; left--) {
-        for (int64_t plane = 0; plane < planes; plane++) {
+        for (int64_t plane = 0; plane < planes; plane++, weights += plane_taps * STRIP_ROWS) {
             uint8_t *steps = stage + k * pitch + (plane * slices + slice) * plane_taps * STRIP_ROWS;
-            for (int64_t tap = 0; tap < plane_taps; tap++) steps[tap * STRIP_ROWS] = *weight++;
+            for (int64_t tap = 0; tap < plane_taps; tap++)
+                store_code(steps, tap, STRIP_ROWS, load_code(steps, tap, STRIP_ROWS) | load_code(weights, tap, STRIP_ROWS));
         }
         if (++k == depth) {
             k = 0;
@@ -57,14 +57,26 @@ static void stage_filter(const asim_fast_conv3d *fast, const asim_convolution *c
     }
 }
 
+static void stage_strip(const asim_fast_conv3d *fast, const asim_convolution *conv, int64_t first, int64_t end)
+{
+    int64_t length = conv->group_inputs * conv->kernel_volume;
+    asim_clear_stage(&fast->method, &fast->band);
+    for (int64_t output = first, next; output < end; output = next) {
+        int64_t group = output / conv->group_outputs;
+        next = min_of((group + 1) * conv->group_outputs, end);
+        asim_interleave_rows(&fast->method, &fast->band, conv->filter + output * length, length, (int)(output - first),
+                             (int)(next - first));
+        stage_group(fast, conv, group);
+    }
+}
+
 static void pack_band(const asim_fast_conv3d *fast, const asim_convolution *conv, const asim_product *part)
 {
     const asim_band *band = &fast->band;
     int64_t rows = part->end_column - part->first_column;
     for (int64_t strip = 0; strip < rows; strip += STRIP_ROWS) {
-        asim_clear_stage(&fast->method, band);
-        for (int64_t row = strip; row < min_of(strip + STRIP_ROWS, rows); row++)
-            stage_filter(fast, conv, part->first_column + row, band->stage + (row - strip));
+        int64_t first = part->first_column + strip;
+        stage_strip(fast, conv, first, min_of(first + STRIP_ROWS, part->end_column));
         asim_pack_strip(&fast->method, band, strip);
     }
     for (int64_t row = 0; row < rows; row++)

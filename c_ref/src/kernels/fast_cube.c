@@ -112,9 +112,31 @@ void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, a
     band->stage_pitch = rounded_up(lanes, LINE_BYTES) | LINE_BYTES; /* an odd number of lines spreads over the cache */
     int64_t most = clamped(BAND_BYTES / (band->strip_words * 4) * STRIP_ROWS, STRIP_ROWS, BAND_ROWS);
     band->capacity = rounded_up(even_share(rows, most), STRIP_ROWS);
+    int64_t row_bytes = steps * method->depth * method->row_layout.bytes;
+    band->interleaved = (uint8_t *)asim_reserve(arena, STRIP_ROWS * row_bytes);
+    band->zeros = (uint8_t *)asim_reserve(arena, row_bytes);
+    if (band->zeros) memset(band->zeros, 0, (size_t)row_bytes);
     band->stage = (uint8_t *)asim_reserve(arena, method->depth * band->stage_pitch * method->row_layout.bytes);
     band->words = (uint32_t *)asim_reserve(arena, band->capacity / STRIP_ROWS * band->strip_words * 4);
     band->flags = (uint8_t *)asim_reserve(arena, band->capacity);
+}
+
+INLINED void interleave(const void *const rows[STRIP_ROWS], int64_t length, int bytes, void *RESTRICT interleaved)
+{
+    for (int64_t i = 0; i < length; i++)
+        for (int row = 0; row < STRIP_ROWS; row++)
+            store_code(interleaved, i * STRIP_ROWS + row, bytes, load_code(rows[row], i, bytes));
+}
+
+void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length, int first,
+                          int end)
+{
+    int bytes = method->row_layout.bytes;
+    const void *rows[STRIP_ROWS];
+    for (int row = 0; row < STRIP_ROWS; row++)
+        rows[row] = in_range(row, first, end - 1) ? input_at(codes, (row - first) * length, bytes) : band->zeros;
+    if (bytes == 1) interleave(rows, length, 1, band->interleaved);
+    else interleave(rows, length, 2, band->interleaved);
 }
 
 void asim_clear_stage(const asim_method *method, const asim_band *band)

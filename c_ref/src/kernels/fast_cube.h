@@ -39,6 +39,7 @@ bool asim_allocate(asim_arena *arena);
 /* A band is as many rows as are kept packed at once, over the whole of k. */
 typedef struct {
     int64_t steps, capacity;
+    uint8_t *interleaved, *zeros;
     uint8_t *stage; /* one strip's codes: value k of a step of a row is at [k * stage_pitch + step * STRIP_ROWS + row] */
     int64_t stage_pitch;
     uint32_t *words;
@@ -47,6 +48,10 @@ typedef struct {
 } asim_band;
 
 void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
+/* Writes code i of row r at interleaved[i * STRIP_ROWS + r]. The rows from `first` up to `end` lie one after another
+ * in `codes`, and the others are zeros. */
+void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length, int first,
+                          int end);
 void asim_clear_stage(const asim_method *method, const asim_band *band);
 /* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
 void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);

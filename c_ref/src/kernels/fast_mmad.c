@@ -41,26 +41,26 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     work->lane_flags = (uint8_t *)asim_reserve(arena, work->slab_lanes);
 }
 
-INLINED void stage_row(const uint8_t *row, int64_t k, int depth, int bytes, uint8_t *stage, int64_t pitch)
+INLINED void stage_strip(asim_band band, int64_t k, int depth, int bytes)
 {
-    for (int first = 0; first < depth; first++, stage += pitch * bytes)
-        for (int64_t at = first, step = 0; at < k; at += depth, step++)
-            memcpy(stage + step * STRIP_ROWS * bytes, row + at * bytes, (size_t)bytes);
+    for (int line = 0; line < depth; line++)
+        for (int64_t at = line, step = 0; at < k; at += depth, step++)
+            memcpy(output_at(band.stage, line * band.stage_pitch + step * STRIP_ROWS, bytes),
+                   input_at(band.interleaved, at * STRIP_ROWS, bytes), (size_t)(STRIP_ROWS * bytes));
 }
 
 static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
 {
-    const asim_band *band = &work->band;
+    const asim_method *method = work->method;
     int64_t k = work->matrices->k;
-    int bytes = work->matrices->bytes, depth = work->method->depth;
-    for (int64_t strip = 0; strip < rows; strip += STRIP_ROWS) {
-        asim_clear_stage(work->method, band);
-        for (int i = 0; i < min_of(STRIP_ROWS, rows - strip); i++) {
-            const uint8_t *row = (const uint8_t *)work->matrices->a + (first_row + strip + i) * k * bytes;
-            if (bytes == 1) stage_row(row, k, depth, 1, band->stage + i, band->stage_pitch);
-            else stage_row(row, k, depth, 2, band->stage + 2 * i, band->stage_pitch);
-        }
-        asim_pack_strip(work->method, band, strip);
+    int bytes = work->matrices->bytes;
+    asim_clear_stage(method, &work->band);
+    for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
+        const void *codes = input_at(work->matrices->a, (first_row + row) * k, bytes);
+        asim_interleave_rows(method, &work->band, codes, k, 0, (int)min_of(STRIP_ROWS, rows - row));
+        if (bytes == 1) stage_strip(work->band, k, method->depth, 1);
+        else stage_strip(work->band, k, method->depth, 2);
+        asim_pack_strip(method, &work->band, row);
     }
 }
 
