@@ -5,33 +5,43 @@ from typing import Any
 
 import numpy as np
 
+from ascend_sim.native.cube import has_fast_kernels
 from ascend_sim.ops import Call, Piece
+from ascend_sim.ops.backend import MODEL
 from ascend_sim.ops.boxes import crop
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.progress import Advance, ignore
 
 _PIECE_ELEMENTS = 1 << 22
 _PIECE_PRODUCTS = 1 << 30
+_FAST_PIECE_PRODUCTS = 1 << 34  # the fast kernels pack their operands again for each piece
 
 
-def pieces_with_progress(call: Call[Any], advance: Advance, most: int = _PIECE_ELEMENTS) -> Iterator[Piece[Any]]:
+def pieces_with_progress(
+    call: Call[Any], advance: Advance, most: int = _PIECE_ELEMENTS, products: int = _PIECE_PRODUCTS
+) -> Iterator[Piece[Any]]:
     size = call.outputs["y"].size
-    for piece in call.pieces(max(1, min(most, _PIECE_PRODUCTS * size // max(call.work, 1)))):
+    for piece in call.pieces(max(1, min(most, products * size // max(call.work, 1)))):
         yield piece
         advance(piece.call.outputs["y"].size / max(size, 1))
+
+
+def _pieces_for(call: Call[Any], backend: str | None, advance: Advance) -> Iterator[Piece[Any]]:
+    is_fast = backend != MODEL and has_fast_kernels(call.chip)
+    return pieces_with_progress(call, advance, products=_FAST_PIECE_PRODUCTS if is_fast else _PIECE_PRODUCTS)
 
 
 def evaluate(
     call: Call[Any], backend: str | None = None, advance: Advance = ignore, into: Tensors | None = None
 ) -> Tensors:
     """The outputs as codes."""
-    return call.assemble(pieces_with_progress(call, advance), lambda piece: piece.run(backend), into)
+    return call.assemble(_pieces_for(call, backend, advance), lambda piece: piece.run(backend), into)
 
 
 def reevaluate(call: Call[Any], stored: Tensors, backend: str | None, advance: Advance) -> Tensors:
     """As evaluate(), but an output that proves equal to the stored one takes no memory of its own."""
     outputs = dict(stored)
-    for piece in pieces_with_progress(call, advance):
+    for piece in _pieces_for(call, backend, advance):
         for name, codes in piece.computed(lambda part: part.run(backend)).items():
             if not np.array_equal(codes, crop(stored[name], piece.boxes[name])):
                 if outputs[name] is stored[name]:

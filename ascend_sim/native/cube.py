@@ -10,7 +10,7 @@ from ascend_sim.formats import FLOAT32, INT32, UINT64, Format
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import check, chip_struct, constant, output, readable, struct
 from ascend_sim.plans import ConvPlan, MmadPlan
-from ascend_sim.questions import Readings
+from ascend_sim.questions import Accumulators, Readings
 from ascend_sim.threads import over_ranges, thread_count
 
 _PANEL = 32  # the kernels' width in outputs
@@ -18,7 +18,12 @@ _PANEL = 32  # the kernels' width in outputs
 _LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS, _LEAST_GENERAL_PRODUCTS = 1 << 25, 1 << 22, 1 << 19
 # Packing an operand costs about as much as multiplying it this many times.
 _PACKING_PRODUCTS = 32
-_DEFAULT_READINGS = Readings()
+_DEFAULT_ANSWERS = Readings(), Accumulators()
+
+
+def has_fast_kernels(chip: Chip) -> bool:
+    """A guide to the size of pieces of work. The C decides for itself."""
+    return (chip.readings, chip.accumulators) == _DEFAULT_ANSWERS
 
 
 def _accumulator_format(operand: Format) -> Format:
@@ -27,7 +32,7 @@ def _accumulator_format(operand: Format) -> Format:
 
 def _share(chip: Chip, operand: Format, lines: int, across: int, depth: int, work: Callable[[int, int], None]) -> None:
     """Call work(start, stop) on ranges of lines. A line has `across` outputs, each a sum of `depth` products."""
-    if chip.readings != _DEFAULT_READINGS:
+    if not has_fast_kernels(chip):
         products = _LEAST_GENERAL_PRODUCTS
     else:
         products = _LEAST_FLOAT_PRODUCTS if operand.is_float else _LEAST_INTEGER_PRODUCTS

@@ -138,8 +138,8 @@ static void store_output(const void *context, int64_t position, int64_t output, 
 }
 
 /* `fast` may be NULL. */
-static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube, asim_fast_conv3d *fast, const void *bias,
-                      int64_t first, int64_t end)
+static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube, asim_fast_conv3d *fast,
+                      const void *bias, int64_t first, int64_t end)
 {
     int64_t groups = conv->config->groups;
     /* A group that is shielded from the others keeps its lanes in the pack, but runs alone. */

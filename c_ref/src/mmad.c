@@ -49,7 +49,8 @@ asim_status asim_mmad_columns_on(int32_t kernel, const asim_chip *chip, int32_t 
     asim_product product = {&job, fetch_row, fetch_column, store_element, bias, 0, m, first, first + count, k};
     asim_status status = ASIM_OK;
     asim_method method;
-    if (asim_choose_method(kernel, chip, a_dtype, b_dtype, k, bias ? input_at(bias, first, 4) : NULL, count, &method)) {
+    if (asim_choose_method(kernel, chip, a_dtype, b_dtype, k, bias ? input_at(bias, first, 4) : NULL, count, &method) &&
+        asim_repays_packing(&method, m, count)) {
         asim_shorten_blocks(&method, k);
         status = asim_run_fast_mmad(&method, &job, cube, &product);
     } else {

@@ -1,5 +1,8 @@
 """Calls of Mmad and the convolution, with data on both sides of each condition of the fast kernels."""
 
+import functools
+from contextlib import nullcontext
+
 import numpy as np
 
 import ascend_sim as sim
@@ -7,15 +10,19 @@ from ascend_sim.chips import ASCEND910B, ASCEND950
 from ascend_sim.dtypes import code_dtype, from_codes
 from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
 from ascend_sim.model.codec import encode
+from ascend_sim.native._c_ref import ffi, lib
+from ascend_sim.native.binding import chip_struct, constant, struct
 from ascend_sim.ops import bind
 from ascend_sim.ops.conv import CONV_TARGETS
 from ascend_sim.stimulus.numbers import special_codes
+from tests import c_requests
 from tests.calls import assert_same_codes, choose, words
 
 FLOAT_PAIRS = [(E4M3, E4M3), (E4M3, E5M2), (E5M2, E4M3), *((fmt, fmt) for fmt in (E5M2, HIFLOAT8, FLOAT16, BFLOAT16))]
 PAIRS = [(INT8, INT8), (INT4, INT4), *FLOAT_PAIRS]
 # The exponents of the least and greatest values that the kernels take.
 EXPONENTS = {E4M3: (-9, 8), E5M2: (-16, 15), HIFLOAT8: (-22, 15), FLOAT16: (-24, 15), BFLOAT16: (-32, 31)}
+GUARD, GUARD_BYTES = 0xA5, 256
 
 
 def _signs(rng, shape):
@@ -125,7 +132,57 @@ def with_accumulator(call):
     return [call, *call.op.taps(call).values()]
 
 
+@functools.cache
+def samples():
+    """Calls with the model's outputs, on data where a host's rounding, flushing or fusing would show."""
+    rng = np.random.default_rng(9)
+    calls = [mmad_call(rng, pair, 9, 70, 33) for pair in PAIRS for _ in range(8)]
+    calls += [call for fmt in CONV_TARGETS for _ in range(3) for call in with_accumulator(any_conv_call(rng, fmt, 6))]
+    return [(call, call.run("numpy")) for call in calls]
+
+
+def assert_gives_the_models_sums(run):
+    for call, expected in samples():
+        assert_same_codes(call, run(call), expected)
+
+
 def assert_kernels_match_the_model(call):
     expected = call.run("numpy")
     for backend in sim.backends()[1:]:
         assert_same_codes(call, call.run(backend), expected)
+
+
+def misaligned(codes):
+    """A copy at an odd address, and the guarded memory that holds it."""
+    whole = np.full(codes.nbytes + 2 * GUARD_BYTES + 2, GUARD, np.uint8)
+    copy = whole[GUARD_BYTES + (whole.ctypes.data + 1) % 2 :][: codes.nbytes]
+    copy[:] = np.frombuffer(codes.tobytes(), np.uint8)
+    return copy, whole
+
+
+def run_range(call, kernel, first_and_count=None, surrounding=nullcontext):
+    """y after the C has filled in these columns or positions, from misaligned buffers. The rest is GUARD bytes."""
+
+    def serve(request, *_):
+        ((fmt, shape),) = request.outputs
+        blank = np.full((*shape, fmt.bits // 8), GUARD, np.uint8)
+        y, whole = misaligned(blank)
+        inputs = [ffi.NULL if codes is None else ffi.from_buffer(misaligned(codes)[0]) for codes in request.inputs]
+        if request.function == "mmad":
+            function, setup = lib.asim_mmad_columns_on, request.numbers
+            everything = 0, shape[1]
+        else:
+            function, config = getattr(lib, f"asim_{request.function}_on"), struct("asim_conv3d_config")
+            ffi.buffer(config)[:] = np.int32(request.config).tobytes()
+            setup = [config, *request.numbers] if request.function == "quant_conv3d" else [config]
+            everything = 0, lib.ASIM_ALL_POSITIONS
+        arguments = constant("kernel", kernel), chip_struct(request.chip), *setup, *(first_and_count or everything)
+        with surrounding():
+            status = function(*arguments, *inputs, ffi.from_buffer(y))
+        assert status == lib.ASIM_OK
+        result = y.copy().view(f"u{fmt.bits // 8}").reshape(shape)
+        y[:] = GUARD
+        assert (whole == GUARD).all()
+        return [result]
+
+    return c_requests.compute(call, serve)

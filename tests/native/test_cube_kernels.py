@@ -8,11 +8,11 @@ from ascend_sim.chips import ASCEND950
 from ascend_sim.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
 from ascend_sim.native import cube
 from ascend_sim.native._c_ref import ffi, lib
-from ascend_sim.native.binding import chip_struct, constant, struct
+from ascend_sim.native.binding import chip_struct, constant
 from ascend_sim.ops.conv import CONV_TARGETS
-from tests import c_requests
 from tests.calls import assert_same_codes
 from tests.native.cube_calls import (
+    GUARD,
     PAIRS,
     any_conv_call,
     assert_kernels_match_the_model,
@@ -20,12 +20,12 @@ from tests.native.cube_calls import (
     mmad_call,
     mmad_of,
     operand,
+    run_range,
     with_accumulator,
 )
 from tests.native.elementwise_calls import KERNELS
 
 CHIP = chip_struct(ASCEND950)
-GUARD, GUARD_BYTES = 0xA5, 256
 
 
 def names(pair):
@@ -41,7 +41,7 @@ def test_mmad_around_the_sizes_of_a_tile(pair):
 
 
 @pytest.mark.parametrize("fmt", [INT8, E4M3, FLOAT16], ids=str)
-@pytest.mark.parametrize("shape", [(1030, 37, 5), (3, 150, 2100), (17, 1700, 260), (2, 9000, 3)], ids=str)
+@pytest.mark.parametrize("shape", [(1030, 37, 9), (3, 150, 2100), (17, 1700, 260), (2, 9000, 9)], ids=str)
 def test_mmad_of_several_bands_and_slabs(fmt, shape, monkeypatch):
     monkeypatch.setattr(threads, "_cap", 1)
     assert_kernels_match_the_model(mmad_call(np.random.default_rng(2), (fmt, fmt), *shape))
@@ -75,7 +75,7 @@ def test_convolutions_of_any_geometry(fmt):
         pytest.param([(2100, 2, 1, 1, 1), (3, 2, 1, 1, 1)], id="several in the batch"),
         pytest.param([(2, 2, 9, 9, 9), (9, 2, 3, 3, 3)], id="a halo on every axis"),
         pytest.param([(1, 2, 1, 30, 70), (2, 2, 1, 5, 5), (1, 2, 4), (1, 3, 6)], id="phases with shifts"),
-        pytest.param([(1, 3, 1, 3, 4), (530, 3, 1, 2, 2)], id="several bands"),
+        pytest.param([(1, 3, 1, 4, 4), (530, 3, 1, 2, 2)], id="several bands"),
         pytest.param([(1, 37, 1, 6, 9), (37, 1, 1, 3, 3)], id="depthwise with a short last pack"),
         pytest.param([(1, 120, 2, 3, 9), (20, 24, 2, 1, 2)], id="groups across blocks"),
         pytest.param(
@@ -104,37 +104,6 @@ def test_any_number_of_threads(fmt, chip, monkeypatch):
             assert_kernels_match_the_model(call.under(chip))
 
 
-def misaligned(codes):
-    """A copy at an odd address, and the guarded memory that holds it."""
-    whole = np.full(codes.nbytes + 2 * GUARD_BYTES + 2, GUARD, np.uint8)
-    copy = whole[GUARD_BYTES + (whole.ctypes.data + 1) % 2 :][: codes.nbytes]
-    copy[:] = np.frombuffer(codes.tobytes(), np.uint8)
-    return copy, whole
-
-
-def run_range(call, kernel, first, count):
-    """y after the C has filled in these columns or positions, from misaligned buffers. The rest is GUARD bytes."""
-
-    def serve(request, *_):
-        ((fmt, shape),) = request.outputs
-        blank = np.full((*shape, fmt.bits // 8), GUARD, np.uint8)
-        y, whole = misaligned(blank)
-        inputs = [ffi.NULL if codes is None else ffi.from_buffer(misaligned(codes)[0]) for codes in request.inputs]
-        if request.function == "mmad":
-            function, setup = lib.asim_mmad_columns_on, request.numbers
-        else:
-            function, config = getattr(lib, f"asim_{request.function}_on"), struct("asim_conv3d_config")
-            ffi.buffer(config)[:] = np.int32(request.config).tobytes()
-            setup = [config, *request.numbers] if request.function == "quant_conv3d" else [config]
-        assert function(constant("kernel", kernel), CHIP, *setup, first, count, *inputs, ffi.from_buffer(y)) == 0
-        result = y.copy().view(f"u{fmt.bits // 8}").reshape(shape)
-        y[:] = GUARD
-        assert (whole == GUARD).all()
-        return [result]
-
-    return c_requests.compute(call, serve)
-
-
 @pytest.mark.parametrize("fmt", [INT8, E4M3, HIFLOAT8, FLOAT16], ids=str)
 def test_a_range_writes_only_its_own_outputs(fmt):
     rng = np.random.default_rng(7)
@@ -155,7 +124,7 @@ def test_a_range_writes_only_its_own_outputs(fmt):
         ]:
             wanted = np.where((first <= index) & (index < stop), expected, blank)
             for kernel in KERNELS:
-                assert_same_codes(call, run_range(call, kernel, first, stop - first), {"y": wanted})
+                assert_same_codes(call, run_range(call, kernel, (first, stop - first)), {"y": wanted})
 
 
 @pytest.mark.parametrize(("first", "count"), [(-1, 1), (0, -1), (0, 5), (4, 1), (5, 0), (1, 2**63 - 1)])

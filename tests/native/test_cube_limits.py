@@ -35,15 +35,15 @@ def mmad_of_values(pair, a, b, bias=None):
 def test_integer_sums_at_the_ends_of_int32(fmt, sign, excess):
     low, high = fmt.integer_range
     factor, end = (low, 2**31 - 1) if sign > 0 else (high, -(2**31))
-    outward, back = np.full((128, 1), factor), np.full((64, 1), low + high - factor)
-    bias = [np.clip(end + sign * excess - 128 * low * factor, -(2**31), 2**31 - 1)]
+    outward, back = np.full((128, 8), factor), np.full((64, 8), low + high - factor)
+    bias = [np.clip(end + sign * excess - 128 * low * factor, -(2**31), 2**31 - 1)] * 8
     for b in (outward, np.vstack([outward, back])):
         assert_kernels_match_the_model(mmad_of_values((fmt, fmt), np.full((1, len(b)), low), b, bias))
 
 
 @pytest.mark.parametrize("k", [1023, 1024, 1025, 1100, 131071, 131072])
 def test_long_integer_sums_of_the_largest_products(k, backend):
-    a, b = np.full((2, k), -128, np.int8), np.full((k, 2), -128, np.int8)
+    a, b = np.full((2, k), -128, np.int8), np.full((k, 8), -128, np.int8)
     a[1], b[:, 1] = 127, 127
     exact = a.astype(np.int64) @ b.astype(np.int64)
     assert np.array_equal(sim.mmad(a, b, backend=backend), np.minimum(exact, 2**31 - 1))
@@ -83,7 +83,7 @@ def test_the_largest_products_cancel_and_show_whether_the_least_was_cut(pair):
 @each_float_pair
 def test_every_code_is_decoded(pair):
     codes = np.arange(1 << pair[0].bits)
-    assert_kernels_match_the_model(mmad_of(pair, codes[:, None], encode(np.array([[1.5]]), pair[1])))
+    assert_kernels_match_the_model(mmad_of(pair, codes[:, None], encode(np.array([[1.5, 1.0]]), pair[1])))
     assert_kernels_match_the_model(mmad_of(pair, encode(np.array([[-1.5]]), pair[0]), codes[None, :]))
 
 

@@ -24,9 +24,9 @@ typedef struct {
 
 typedef struct {
     asim_patch_axis axes[AXES];
-    int64_t most_lanes;             /* of any box, in whole panels */
-    int64_t slices;                 /* of channels, each a step deep */
-    int64_t panels, word_pitch;     /* of one slice */
+    int64_t most_lanes;         /* of any box, in whole panels */
+    int64_t slices;             /* of channels, each a step deep */
+    int64_t panels, word_pitch; /* of one slice */
     uint8_t *stage;
     uint32_t *words;
     int32_t *offsets;

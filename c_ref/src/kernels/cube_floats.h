@@ -3,7 +3,8 @@
  * The kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers every finite value but bfloat16's.
  * A tame bias is zero, or from 2^-64 up to 2^64. Then every product fits a float32, every sum is a multiple of 2^-87,
  * and nothing is ever flushed or overflows. So each float operation is exact, or a conversion that truncates by
- * definition, and neither the host's modes nor a compiler's regrouping can change it.
+ * definition, and neither the host's modes nor a compiler's regrouping can change it. Truncating does raise the
+ * inexact flag, which is the only reason why callers borrow the host's floats.
  *
  * A block is summed in one of two ways:
  * - In general, the products are scaled so that the largest has 24 integer bits, truncated, and added as int32.

@@ -50,7 +50,7 @@ static void multiply_integers(const asim_strip *strip)
         }
 }
 
-const asim_strip_kernel asim_portable_integers = {1, pack_integers, pack_integers, multiply_integers};
+const asim_strip_kernel asim_portable_integers = {1, 8, pack_integers, pack_integers, multiply_integers};
 
 /* ---- Floats ---- */
 
@@ -149,4 +149,4 @@ static void multiply_floats(const asim_strip *strip)
                       strip->sums + panel * PANEL_LANES);
 }
 
-const asim_strip_kernel asim_portable_floats = {0, pack_portable_floats, pack_portable_floats, multiply_floats};
+const asim_strip_kernel asim_portable_floats = {0, 2, pack_portable_floats, pack_portable_floats, multiply_floats};

@@ -59,7 +59,8 @@ typedef struct {
 typedef uint32_t asim_packer(const asim_packing *packing);
 
 typedef struct {
-    int depth; /* 0 for floats, whose step is a block */
+    int depth;       /* 0 for floats, whose step is a block */
+    int least_lanes; /* with fewer, the general code is faster than a whole panel */
     asim_packer *pack_rows, *pack_lanes;
     void (*multiply)(const asim_strip *strip);
 } asim_strip_kernel;

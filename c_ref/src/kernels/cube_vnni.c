@@ -2,7 +2,14 @@
 #include "cube_floats.h"
 
 #ifdef ASIM_X86_KERNELS
+/* g++ 12 mistakes the undefined vectors in its own header for uninitialised ones. */
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 
 #define INLINED_VNNI INLINED TARGET_AVX512_VNNI
 
@@ -78,7 +85,8 @@ INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count, const uint32_t
                     tile[row][v] = _mm512_dpbusd_epi32(tile[row][v], load(line + v * WIDTH), repeat(rows[row]));
         }
         for (int row = 0; row < row_count; row++)
-            for (int v = 0; v < VECTORS; v++) _mm512_storeu_si512(sums + row * strip.sum_pitch + v * WIDTH, tile[row][v]);
+            for (int v = 0; v < VECTORS; v++)
+                _mm512_storeu_si512(sums + row * strip.sum_pitch + v * WIDTH, tile[row][v]);
     }
 }
 
@@ -90,10 +98,11 @@ TARGET_AVX512_VNNI static void multiply_integers(const asim_strip *strip)
     else multiply_tiles(*strip, STRIP_ROWS, excess);
 }
 
-const asim_strip_kernel asim_vnni_integers = {QUAD, pack_signed, pack_raised, multiply_integers};
+const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers};
 
 /* ---- Floats ---- */
 
+/* A whole strip's cut products take about as long as those of this many single rows. */
 enum { MANY_ROWS = 6 };
 
 TARGET_AVX512_VNNI static uint32_t pack_vnni_floats(const asim_packing *packing) { return pack_floats(packing); }
@@ -170,7 +179,7 @@ INLINED_VNNI void sum_cut_row(const uint32_t *row, const uint32_t *lanes, int64_
     sums->unit = unit;
 }
 
-/* Of every row. It multiplies twice, but never waits, and so takes about as long as MANY_ROWS single rows. */
+/* Of every row. It multiplies twice, but the rows hide each other's latency. */
 INLINED_VNNI void sum_cut_strip(const uint32_t *rows, const uint32_t *lanes, int64_t pitch, int depth,
                                 block_sums sums[STRIP_ROWS])
 {
@@ -203,7 +212,8 @@ INLINED_VNNI unsigned vectors_with_cuts(const uint32_t *rows, const uint32_t *la
 {
     __m512i first = load(lanes + REACH_WORD * pitch), second = load(lanes + REACH_WORD * pitch + WIDTH);
     /* Each vector's greatest reach comes to fill one half. */
-    __m512i reach = _mm512_max_epi32(_mm512_shuffle_i32x4(first, second, 0x44), _mm512_shuffle_i32x4(first, second, 0xEE));
+    __m512i reach = _mm512_max_epi32(_mm512_shuffle_i32x4(first, second, 0x44),
+                                     _mm512_shuffle_i32x4(first, second, 0xEE));
     reach = _mm512_max_epi32(reach, _mm512_shuffle_i32x4(reach, reach, 0xB1));
     reach = _mm512_max_epi32(reach, _mm512_shuffle_epi32(reach, _MM_PERM_BADC));
     reach = _mm512_max_epi32(reach, _mm512_shuffle_epi32(reach, _MM_PERM_CDAB));
@@ -212,6 +222,7 @@ INLINED_VNNI unsigned vectors_with_cuts(const uint32_t *rows, const uint32_t *la
     return _mm512_cmp_ps_mask(products, repeat_float(REACH_LIMIT), _CMP_GE_OQ);
 }
 
+/* The dot products are taken for the whole tile, so they must spare more than one row its cut products. */
 INLINED_VNNI bool dots_pay(int row_count, unsigned cuts)
 {
     return __builtin_popcount(cuts) < lesser(MANY_ROWS, row_count - 1);
@@ -221,9 +232,12 @@ INLINED_VNNI void add_block(const uint32_t *rows, int row_count, const uint32_t 
                            uint32_t *accumulators, int64_t sum_pitch)
 {
     block_sums sums[VECTORS][STRIP_ROWS];
-    unsigned both = vectors_with_cuts(rows, lanes, pitch), cuts[VECTORS] = {both % (1 << STRIP_ROWS), both >> STRIP_ROWS};
-    if (dots_pay(row_count, cuts[0]) || dots_pay(row_count, cuts[1])) sum_whole_products(rows, lanes, pitch, depth, sums);
-    else cuts[0] = cuts[1] = (1u << row_count) - 1;
+    unsigned both = vectors_with_cuts(rows, lanes, pitch);
+    unsigned cuts[VECTORS] = {both % (1 << STRIP_ROWS), both >> STRIP_ROWS};
+    if (dots_pay(row_count, cuts[0]) || dots_pay(row_count, cuts[1]))
+        sum_whole_products(rows, lanes, pitch, depth, sums);
+    else
+        cuts[0] = cuts[1] = (1u << row_count) - 1;
     for (int v = 0; v < VECTORS; v++) {
         if (__builtin_popcount(cuts[v]) >= MANY_ROWS) {
             sum_cut_strip(rows, lanes + v * WIDTH, pitch, depth, sums[v]);
@@ -248,7 +262,7 @@ INLINED_VNNI void multiply_blocks(asim_strip strip, int depth)
                       strip.sums + panel * PANEL_LANES, strip.sum_pitch);
 }
 
-/* A constant depth lets the compiler keep products in registers. */
+/* A constant depth lets the loops be unrolled. */
 TARGET_AVX512_VNNI static void multiply_floats(const asim_strip *strip)
 {
     if (strip->depth == FULL_BLOCK) multiply_blocks(*strip, FULL_BLOCK);
@@ -256,5 +270,5 @@ TARGET_AVX512_VNNI static void multiply_floats(const asim_strip *strip)
     else multiply_blocks(*strip, SHORT_BLOCK);
 }
 
-const asim_strip_kernel asim_vnni_floats = {0, pack_vnni_floats, pack_vnni_floats, multiply_floats};
+const asim_strip_kernel asim_vnni_floats = {0, 1, pack_vnni_floats, pack_vnni_floats, multiply_floats};
 #endif

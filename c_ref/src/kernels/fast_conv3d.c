@@ -1,5 +1,7 @@
 #include "fast_conv3d.h"
 
+#include "host_floats.h"
+
 bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,
                            int64_t positions, asim_fast_conv3d *fast)
 {
@@ -12,7 +14,8 @@ bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const v
     fast->kernel = kernel;
     fast->outputs = groups * conv->group_outputs;
     fast->listed_slices = 0;
-    return asim_plan_patch(&fast->method, conv, channels, positions, &fast->patch);
+    return asim_repays_packing(&fast->method, fast->outputs, positions) &&
+           asim_plan_patch(&fast->method, conv, channels, positions, &fast->patch);
 }
 
 static void reserve_workspace(const asim_convolution *conv, asim_fast_conv3d *fast)
@@ -33,6 +36,7 @@ bool asim_allocate_fast_conv3d(const asim_convolution *conv, asim_fast_conv3d *f
     reserve_workspace(conv, fast);
     if (!asim_allocate(&fast->arena)) return false;
     reserve_workspace(conv, fast);
+    memset(fast->sums, 0, (size_t)(STRIP_ROWS * fast->sum_pitch * 4)); /* kernels also read those of absent rows */
     return true;
 }
 
@@ -47,8 +51,8 @@ static void stage_group(const asim_fast_conv3d *fast, const asim_convolution *co
     for (int64_t left = conv->group_inputs; left > 0; left--) {
         for (int64_t plane = 0; plane < planes; plane++, weights += plane_taps * STRIP_ROWS) {
             uint8_t *steps = stage + k * pitch + (plane * slices + slice) * plane_taps * STRIP_ROWS;
-            for (int64_t tap = 0; tap < plane_taps; tap++)
-                store_code(steps, tap, STRIP_ROWS, load_code(steps, tap, STRIP_ROWS) | load_code(weights, tap, STRIP_ROWS));
+            for (int64_t tap = 0; tap < plane_taps; tap++) /* a word holds all STRIP_ROWS rows */
+                store_code(steps, tap, 8, load_code(steps, tap, 8) | load_code(weights, tap, 8));
         }
         if (++k == depth) {
             k = 0;
@@ -92,7 +96,8 @@ static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *
     void *y = output_at(conv->y, output_index(conv, position, output), bytes);
     if (conv->fixpipe) {
         void *narrowed = samples == 1 ? y : fast->narrowed;
-        asim_fixpipe_run(fast->kernel, conv->fixpipe, box->positions, sums, input_at(conv->words, output, 8), 0, narrowed);
+        const void *word = input_at(conv->words, output, 8);
+        asim_fixpipe_run(fast->kernel, conv->fixpipe, box->positions, sums, word, 0, narrowed);
         if (samples == 1) return;
         sums = narrowed;
     }
@@ -113,7 +118,8 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
     const asim_method *method = &fast->method;
     const asim_patch *patch = &fast->patch;
     asim_strip strip = {&method->lane_layout, method->depth, 0, fast->band.steps, ceil_divide(box->lanes, PANEL_LANES),
-                        NULL, patch->words, patch->offsets, PANEL_LANES, patch->word_pitch, fast->sums, fast->sum_pitch};
+                        NULL, patch->words, patch->offsets, PANEL_LANES, patch->word_pitch, fast->sums,
+                        fast->sum_pitch};
     memset(fast->lane_flags, 0, (size_t)patch->most_lanes);
     uint32_t any_flags = asim_fill_patch(method, conv, patch, box);
     if (any_flags) {
@@ -150,6 +156,7 @@ void asim_run_fast_conv3d(asim_fast_conv3d *fast, const asim_convolution *conv, 
         fast->band.steps = slices * conv->kernel_volume;
     }
 
+    host_float_state callers = borrow_host_floats();
     asim_product part = *product;
     for (; part.first_column < product->end_column; part.first_column = part.end_column) {
         part.end_column = min_of(part.first_column + fast->band.capacity, product->end_column);
@@ -160,4 +167,5 @@ void asim_run_fast_conv3d(asim_fast_conv3d *fast, const asim_convolution *conv, 
             run_part(fast, conv, &box, cube, &part);
         }
     }
+    return_host_floats(callers);
 }

@@ -15,7 +15,7 @@ typedef struct {
     asim_arena arena;
 } asim_fast_conv3d;
 
-/* For runs of this many groups, over this many positions. False if only the general code can do them. */
+/* For runs of this many groups, over this many positions. False if the general code should do them. */
 bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,
                            int64_t positions, asim_fast_conv3d *fast);
 

@@ -6,6 +6,7 @@
 
 /* A strip is packed over the whole of k, so longer sums would need too much memory. */
 enum { MAX_PRODUCTS = 1 << 20 };
+enum { LEAST_OUTPUTS = 4 };
 enum { BAND_ROWS = 512, BAND_BYTES = 16 << 20 };
 /* The general code is slow on thin slices, so it also takes gaps that are shorter than this. */
 enum { LEAST_GAP = 8 };
@@ -74,6 +75,11 @@ bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype
     return true;
 }
 
+bool asim_repays_packing(const asim_method *method, int64_t rows, int64_t lanes)
+{
+    return lanes >= method->kernel->least_lanes && rows * lanes >= LEAST_OUTPUTS;
+}
+
 void asim_shorten_blocks(asim_method *method, int64_t lanes)
 {
     if (!method->is_float || lanes > HALF_BLOCK) return;
@@ -84,8 +90,8 @@ void asim_shorten_blocks(asim_method *method, int64_t lanes)
 uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags)
 {
     uint32_t code = bias ? (uint32_t)load_code(bias, index, 4) : 0, magnitude = code & INT32_MAX;
-    if (!method->is_float || in_range(magnitude, POWER_OF_TWO(-TAME_BIAS_EXPONENT), POWER_OF_TWO(TAME_BIAS_EXPONENT) - 1))
-        return code;
+    bool is_tame = in_range(magnitude, POWER_OF_TWO(-TAME_BIAS_EXPONENT), POWER_OF_TWO(TAME_BIAS_EXPONENT) - 1);
+    if (!method->is_float || is_tame) return code;
     if (magnitude) *flags |= magnitude > INFINITE_MAGNITUDE ? HOLDS_NAN : NEEDS_GENERAL_CODE;
     return 0;
 }
@@ -128,8 +134,8 @@ INLINED void interleave(const void *const rows[STRIP_ROWS], int64_t length, int 
             store_code(interleaved, i * STRIP_ROWS + row, bytes, load_code(rows[row], i, bytes));
 }
 
-void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length, int first,
-                          int end)
+void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
+                          int first, int end)
 {
     int bytes = method->row_layout.bytes;
     const void *rows[STRIP_ROWS];
@@ -171,7 +177,8 @@ void asim_gather_flags(const asim_strip *strip, uint8_t *flags)
 
 void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums)
 {
-    for (int64_t i = 0; i < count; i++) sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)ALL_ONES_NAN : sums[i];
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)ALL_ONES_NAN : sums[i];
 }
 
 /* A NaN settles every sum that it enters. */

@@ -21,6 +21,8 @@ typedef struct {
 bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,
                         const void *bias, int64_t bias_count, asim_method *method);
 
+bool asim_repays_packing(const asim_method *method, int64_t rows, int64_t lanes);
+
 /* For float blocks whose lanes past this many are all zeros, which change no sum. */
 void asim_shorten_blocks(asim_method *method, int64_t lanes);
 
@@ -40,7 +42,8 @@ bool asim_allocate(asim_arena *arena);
 typedef struct {
     int64_t steps, capacity;
     uint8_t *interleaved, *zeros;
-    uint8_t *stage; /* one strip's codes: value k of a step of a row is at [k * stage_pitch + step * STRIP_ROWS + row] */
+    /* One strip's codes: value k of a step of a row is at [k * stage_pitch + step * STRIP_ROWS + row]. */
+    uint8_t *stage;
     int64_t stage_pitch;
     uint32_t *words;
     int64_t strip_words;
@@ -50,8 +53,8 @@ typedef struct {
 void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
 /* Writes code i of row r at interleaved[i * STRIP_ROWS + r]. The rows from `first` up to `end` lie one after another
  * in `codes`, and the others are zeros. */
-void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length, int first,
-                          int end);
+void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
+                          int first, int end);
 void asim_clear_stage(const asim_method *method, const asim_band *band);
 /* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
 void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "host_floats.h"
+
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 256, DEEP_SLAB_BYTES = 384 << 10 };
@@ -147,6 +149,7 @@ asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *m
     reserve_workspace(&work, rows, columns, &arena);
     for (int32_t step = 0; step < work.slab_steps; step++) work.offsets[step] = step * method->words * PANEL_LANES;
 
+    host_float_state callers = borrow_host_floats();
     asim_product part = *product;
     for (; part.first_row < product->end_row; part.first_row = part.end_row) {
         part.end_row = min_of(part.first_row + work.band.capacity, product->end_row);
@@ -157,6 +160,7 @@ asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *m
             run_part(&work, cube, &part);
         }
     }
+    return_host_floats(callers);
     free(arena.memory);
     return ASIM_OK;
 }

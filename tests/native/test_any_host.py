@@ -13,6 +13,7 @@ import ascend_sim as sim
 from ascend_sim.ops import bind
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
+from tests.native.cube_calls import assert_gives_the_models_sums, run_range
 from tests.native.elementwise_calls import KERNELS, assert_gives_the_models_bits, run_guarded
 from tests.tools import require_tool
 
@@ -70,6 +71,7 @@ def test_the_floating_point_state_is_neither_obeyed_nor_changed(host, name):
 
     for kernel in KERNELS:
         assert_gives_the_models_bits(functools.partial(run_guarded, kernel=kernel, skew=0, surrounding=in_that_state))
+        assert_gives_the_models_sums(functools.partial(run_range, kernel=kernel, surrounding=in_that_state))
 
 
 def test_a_build_with_fast_math(tmp_path):
@@ -78,6 +80,7 @@ def test_a_build_with_fast_math(tmp_path):
     for kernel in KERNELS:
         with other_cpu.serving([program], kernel) as run:
             assert_gives_the_models_bits(run)
+            assert_gives_the_models_sums(run)
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +99,7 @@ def test_an_older_cpu_runs_the_kernels_that_it_has_and_refuses_the_next(linked, 
     command = [require_tool("qemu-x86_64"), "-cpu", cpu, linked]
     with other_cpu.serving(command, best) as run:
         assert_gives_the_models_bits(run)
+        assert_gives_the_models_sums(run)
     smoke = sim.open_set(REPOSITORY / "vectors" / "smoke")
     result = sim.check(smoke.folder, got=other_cpu.run_set(command, smoke, tmp_path, best))
     assert result.exit_code == 0, str(result)
