@@ -6,6 +6,7 @@ import ascend_sim as sim
 from ascend_sim.ops import OPERATORS
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
+from tests.native.cube_calls import assert_gives_the_models_sums
 from tests.native.elementwise_calls import assert_gives_the_models_bits
 from tests.tools import require_tool
 
@@ -32,3 +33,8 @@ def test_every_operator_gives_the_same_bits(emulated, suite, request, tmp_path):
 def test_every_element_wise_loop_gives_the_same_bits(emulated):
     with other_cpu.serving(emulated) as run:
         assert_gives_the_models_bits(run)
+
+
+def test_the_cubes_kernels_give_the_same_bits(emulated):
+    with other_cpu.serving(emulated) as run:
+        assert_gives_the_models_sums(run)
