@@ -41,9 +41,10 @@ def test_integer_sums_at_the_ends_of_int32(fmt, sign, excess):
         assert_kernels_match_the_model(mmad_of_values((fmt, fmt), np.full((1, len(b)), low), b, bias))
 
 
-@pytest.mark.parametrize("k", [1023, 1024, 1025, 1100, 131071, 131072])
+@pytest.mark.parametrize("k", [1023, 1024, 1025, 2000, 131071, 131072])
 def test_long_integer_sums_of_the_largest_products(k, backend):
-    a, b = np.full((2, k), -128, np.int8), np.full((k, 8), -128, np.int8)
+    """With enough rows that b is not cut into short slabs."""
+    a, b = np.full((17, k), -128, np.int8), np.full((k, 8), -128, np.int8)
     a[1], b[:, 1] = 127, 127
     exact = a.astype(np.int64) @ b.astype(np.int64)
     assert np.array_equal(sim.mmad(a, b, backend=backend), np.minimum(exact, 2**31 - 1))
