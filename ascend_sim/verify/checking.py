@@ -9,14 +9,15 @@ from pathlib import Path
 from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.generate import run
 from ascend_sim.ops import backend_named
-from ascend_sim.profiles import ChipLike, load_chip
+from ascend_sim.profiles import ChipLike, base_of, load_chip
 from ascend_sim.progress import Meter, Progress, ignore
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.reader import open_set
+from ascend_sim.vectors.reader import VectorSet, open_set
 from ascend_sim.verify.dumps import require_dump_folder
 from ascend_sim.verify.explaining.causes import Lead, rank
 from ascend_sim.verify.explaining.repro import minimal_call
-from ascend_sim.verify.results import CaseResult, Report
+from ascend_sim.verify.profile_changes import profile_changes
+from ascend_sim.verify.results import CaseResult, ProfileComparison, Report
 from ascend_sim.verify.subjects import CheckSettings, Subject, check_subject, check_subjects, subjects_of
 
 
@@ -74,7 +75,15 @@ def check(
     results = [result for result, _ in checked]
     if got is None and (altered := opened.altered_files()):
         results.append(CaseResult("(the set)", "testbench", altered_files=altered))
-    return Report(results, written)
+    return Report(results, written, _compare_profiles(opened, settings))
+
+
+def _compare_profiles(opened: VectorSet, settings: CheckSettings) -> ProfileComparison | None:
+    if settings.got is not None and settings.chip is None:
+        return None  # nothing was recomputed
+    current = settings.chip or base_of(opened.chip)
+    changes = profile_changes(opened.manifest.chip, current)
+    return ProfileComparison(opened.chip.name, current.name, settings.chip is not None, changes)
 
 
 def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:

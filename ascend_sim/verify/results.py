@@ -104,6 +104,7 @@ class CaseResult:
     warnings: list[str] = field(default_factory=list)
     explanations: list[Explanation] | None = None  # best first; None if none was sought
     example: Example | None = None
+    changed: bool = False  # recomputing it gave other bits than the set was written with
 
     @property
     def elements(self) -> int:
@@ -125,11 +126,35 @@ class CaseResult:
 
 
 @dataclass(frozen=True)
+class ProfileChange:
+    """None stands for a field that one side lacks."""
+
+    field: str
+    recorded: str | None
+    current: str | None
+
+
+@dataclass(frozen=True)
+class ProfileComparison:
+    """The set's profile beside the chip that was asked for or, with none, the built-in chip that it is based on."""
+
+    recorded: str  # their names
+    current: str
+    applied: bool  # whether the cases were recomputed under the current one
+    changes: tuple[ProfileChange, ...]
+
+
+@dataclass(frozen=True)
 class Report:
     """The result of `check`. It is true only when it passed, and prints as the command does."""
 
     cases: list[CaseResult]
     repro: Path | None = None  # where a minimal set was written
+    profile: ProfileComparison | None = None
+
+    @property
+    def changed_cases(self) -> list[str]:
+        return [case.name for case in self.cases if case.changed]
 
     @property
     def elements(self) -> int:

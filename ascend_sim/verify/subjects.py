@@ -72,6 +72,7 @@ def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -
             raise InvalidFile(f"{case.path_of(result.altered_files[0])}: altered since the set was written")
         if settings.got is None or settings.chip is not None:
             expected = reevaluate(call, stored, settings.backend, advance)
+            result.changed = not result.altered_files and any(expected[name] is not stored[name] for name in stored)
         else:
             expected = stored
             advance(1.0)

@@ -10,7 +10,7 @@ import jinja2
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.reports import charts
 from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named, printable
-from ascend_sim.verify.reports.text_report import output_summary, verdict_line
+from ascend_sim.verify.reports.text_report import change_lines, output_summary, verdict_line
 from ascend_sim.verify.results import CaseResult, Report
 
 DETAILED_CASES = 6
@@ -26,6 +26,7 @@ def render(report: Report) -> str:
     return _template().render(
         report=report,
         verdict=VERDICTS[report.exit_code],
+        changes=list(change_lines(report)),
         summary=verdict_line(report).partition(": ")[2],
         by_operator=by_operator,
         anchors=anchors,

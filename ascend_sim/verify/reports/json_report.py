@@ -31,6 +31,8 @@ def render(report: Report) -> str:
             }
             for cause in report.causes
         ],
+        "profile": asdict(report.profile) if report.profile else None,
+        "changed_cases": report.changed_cases,
         "cases": [_case(case) for case in report.cases],
     }
     # A file name that is not UTF-8 holds lone surrogates. Strict parsers refuse their escapes, so they are spelt out.

@@ -1,13 +1,22 @@
 """A check's result as text."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ascend_sim.formats import Format
 from ascend_sim.ops import describe_code
 from ascend_sim.phrases import columns, count_of
-from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED, CaseResult, Mismatch, OutputResult, Report
+from ascend_sim.verify.results import (
+    DIFFERENT,
+    EQUAL,
+    UNDECIDED,
+    CaseResult,
+    Mismatch,
+    OutputResult,
+    ProfileChange,
+    Report,
+)
 
 _DETAILED_CASES = 5
 _LISTED_CASES = 40
@@ -23,7 +32,40 @@ def render(report: Report) -> str:
             lines += case_lines(case, detailed=position < _DETAILED_CASES)
         if len(cases) > _LISTED_CASES:
             lines.append(f"... and {count_of(len(cases) - _LISTED_CASES, 'more such case')}")
-    return "\n".join([*lines, *_question_lines(report), *_cause_lines(report), verdict_line(report)])
+    lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report)]
+    return "\n".join([*lines, verdict_line(report)])
+
+
+def change_lines(report: Report) -> Iterator[str]:
+    """What differs from the release or the profile that wrote the set."""
+    profile = report.profile
+    if profile and profile.changes:
+        use = "" if profile.applied else f"; the set's own was used, and --chip {profile.current} shows what changes"
+        yield f"the set's profile, {profile.recorded}, differs from {profile.current}{use}:"
+        yield from columns(_change_rows(profile.changes))
+    if changed := report.changed_cases:
+        same = profile and not (profile.applied and profile.changes)
+        why = "under the same profile, so the release is what differs" if same else "from the set's own results"
+        yield f"{count_of(len(changed), 'case')} changed {why}: {_listed(changed)}"
+
+
+def _change_rows(changes: Sequence[ProfileChange]) -> Iterator[tuple[str, str]]:
+    """Differences that come by the dozen share a row: lists of types, statuses, and fields that an old set lacks."""
+    grouped = defaultdict(list)
+    for change in changes:
+        text = "not recorded" if change.recorded is None else f"{change.recorded} -> {change.current or 'none'}"
+        if change.recorded and change.recorded.startswith("["):
+            grouped["other choices in"].append(change.field)
+        elif change.recorded is None or change.field.endswith(".status"):
+            grouped[text].append(change.field.removesuffix(".status"))
+        else:
+            yield change.field, text
+    yield from ((text, _listed(list(dict.fromkeys(fields)))) for text, fields in grouped.items())
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f", and {len(names) - _LISTED_CASES:,} more" if len(names) > _LISTED_CASES else ""
+    return ", ".join(names[:_LISTED_CASES]) + more
 
 
 def _cause_lines(report: Report) -> Iterator[str]:
