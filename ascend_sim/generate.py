@@ -20,6 +20,7 @@ from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
+from ascend_sim.vectors import ttk_replay
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
@@ -118,7 +119,11 @@ def write_set(
             entries.append(entry)
             warnings += case_warnings
         manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
-        for file, text in testbench_files(manifest).items() if settings.testbench else ():
+        texts = testbench_files(manifest) if settings.testbench else {}
+        if "ttk" in settings.formats:
+            texts |= ttk_replay.set_files(entries)
+            warnings += ttk_replay.set_warnings(entries)
+        for file, text in texts.items():
             manifest.other_files[file] = write_file(folder / file, [text.encode()])
         (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
     return VectorSet(Path(out), manifest, settings.chip, tuple(warnings))

@@ -47,7 +47,11 @@ threads_option = click.option(
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 format_option = click.option(
-    "--format", "formats", multiple=True, metavar="FORMAT", help="Also write npy, memh or testfloat. May be repeated."
+    "--format",
+    "formats",
+    multiple=True,
+    metavar="FORMAT",
+    help="Also write npy, memh, safetensors, testfloat or ttk. May be repeated.",
 )
 bench_options = _together(
     click.option("--lanes", default=1, metavar="N", help="Elements in one word of a hex file."),

@@ -11,7 +11,7 @@ from ascend_sim.errors import InvalidArgument, reading
 from ascend_sim.formats import Format
 from ascend_sim.ops import Call
 from ascend_sim.ops.operator import Tensors
-from ascend_sim.vectors import bin_file, hex_file, npy_file, testfloat_file
+from ascend_sim.vectors import bin_file, hex_file, npy_file, testfloat_file, ttk_replay
 from ascend_sim.vectors.hex_file import Bus
 
 
@@ -38,6 +38,7 @@ FILE_FORMATS = {
 # Each takes a case's name, call and outputs, and gives its files by their paths in the set.
 CASE_FORMATS: dict[str, Callable[[str, Call[Any], Tensors], dict[str, Iterable[bytes]]]] = {
     "testfloat": testfloat_file.case_files,
+    "ttk": ttk_replay.case_files,
 }
 _BY_SUFFIX = {file_format.suffix: file_format for file_format in FILE_FORMATS.values()}
 

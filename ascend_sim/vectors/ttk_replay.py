@@ -1,0 +1,100 @@
+"""Replay folders for TTK, the vendor's operator test kit, and the case list that runs them. See docs/ttk.md."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ascend_sim.dtypes import format_of
+from ascend_sim.formats import format_named
+from ascend_sim.ops import Call, operator_named
+from ascend_sim.ops.operator import Tensors
+from ascend_sim.phrases import count_of
+from ascend_sim.vectors import bin_file
+from ascend_sim.vectors.manifest import CaseEntry, TensorEntry
+
+# No case name has a "+", and no shell or argument parser gives it a meaning.
+REPLAY_FOLDER = "ttk+replay"
+CASE_LIST = "ttk+cases.csv"
+
+REPLAYED_OPERATORS = ("cast", "trans_quant_param_v2", "dynamic_block_quant", "quant_conv3d")
+
+_CONV_LAYOUTS = {
+    "NCDHW": {"x": "NCDHW", "filter": "NCDHW", "y": "NCDHW"},
+    "NDHWC": {"x": "NDHWC", "filter": "DHWCN", "y": "NDHWC"},
+}
+_ABSENT_DTYPE = "int8"  # as in the vendor's rows
+
+
+def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:
+    if call.op.name not in REPLAYED_OPERATORS:
+        return {}
+    files: dict[str, Iterable[bytes]] = {}
+    for index, name in enumerate(call.op.input_names):
+        if name in call.inputs:
+            fmt = format_of(call.inputs[name])
+            files[f"input_{index}_{fmt.name}.bin"] = bin_file.encode(call.codes(name), fmt)
+        else:
+            files[f"input_{index}_none.bin"] = ()
+    for index, name in enumerate(call.op.output_names):
+        fmt, shape = call.outputs[name]
+        sizes = "x".join(map(str, shape)) or "scalar"
+        files[f"golden_{index}_{fmt.name}__shape_{sizes}.bin"] = bin_file.encode(outputs[name], fmt)
+    return {f"{REPLAY_FOLDER}/{case}/{file}": parts for file, parts in files.items()}
+
+
+def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
+    """The text of the case list, by its path in the set. Nothing if there is no case to replay."""
+    rows = [_row(case) for case in cases if case.op in REPLAYED_OPERATORS]
+    if not rows:
+        return {}
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return {CASE_LIST: text.getvalue()}
+
+
+def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
+    """What was left out, and what a device may fail through no fault of its own."""
+    left_out = [case for case in cases if case.op not in REPLAYED_OPERATORS]
+    replayed = [case for case in cases if case.op in REPLAYED_OPERATORS]
+    lacking = ", ".join(dict.fromkeys(case.op for case in left_out))
+    concerns = {
+        f"TTK has no {lacking}, so {{}} got no replay folder": left_out,
+        "TTK runs the vendor's Cast operator, which may not follow the round_mode and saturate of {}": [
+            case for case in replayed if case.op == "cast"
+        ],
+        "the vendor's kernel takes only NCDHW, so expect TTK to refuse {} in NDHWC": [
+            case for case in replayed if case.attrs.get("data_format") == "NDHWC"
+        ],
+        "TTK knows no masks, so a sound device may fail {} with unsettled elements; gen --settled avoids them": [
+            case for case in replayed if any(output.unsettled for output in case.outputs.values())
+        ],
+    }
+    return [text.format(count_of(len(found), "case")) for text, found in concerns.items() if found]
+
+
+def _row(case: CaseEntry) -> dict[str, str]:
+    op = operator_named(case.op)
+    layouts = _CONV_LAYOUTS.get(case.attrs.get("data_format", ""), {})
+    row = {"testcase_name": case.name, "op_name": case.op}
+    sides: dict[str, dict[str, TensorEntry | None]] = {
+        "input": {name: case.inputs.get(name) for name in op.input_names},
+        "output": {name: case.outputs[name] for name in op.output_names},
+    }
+    for side, tensors in sides.items():
+        row[f"{side}_shapes"] = repr(tuple(tuple(t.shape) if t else None for t in tensors.values()))
+        row[f"{side}_dtypes"] = repr(tuple(t.dtype if t else _ABSENT_DTYPE for t in tensors.values()))
+        row[f"{side}_formats"] = repr(tuple(layouts.get(name, "ND") for name in tensors))
+    return row | {"attributes": _attributes(case)}
+
+
+def _attributes(case: CaseEntry) -> str:
+    attrs = dict(case.attrs)
+    if case.op == "cast":
+        attrs["dst_type"] = format_named(attrs.pop("dtype")).ge_number
+    cells = {name: repr(value) for name, value in attrs.items()}
+    if isinstance(attrs.get("min_scale"), str):  # the manifest's spelling of NaN and infinity
+        cells["min_scale"] = f"float({attrs['min_scale']!r})"
+    return "{" + ", ".join(f"{name!r}: {cell}" for name, cell in cells.items()) + "}"
