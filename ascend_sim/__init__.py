@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ascend_sim import ngraph as ngraph
     from ascend_sim import shlo as shlo
+    from ascend_sim import testing as testing
     from ascend_sim.c_library import dpi as dpi
     from ascend_sim.chip_source import chip_constant as chip_constant
     from ascend_sim.chips import Chip as Chip
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ascend_sim.settling import settled as settled
     from ascend_sim.threads import set_threads as set_threads
     from ascend_sim.threads import thread_count as thread_count
+    from ascend_sim.ttk import ttk_plugin as ttk_plugin
     from ascend_sim.vectors.files import load_tensor as load_tensor
     from ascend_sim.vectors.reader import open_set as open_set
     from ascend_sim.verify.checking import check as check
@@ -40,7 +42,7 @@ if TYPE_CHECKING:
     from ascend_sim.verify.sweeping.narrowing import compare_sweeps as compare_sweeps
     from ascend_sim.verify.sweeping.running import sweep as sweep
 
-_SUBMODULES = ("ngraph", "shlo")
+_SUBMODULES = ("ngraph", "shlo", "testing")
 _NAMES_BY_MODULE = {
     "c_library": ("dpi",),
     "chip_source": ("chip_constant",),
@@ -57,6 +59,7 @@ _NAMES_BY_MODULE = {
     "questions": ("AccumulatorDesign",),
     "settling": ("settled",),
     "threads": ("set_threads", "thread_count"),
+    "ttk": ("ttk_plugin",),
     "vectors.files": ("load_tensor",),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),

@@ -10,6 +10,7 @@ from ascend_sim.cli.checking import check, coverage
 from ascend_sim.cli.fitting import fit, probe
 from ascend_sim.cli.generating import gen, run
 from ascend_sim.cli.linking import dpi
+from ascend_sim.cli.plugging import ttk_plugin
 from ascend_sim.cli.showing import show
 from ascend_sim.cli.sweeping import sweep
 from ascend_sim.errors import InvalidArgument
@@ -52,7 +53,7 @@ def cli() -> None:
     """
 
 
-for _command in (gen, run, check, coverage, probe, fit, sweep, show, dpi):
+for _command in (gen, run, check, coverage, probe, fit, sweep, show, dpi, ttk_plugin):
     cli.add_command(_command)
 
 

@@ -19,7 +19,7 @@ CASE_LIST = "ttk+cases.csv"
 
 REPLAYED_OPERATORS = ("cast", "trans_quant_param_v2", "dynamic_block_quant", "quant_conv3d")
 
-_CONV_LAYOUTS = {
+CONV_LAYOUTS = {
     "NCDHW": {"x": "NCDHW", "filter": "NCDHW", "y": "NCDHW"},
     "NDHWC": {"x": "NDHWC", "filter": "DHWCN", "y": "NDHWC"},
 }
@@ -61,7 +61,7 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
     replayed = [case for case in cases if case.op in REPLAYED_OPERATORS]
     lacking = ", ".join(dict.fromkeys(case.op for case in left_out))
     concerns = {
-        f"TTK has no {lacking}, so {{}} got no replay folder": left_out,
+        f"no TTK operator stands for {lacking}, so {{}} got no replay folder": left_out,
         "TTK runs the vendor's Cast operator, which may not follow the round_mode and saturate of {}": [
             case for case in replayed if case.op == "cast"
         ],
@@ -77,7 +77,7 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
 
 def _row(case: CaseEntry) -> dict[str, str]:
     op = operator_named(case.op)
-    layouts = _CONV_LAYOUTS.get(case.attrs.get("data_format", ""), {})
+    layouts = CONV_LAYOUTS.get(case.attrs.get("data_format", ""), {})
     row = {"testcase_name": case.name, "op_name": case.op}
     sides: dict[str, dict[str, TensorEntry | None]] = {
         "input": {name: case.inputs.get(name) for name in op.input_names},

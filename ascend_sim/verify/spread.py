@@ -27,8 +27,12 @@ _LISTED = 8
 
 
 def spread_of(call: Call[Any], name: str, expected: Array, dump: Dump) -> Spread:
-    fmt, shape = call.outputs[name]
-    survey = _Survey(fmt, shape, call.op.granule(call) if name == "y" and "scale" in call.outputs else ())
+    block = call.op.granule(call) if name == "y" and "scale" in call.outputs else ()
+    return spread_in(*call.outputs[name], expected, dump, block)
+
+
+def spread_in(fmt: Format, shape: Shape, expected: Array, dump: Dump, block: Shape = ()) -> Spread:
+    survey = _Survey(fmt, shape, block)
     for start, stop in spans(expected.size):
         wanted, found = flat_span(expected, start, stop), flat_span(dump.codes, start, stop)
         unknown = np.zeros(len(found), bool) if dump.unknown is None else flat_span(dump.unknown, start, stop)

@@ -1,0 +1,29 @@
+"""The bits of a torch tensor as a NumPy array. Nothing here imports torch: whoever has a tensor has done so."""
+
+import sys
+from typing import Any
+
+from ascend_sim.dtypes import Array, code_dtype, from_codes
+from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.formats import FORMATS, HIFLOAT8, INT4
+
+# torch has no hifloat8, and its int4 is a placeholder with no defined bits.
+_FORMAT_OF_DTYPE = {f"torch.{fmt.name}": fmt for fmt in FORMATS if fmt not in (HIFLOAT8, INT4)}
+
+
+def is_torch_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def array_of(tensor: Any, argument: str) -> Array:
+    """A view with the tensor's strides, outside autograd."""
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu":
+        raise InvalidArgument(f"{argument} is on the device {tensor.device}; allowed: a CPU tensor, as from .cpu()")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise InvalidArgument(f"{argument} is not a dense tensor; allowed: one with the layout torch.strided")
+    if (fmt := _FORMAT_OF_DTYPE.get(str(tensor.dtype))) is None:
+        raise not_one_of(f"the dtype of {argument}", tensor.dtype, _FORMAT_OF_DTYPE)
+    # .numpy() knows no bfloat16 or float8, so the bits cross as integers.
+    integers = tensor.detach().resolve_neg().view(getattr(torch, f"int{fmt.bits}"))
+    return from_codes(integers.numpy().view(code_dtype(fmt)), fmt)
