@@ -19,7 +19,7 @@ test: install $(VENV)/.extra-test
 # Importing mmasim compiles a library, with a C++ compiler and the ninja that pip puts in the venv.
 WITH_PEERS := PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" $(BIN)/python
 
-test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## compare with mmasim, which needs torch
+test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## the tests that need torch: mmasim and ascend_sim.torch
 	$(WITH_PEERS) -m pytest tests/peers $(PYTEST_ARGS)
 
 bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
