@@ -157,3 +157,11 @@ def test_an_altered_set_is_refused(tmp_path):
     flip_bit(case.folder / "mmad_int8" / "y.bin")
     with pytest.raises(sim.InvalidFile, match="altered"):
         assert_case(case, case.outputs)
+
+
+def test_an_empty_case_among_others_is_skipped(tmp_path):
+    case = '[[case]]\nname = "n{0}"\nop = "cast"\nattrs = {{ dtype = "f16", saturate = false }}\n'
+    case += 'inputs.x = {{ dtype = "f32", shape = [{0}] }}\n'
+    (tmp_path / "spec.toml").write_text(case.format(0) + case.format(3))
+    _, parameters = each_case(sim.gen(tmp_path / "spec.toml", tmp_path / "set")).args
+    assert {each.id: [mark.name for mark in each.marks] for each in parameters} == {"n0": ["skip"], "n3": []}
