@@ -14,6 +14,7 @@ from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument, UndefinedResult
 from ascend_sim.evaluate import evaluate
 from ascend_sim.ops import bind
+from ascend_sim.ops.arguments import as_bool
 from ascend_sim.phrases import count_of
 from ascend_sim.progress import Advance, ignore
 from ascend_sim.settling import masks
@@ -40,6 +41,7 @@ class Settings:
     testbench: bool = False
 
     def __post_init__(self) -> None:
+        as_bool("taps", self.taps)
         if self.bus != Bus() and ("memh" not in self.formats or self.testbench):
             raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which has one lane")
 

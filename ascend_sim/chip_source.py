@@ -7,20 +7,23 @@ from typing import TypeAlias
 
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidArgument, not_one_of
+from ascend_sim.keywords import KEYWORDS
 from ascend_sim.profiles import ChipLike, load_chip
 
 Fields: TypeAlias = dict[str, "int | str | Fields"]
 
-_LANGUAGES = ("sv", "c")
+_LANGUAGES = {"sv": "SystemVerilog", "c": "C or C++"}
 _SV_FIELD_NAMES = {"join": "join_"}  # a keyword
 
 
 def chip_constant(chip: ChipLike, *, language: str = "sv", name: str = "CHIP") -> str:
     """The declaration of an `asim_chip` that holds the whole profile. The C one is valid C++ too."""
-    if language not in _LANGUAGES:
+    if not isinstance(language, str) or language not in _LANGUAGES:
         raise not_one_of("language", language, _LANGUAGES)
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise InvalidArgument(f"name is {name!r}; allowed: letters, digits and underscores, with no digit first")
+    if name in KEYWORDS[language]:
+        raise InvalidArgument(f"name is {name!r}, which is a keyword in {_LANGUAGES[language]}")
     profile = load_chip(chip)
     title = re.sub(r"[^A-Za-z0-9_. -]", "_", profile.name)  # so that it cannot end the comment
     opening = f"localparam asim_chip {name} = '{{" if language == "sv" else f"static const asim_chip {name} = {{"

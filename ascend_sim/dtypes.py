@@ -41,11 +41,15 @@ def to_format(key: object, argument: str = "dtype") -> Format:
         key = np.dtype(key)
     if not isinstance(key, np.dtype):
         return format_named(key, argument)
-    if key == _HIFLOAT8_DTYPE:
-        return HIFLOAT8
-    if key.name not in _BY_DTYPE_NAME:
+    if (fmt := _labelled_by(key)) is None:
         raise InvalidArgument(f"{argument} is {key}; allowed: {', '.join(_BY_DTYPE_NAME)}")
-    return _BY_DTYPE_NAME[key.name]
+    return fmt
+
+
+@functools.lru_cache(maxsize=256)
+def _labelled_by(label: np.dtype[Any]) -> Format | None:
+    """Cached, since NumPy works a dtype's name out anew each time."""
+    return HIFLOAT8 if label == _HIFLOAT8_DTYPE else _BY_DTYPE_NAME.get(label.name)
 
 
 def dtype(name_or_ge_number: object) -> np.dtype[Any]:
@@ -83,4 +87,4 @@ def from_codes(codes: Array, fmt: Format) -> Array:
 
 def placeholder(fmt: Format, shape: Shape) -> Array:
     """A tensor of zeros that takes no memory, for validating a call before its data exists."""
-    return from_codes(np.broadcast_to(np.zeros((), code_dtype(fmt)), shape), fmt)
+    return np.ndarray(shape, numpy_dtype(fmt), bytes(fmt.itemsize), strides=(0,) * len(shape))

@@ -3,8 +3,11 @@
 import difflib
 import os
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+from ascend_sim.phrases import brief
 
 
 class InvalidArgument(ValueError):
@@ -34,7 +37,7 @@ def not_one_of(argument: str, value: object, allowed: Iterable[object], where: s
     """The standard refusal: the argument, its value, what is allowed and, for a near miss, the likely word."""
     words = [str(choice) for choice in allowed]
     scope = f" {where}" if where else ""
-    message = f"{argument} is {value!r}; allowed{scope}: {', '.join(words) or 'nothing'}"
+    message = f"{argument} is {brief(value, 300)}; allowed{scope}: {', '.join(words) or 'nothing'}"
     return InvalidArgument(message + suggestion(value, words))
 
 
@@ -43,8 +46,15 @@ def suggestion(value: object, words: Iterable[str]) -> str:
     if not isinstance(value, str):
         return ""
     by_lower_case = {word.lower(): word for word in words}
-    close = difflib.get_close_matches(value.lower(), by_lower_case, n=1, cutoff=0.7)
+    typed = unicodedata.normalize("NFKC", value).lower()  # a Chinese keyboard gives full-width letters
+    close = difflib.get_close_matches(typed, by_lower_case, n=1, cutoff=0.7)
     return f" (did you mean {by_lower_case[close[0]]!r}?)" if close else ""
+
+
+def require_format(what: str, found: object, ours: int) -> None:
+    if type(found) is not int or found != ours:
+        advice = "; upgrade ascend-sim" if type(found) is int and found > ours else ""
+        raise InvalidArgument(f"{what} has format {brief(found)}, and this release reads format {ours}{advice}")
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ascend_sim.case_writing import Settings, write_cases
@@ -12,6 +11,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.ops import bind, operator_named
+from ascend_sim.ops.arguments import as_bool, as_path
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
 from ascend_sim.progress import Meter, Progress
@@ -21,6 +21,7 @@ from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
 from ascend_sim.vectors import ttk_replay
+from ascend_sim.vectors.disk_space import least_bytes, require_space
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
@@ -56,8 +57,8 @@ def gen(
     """
     if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
-    profile = load_chip(chip)
-    loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op)])
+    profile, settled = load_chip(chip), as_bool("settled", settled)
+    loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op, "op")])
     seed = (loaded.seed or 0) if seed is None else seed
     settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, Bus(lanes, first_lane), testbench)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
@@ -65,7 +66,7 @@ def gen(
 
 
 def _formats(formats: str | Sequence[str], testbench: bool) -> tuple[str, ...]:
-    return other_formats([*as_words(formats), *(["memh"] if testbench else [])])
+    return other_formats([*as_words(formats, "formats"), *(["memh"] if as_bool("testbench", testbench) else [])])
 
 
 def _settled(recipe: Recipe, chip: Chip) -> Recipe:
@@ -92,7 +93,7 @@ def run(
     """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given."""
     bus = Bus(lanes, first_lane)
     settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench)
-    call = bind(op, inputs, attrs or {}, settings.chip)
+    call = bind(op, inputs, {} if attrs is None else attrs, settings.chip)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
 
@@ -105,8 +106,11 @@ def write_set(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> VectorSet:
-    chip_table = chip_to_table(settings.chip)
-    weights = [recipe.validate(settings.chip).work for recipe in recipes]
+    destination, chip_table = as_path(out, "out"), chip_to_table(settings.chip)
+    weights, needed = [], 0
+    for call in (recipe.validate(settings.chip) for recipe in recipes):
+        weights.append(call.work)
+        needed += least_bytes(call, settings.formats)
     meter = Meter(sum(weights), progress)
     advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
     entries, warnings = [], list(notices)
@@ -114,7 +118,8 @@ def write_set(
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:
         warnings += testbench_warnings({recipe.name: operator_named(recipe.op).name for recipe in recipes})
-    with staged(Path(out)) as folder:
+    with staged(destination) as folder:
+        require_space(folder, needed, destination)
         for entry, case_warnings in write_cases(folder, recipes, settings, advances, executor):
             entries.append(entry)
             warnings += case_warnings
@@ -126,4 +131,4 @@ def write_set(
         for file, text in texts.items():
             manifest.other_files[file] = write_file(folder / file, [text.encode()])
         (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
-    return VectorSet(Path(out), manifest, settings.chip, tuple(warnings))
+    return VectorSet(destination, manifest, settings.chip, tuple(warnings))

@@ -7,6 +7,12 @@ def count_of(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def brief(value: object, length: int = 80) -> str:
+    """A user's value, short enough for a one-line message."""
+    text = repr(value)
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
 def columns(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
     """Rows as lines with their cells aligned."""
     table = list(rows)

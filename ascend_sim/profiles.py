@@ -1,20 +1,21 @@
 """Chip profiles as plain tables: the form that a manifest stores and a TOML file holds."""
 
 import os
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ascend_sim.chips import CHIPS, Chip
-from ascend_sim.errors import InvalidArgument, not_one_of, reading
+from ascend_sim.errors import InvalidArgument, not_one_of, reading, require_format
+from ascend_sim.limits import MAX_PROFILE_BYTES
+from ascend_sim.phrases import brief
 from ascend_sim.questions import DESIGN_CHOICES, QUESTIONS
+from ascend_sim.toml_text import only_keys, parse_toml
 
 ChipLike: TypeAlias = Chip | str | os.PathLike[str]
 
 PROFILE_FORMAT = 1
-MAX_PROFILE_BYTES = 1 << 20  # a whole profile is under 10 kB
 
 _STATUSES = ("assumed", "measured")
 # The other features decide which calls exist, and the model has no rule for a call that no chip has.
@@ -34,9 +35,11 @@ def load_chip(name_or_toml_path: ChipLike) -> Chip:
         raise not_one_of("chip", source, [*CHIPS, "the path of a .toml profile"])
     path = Path(source)
     with reading(path, max_bytes=MAX_PROFILE_BYTES):
-        table = {"name": path.stem, **tomllib.loads(path.read_text(encoding="utf-8-sig"))}
-        _only_keys("a key of [features]", _subtable(table, "features"), [_ADJUSTABLE_FEATURE])
-        return chip_from_table(table)
+        if not (table := parse_toml(path.read_text(encoding="utf-8-sig"))):
+            raise InvalidArgument("the profile is empty")  # what a failed copy leaves must not pass for a chip
+        chip = chip_from_table({"name": path.stem, **table})
+        only_keys(_subtable(table, "features"), [_ADJUSTABLE_FEATURE], "a key of [features]")
+        return chip
 
 
 def chip_to_table(chip: Chip) -> dict[str, Any]:
@@ -62,19 +65,15 @@ def chip_to_table(chip: Chip) -> dict[str, Any]:
 
 def chip_from_table(table: Mapping[str, Any]) -> Chip:
     """What the table leaves out comes from its base chip."""
-    if table.get("format", PROFILE_FORMAT) != PROFILE_FORMAT:
-        raise InvalidArgument(
-            f"the profile has format {table['format']!r}, and this release reads format {PROFILE_FORMAT}; "
-            "upgrade ascend-sim"
-        )
-    _only_keys("a key of the profile", table, ["format", "name", "base", "features", "readings", "accumulators"])
+    require_format("the profile", table.get("format", PROFILE_FORMAT), PROFILE_FORMAT)
+    only_keys(table, ["format", "name", "base", "features", "readings", "accumulators"], "a key of the profile")
     name = table.get("name")
     if not isinstance(name, str) or not name.isprintable():
-        raise InvalidArgument(f"the profile's name is {name!r}; allowed: one line of text")
-    base = table.get("base", name if name.lower() in CHIPS else "ascend950")
-    if not isinstance(base, str) or base.lower() not in CHIPS:
+        raise InvalidArgument(f"the profile's name is {brief(name)}; allowed: one line of printable text")
+    base = _word(table.get("base", name if _word(name) in CHIPS else "ascend950"))
+    if not isinstance(base, str) or base not in CHIPS:
         raise not_one_of("base", base, CHIPS)
-    chip = replace(CHIPS[base.lower()], name=name)
+    chip = replace(CHIPS[base], name=name)
     chip = _with_features(chip, _subtable(table, "features"))
     chip = _with_readings(chip, _subtable(table, "readings"))
     return _with_accumulators(chip, _subtable(table, "accumulators"))
@@ -96,20 +95,20 @@ def _with_features(chip: Chip, features: Mapping[str, Any]) -> Chip:
 
 
 def _with_readings(chip: Chip, readings: Mapping[str, Any]) -> Chip:
-    _only_keys("a question in [readings]", readings, QUESTIONS)
+    only_keys(readings, QUESTIONS, "a question in [readings]")
     for name, entry in readings.items():
         answer = entry if isinstance(entry, dict) else {"reading": entry}
-        _only_keys(f"a key of {name}", answer, ["reading", "status"])
+        only_keys(answer, ["reading", "status"], f"a key of {name}")
         chip = chip.with_readings(**{name: _word(answer.get("reading"))})
         chip = _with_status(chip, name, answer)
     return chip
 
 
 def _with_accumulators(chip: Chip, accumulators: Mapping[str, Any]) -> Chip:
-    _only_keys("a family in [accumulators]", accumulators, asdict(chip.accumulators))
+    only_keys(accumulators, asdict(chip.accumulators), "a family in [accumulators]")
     for family in accumulators:
         question, entry = f"accumulators.{family}", _subtable(accumulators, family)
-        _only_keys(f"a key of [{question}]", entry, [*DESIGN_CHOICES, "status"])
+        only_keys(entry, [*DESIGN_CHOICES, "status"], f"a key of [{question}]")
         changes = {key: _word(value) for key, value in entry.items() if key != "status"}
         try:
             design = replace(getattr(chip.accumulators, family), **changes)
@@ -133,12 +132,5 @@ def _word(value: Any) -> Any:
 def _subtable(table: Mapping[str, Any], key: str) -> dict[str, Any]:
     value = table.get(key, {})
     if not isinstance(value, dict):
-        raise InvalidArgument(f"{key} is {value!r}; allowed: a table")
+        raise InvalidArgument(f"{key} is {brief(value)}; allowed: a table")
     return value
-
-
-def _only_keys(what: str, table: Mapping[str, Any], allowed: Iterable[str]) -> None:
-    keys = list(allowed)
-    for key in table:
-        if key not in keys:
-            raise not_one_of(what, key, keys)

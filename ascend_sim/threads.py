@@ -8,12 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from ascend_sim.errors import InvalidArgument
+from ascend_sim.limits import MAX_THREADS
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS_VARIABLE = "ASCEND_SIM_THREADS"
-MAX_THREADS = 1024
 NUMPY_THREADS = 8  # for work in NumPy: more would wait for the lock, each holding its own temporaries
 _RANGES_PER_THREAD = 4  # so that a thread which the host delays does not hold up the rest
 

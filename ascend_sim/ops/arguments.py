@@ -1,9 +1,11 @@
 """Checks on single arguments. Each returns the plain value, or raises InvalidArgument."""
 
 import math
+import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -54,6 +56,13 @@ def as_float(name: str, value: object) -> float:
 
 def plain_float(value: float) -> float | str:
     return value if math.isfinite(value) else str(value)
+
+
+def as_path(value: object, argument: str) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or "\0" in text:
+        raise InvalidArgument(f"{argument} is {value!r}; allowed: a path")
+    return Path(text)
 
 
 def as_choice(name: str, value: object, allowed: Collection[T], where: str = "") -> T:

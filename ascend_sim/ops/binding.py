@@ -14,6 +14,10 @@ def bind_operator(
     op: Operator[PlanT], inputs: Mapping[str, Any], attrs: Mapping[str, Any], chip: ChipLike
 ) -> Call[PlanT]:
     for kind, given, known in (("an input", inputs, op.input_names), ("an attribute", attrs, op.attribute_help)):
+        if not isinstance(given, Mapping):
+            raise InvalidArgument(
+                f"{op.name} got a {type(given).__name__}; allowed: a dict, each key the name of {kind}"
+            )
         for name in given:
             if name not in known:
                 raise not_one_of(f"{kind} of {op.name}", name, known)

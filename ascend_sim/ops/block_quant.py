@@ -70,7 +70,7 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
         if _to_float32(min_scale) < 0:
             raise InvalidArgument(f"min_scale is {min_scale!r}; allowed: any float32 that is not below 0")
         plan = BlockQuantPlan(
-            chip, source, target, rows, cols, _full_scale(target, dst_type_max), int(encode(min_scale, FLOAT32))
+            chip, source, target, rows, cols, _full_scale(target, dst_type_max), _float32_code(min_scale)
         )
         plain = {
             "min_scale": plain_float(min_scale),
@@ -131,6 +131,11 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
 def _batched(call: Call[BlockQuantPlan]) -> Array:
     x = call.codes("x")
     return x if x.ndim == 3 else x[np.newaxis]
+
+
+def _float32_code(value: float) -> int:
+    """The default, 0.0, skips the model's rounding, which costs more than all the rest of validation."""
+    return int(encode(value, FLOAT32)) if np.float64(value).view(np.uint64) else 0
 
 
 def _to_float32(value: float) -> float:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Collection
-from pathlib import Path
 
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidFile, reading, suggestion
-from ascend_sim.specs.spec import MAX_SPEC_BYTES, Spec
+from ascend_sim.limits import MAX_SPEC_BYTES
+from ascend_sim.ops.arguments import as_path
+from ascend_sim.specs.spec import Spec
 from ascend_sim.specs.suite import load_suite, suites
 from ascend_sim.specs.toml_spec import read_toml_spec
 from ascend_sim.specs.ttk_list import read_ttk_list
@@ -19,8 +20,8 @@ def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = (
 
     Where `ops` are named, cases of other operators may be left out.
     """
-    path = Path(spec)
-    if (suffix := path.suffix.lower()) in (".toml", ".csv"):
+    path = as_path(spec, "spec")
+    if (suffix := path.suffix.lower()) in (".toml", ".csv", ".tsv"):
         with reading(path, max_bytes=MAX_SPEC_BYTES):
             text = path.read_text(encoding="utf-8-sig")
             return read_toml_spec(text, chip, ops) if suffix == ".toml" else read_ttk_list(text, chip)

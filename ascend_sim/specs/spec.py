@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 
 from ascend_sim.dtypes import Shape
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_RANK
+from ascend_sim.limits import MAX_CASE_NAME, MAX_CASES, MAX_RANK
+from ascend_sim.phrases import brief
 from ascend_sim.stimulus.recipe import Recipe
-from ascend_sim.vectors.names import MAX_CASE_NAME, check_case_name
-
-MAX_CASES = 100_000
-MAX_SPEC_BYTES = 16 << 20
+from ascend_sim.vectors.names import check_case_name
 
 # Past this NumPy cannot describe a tensor at all. The operators' own limit is lower.
 _DESCRIBABLE_ELEMENTS = 1 << 56
@@ -39,12 +37,6 @@ def checked_shape(sizes: Sequence[object]) -> Shape:
     if math.prod(size or 1 for size in shape) > _DESCRIBABLE_ELEMENTS:
         raise InvalidArgument(f"the shape is {brief(list(shape))}, which is too large for any tensor")
     return shape
-
-
-def brief(value: object) -> str:
-    """A user's value, short enough for a one-line message."""
-    text = repr(value)
-    return text if len(text) <= 80 else text[:77] + "..."
 
 
 def safe_name(name: str) -> str:

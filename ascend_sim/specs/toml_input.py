@@ -1,7 +1,7 @@
-"""One entry of a TOML case's `inputs`, and the checks that any table of a spec gets."""
+"""One entry of a TOML case's `inputs`, and typed reading of any value of a spec."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,13 +10,15 @@ import msgspec
 from ascend_sim.dtypes import Shape
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import Format
-from ascend_sim.specs.spec import brief, checked_shape
+from ascend_sim.phrases import brief
+from ascend_sim.specs.spec import checked_shape
 from ascend_sim.stimulus.distributions import Bits, Integers, LogUniform, Normal, Uniform
 from ascend_sim.stimulus.numbers import Literal
 from ascend_sim.stimulus.patterns import AllCodes, Constant, Values
 from ascend_sim.stimulus.request import InputRequest
 from ascend_sim.stimulus.scale_words import ScaleWords
 from ascend_sim.stimulus.source import Source
+from ascend_sim.toml_text import only_keys
 
 T = TypeVar("T")
 
@@ -34,6 +36,7 @@ KINDS: dict[str, type[Source]] = {
 
 _FIELDS = {name: msgspec.structs.fields(kind) for name, kind in KINDS.items()}
 _COMMON_KEYS = ("dtype", "shape", "stimulus", "specials", "special_values")
+_PARAMETERS = tuple(dict.fromkeys(field.name for fields in _FIELDS.values() for field in fields))
 _IMPLIED_KINDS = {"value": "constant", "values": "values"}
 _SHAPE_TEXT = re.compile(r"\d{1,19}(\s*[x,*\N{MULTIPLICATION SIGN}]\s*\d{1,19})*", re.IGNORECASE)
 
@@ -66,13 +69,6 @@ def read_input(table: Mapping[str, Any]) -> InputTable:
     return InputTable(shape, source, typed(table, "specials", float, 0.0), special_values)
 
 
-def only_keys(table: Mapping[str, Any], allowed: Iterable[str], what: str = "a key", where: str = "") -> None:
-    keys = list(allowed)
-    for key in table:
-        if key not in keys:
-            raise not_one_of(what, key, keys, where)
-
-
 def typed(table: Mapping[str, Any], key: str, kind: type[T], default: T) -> T:
     if key not in table:
         return default
@@ -94,10 +90,10 @@ def _source(table: Mapping[str, Any]) -> Source | None:
     implied = next((kind for key, kind in _IMPLIED_KINDS.items() if key in table), "")
     name = typed(table, "stimulus", str, implied).strip().lower()
     if not name:
+        only_keys(table, (*_COMMON_KEYS, *_PARAMETERS))
         for key in table:
             if owners := [kind for kind, fields in _FIELDS.items() if any(field.name == key for field in fields)]:
                 raise InvalidArgument(f"{key} needs a stimulus that takes it: {', '.join(owners)}")
-        only_keys(table, (*_COMMON_KEYS, *_IMPLIED_KINDS))
         return None
     if name not in KINDS:
         raise not_one_of("stimulus", table["stimulus"], KINDS)

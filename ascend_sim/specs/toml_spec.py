@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,16 +11,23 @@ from typing import Any, NamedTuple
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import Format, format_named
-from ascend_sim.ops import Operator, operator_named
-from ascend_sim.specs.spec import CaseNames, Spec, brief, check_case_count, safe_name
-from ascend_sim.specs.toml_input import InputTable, only_keys, read_input, typed
+from ascend_sim.limits import MAX_CASE_NAME
+from ascend_sim.ops import OPERATORS, Operator, operator_named
+from ascend_sim.phrases import brief
+from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
+from ascend_sim.specs.toml_input import InputTable, read_input, typed
 from ascend_sim.stimulus.directed import directed_cases
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import check_within, located
+from ascend_sim.toml_text import only_keys, parse_toml
 from ascend_sim.vectors.names import check_case_name
 
 _DTYPE_ATTRIBUTES = ("dtype", "dst_type")
+_TOP_KEYS = ("seed", "settled", "directed", "case")
+_CASE_KEYS = ("name", "op", "attrs", "inputs", "settled")
+# Words that are too far from ours for a spelling check.
+_SYNONYMS = {"attributes": "attrs", "operator": "op", "op_name": "op", "testcase_name": "name"}
 
 
 @dataclass(frozen=True)
@@ -80,11 +86,11 @@ def directed_recipes(document: Document, chip: Chip, ops: Collection[str]) -> li
 
 
 def expand_toml_spec(text: str) -> Document:
-    document = tomllib.loads(text)
-    only_keys(document, ["seed", "settled", "directed", "case"], "a top-level key")
+    document = parse_toml(text)
+    only_keys(document, _TOP_KEYS, "a top-level key")
     seed = typed(document, "seed", int, 0)
     check_within("seed", seed, 0, (1 << 63) - 1)
-    directed = [operator_named(name).name for name in typed(document, "directed", list[str], [])]
+    directed = list(dict.fromkeys(operator_named(name).name for name in typed(document, "directed", list[str], [])))
     entries = document.get("case", [])
     entries = [entries] if isinstance(entries, dict) else entries
     if not (entries or directed) or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
@@ -97,8 +103,10 @@ def expand_toml_spec(text: str) -> Document:
 
 
 def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTable:
-    with located(f"{place} ({entry['name']})" if str(entry.get("name", "\n")).isprintable() else place):
-        only_keys(entry, ["name", "op", "attrs", "inputs", "settled"])
+    title = entry.get("name")
+    is_shown = isinstance(title, str) and 0 < len(title) <= MAX_CASE_NAME and title.isprintable()
+    with located(f"{place} ({title})" if is_shown else place):
+        _check_case_keys(entry)
         if "op" not in entry:
             raise InvalidArgument("op is missing")
         op = operator_named(typed(entry, "op", str, ""))
@@ -115,6 +123,21 @@ def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTabl
         axes = {key: _attribute_axis(op, key, attrs[key]) for key in op.attribute_defaults if key in attrs}
         _check_references(dtypes, axes)
         return CaseTable(place, name, op.name, inputs, dtypes, axes, typed(entry, "settled", bool, settled))
+
+
+def _check_case_keys(entry: Mapping[str, Any]) -> None:
+    """A key in the wrong table is told where it belongs."""
+    op = OPERATORS.get(str(entry.get("op")))
+    for key in (key for key in entry if key not in _CASE_KEYS):
+        if key in _TOP_KEYS:
+            hint = "it belongs above the first [[case]]"
+        elif key in _SYNONYMS:
+            hint = f"did you mean {_SYNONYMS[key]!r}?"
+        elif op and key in (*op.input_names, *op.attribute_defaults):
+            hint = f"did you mean '{'inputs' if key in op.input_names else 'attrs'}.{key}'?"
+        else:
+            raise not_one_of("a key", key, _CASE_KEYS)
+        raise InvalidArgument(f"a key is {key!r}; allowed: {', '.join(_CASE_KEYS)} ({hint})")
 
 
 def _input(table: object) -> tuple[InputTable, Axis]:
@@ -159,10 +182,9 @@ def _named_cases(tables: list[CaseTable]) -> Iterator[tuple[str, CaseRequest]]:
     names, repeats = CaseNames(), Counter[str]()
     for table in tables:
         with located(f"{table.place} ({table.name})" if table.name else table.place):
-            cases = list(_sweep(table, repeats))
-            for case in cases:
+            for case in _sweep(table, repeats):
                 names.claim(case.name, table.place)
-        yield from ((table.place, case) for case in cases)
+                yield table.place, case
 
 
 def _sweep(table: CaseTable, repeats: Counter[str]) -> Iterator[CaseRequest]:

@@ -4,18 +4,23 @@ import ast
 import csv
 import io
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.specs.spec import brief
+from ascend_sim.limits import MAX_TITLE_LINES
+from ascend_sim.phrases import brief
 
 _SEPARATORS = ",;\t"
 _KEY_COLUMNS = {"op_name", "api_name"}
-_TITLE_LINES = 100
 _BARE_WORDS = {"nan": math.nan, "inf": math.inf}
+# What a Chinese keyboard, or a spreadsheet's autocorrection, types in place of ASCII. NFKC would also make 10² 102.
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u00a0\u3000\u2018\u2019\u201c\u201d\u2212", "  ''\"\"-"
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Row:
         except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
             raise InvalidArgument(
                 f"{column} is {brief(text)}; allowed: a Python literal (tuples, lists, dicts, numbers, "
-                "strings in straight quotes, None, True, False, nan, inf)"
+                "strings in quotes, None, True, False, nan, inf)"
             ) from None
 
     def words(self, column: str) -> list[Any]:
@@ -44,9 +49,12 @@ class Row:
 def read_rows(text: str) -> tuple[list[str], Iterator[Row]]:
     """The column names and the rows that hold anything. The header decides the separator."""
     try:
-        for line, content in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for line, content in enumerate(text.split("\n", MAX_TITLE_LINES + 1)[: MAX_TITLE_LINES + 1], 1):
             for separator in _SEPARATORS:
-                header = ["_".join(cell.lower().split()) for cell in next(_reader(content, separator), [])]
+                header = [
+                    "_".join(cell.translate(_TO_ASCII).lower().split())
+                    for cell in next(_reader(content, separator), [])
+                ]
                 if _KEY_COLUMNS.intersection(header):
                     _check_distinct(header)
                     return header, _rows(text.split("\n", line)[line:], separator, header, line)
@@ -66,9 +74,13 @@ def _check_distinct(header: list[str]) -> None:
 
 
 def _rows(body: list[str], separator: str, header: list[str], header_line: int) -> Iterator[Row]:
-    reader, line = _reader("".join(body), separator), header_line + 1
+    # The added empty line is the last record, unless a quote was left open and has swallowed the rows after it.
+    text = "".join(body) + "\n\n"
+    reader, line, last_line = _reader(text, separator), header_line + 1, text.count("\n")
     try:
         for record in reader:
+            if record and reader.line_num == last_line:
+                raise InvalidArgument(f"line {line}: a double quote is never closed")
             cells = [cell.strip() for cell in record]
             if any(cells[len(header) :]):
                 raise InvalidArgument(
@@ -76,10 +88,17 @@ def _rows(body: list[str], separator: str, header: list[str], header_line: int) 
                     f"a cell that holds {separator!r} needs double quotes"
                 )
             if any(cells):
-                yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell})
+                yield Row(line, {name: _plain(name, cell) for name, cell in zip(header, cells, strict=False) if cell})
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InvalidArgument(f"line {line}: {error}") from None
+
+
+def _plain(column: str, cell: str) -> str:
+    """A name is free text, which seeds the data, so it must not depend on how an editor stores accents."""
+    if cell.isascii():
+        return cell
+    return unicodedata.normalize("NFC", cell) if column == "testcase_name" else cell.translate(_TO_ASCII)
 
 
 def _value(node: ast.expr | None, negative_zero: bool) -> Any:

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidArgument, not_one_of, suggestion
-from ascend_sim.phrases import count_of
+from ascend_sim.phrases import brief, count_of
 from ascend_sim.profiles import base_of
-from ascend_sim.specs.spec import CaseNames, Spec, brief, check_case_count, safe_name
+from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
 from ascend_sim.specs.ttk_cells import Row, read_rows
 from ascend_sim.specs.ttk_row import TTK_OPERATORS, operator_of, read_case
 from ascend_sim.stimulus.source import located

@@ -8,7 +8,8 @@ from ascend_sim.dtypes import Shape
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import INT64, UINT64, Format, format_named
 from ascend_sim.ops import Call, operator_named
-from ascend_sim.specs.spec import brief, checked_shape
+from ascend_sim.phrases import brief
+from ascend_sim.specs.spec import checked_shape
 from ascend_sim.specs.ttk_cells import Row
 from ascend_sim.specs.ttk_data import constant_scale, given, ranged
 from ascend_sim.stimulus.recipe import Recipe

@@ -11,10 +11,10 @@ import numpy as np
 from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import Format
+from ascend_sim.limits import MAX_LANES
 from ascend_sim.phrases import count_of
 from ascend_sim.vectors.chunks import CHUNK_ELEMENTS, flat_span
 
-MAX_LANES = 4096
 LANE_ORDERS = ("low", "high")
 
 _COMMENT = re.compile(rb"//[^\r\n]*|/\*(?:.*?\*/|(?P<unclosed>.*))", re.DOTALL)

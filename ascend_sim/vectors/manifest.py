@@ -1,24 +1,26 @@
 """manifest.json: what a vector set holds. docs/vector-sets.md describes the format."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.errors import InvalidArgument, InvalidFile, reading, require_format
+from ascend_sim.limits import MAX_CASE_NAME, MAX_FILE_PATH, MAX_MANIFEST_BYTES, MAX_RANK
+from ascend_sim.phrases import brief
 from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
 
 SET_FORMAT = 1
-MAX_MANIFEST_BYTES = 512 << 20  # a case takes about 2 kB, and a spec has at most 100,000
 
-Sha256 = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 
 
 class TensorEntry(msgspec.Struct, omit_defaults=True):
     dtype: str
-    shape: list[Annotated[int, msgspec.Meta(ge=0)]]
+    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=MAX_RANK)]
     file: str
     sha256: Sha256
 
@@ -71,19 +73,15 @@ class _Versioned(msgspec.Struct):
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
-    if not path.exists():
+    if not os.path.exists(path):
         raise InvalidFile(
-            f"{folder}: not a vector set: " + (f"no {MANIFEST_NAME}" if folder.is_dir() else "no such folder")
+            f"{folder}: not a vector set: " + (f"no {MANIFEST_NAME}" if os.path.isdir(folder) else "no such folder")
         )
     with reading(path, max_bytes=MAX_MANIFEST_BYTES):
         text = path.read_text(encoding="utf-8-sig")
         try:
             # The version is read first: a newer manifest may differ in any other way.
-            if (version := msgspec.json.decode(text, type=_Versioned).format) != SET_FORMAT:
-                raise InvalidArgument(
-                    f"the set has format {version}, and this release reads format {SET_FORMAT}"
-                    + ("; upgrade ascend-sim" if version > SET_FORMAT else "")
-                )
+            require_format("the set", msgspec.json.decode(text, type=_Versioned).format, SET_FORMAT)
             manifest = msgspec.json.decode(text, type=Manifest)
         except msgspec.DecodeError as error:
             raise InvalidArgument(str(error)) from None
@@ -93,7 +91,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 def manifest_bytes(manifest: Manifest) -> bytes:
     """One line for each tensor, so that a changed set gives a readable diff."""
-    return (_layout(msgspec.to_builtins(manifest), depth=0) + "\n").encode()
+    data = (_layout(msgspec.to_builtins(manifest), depth=0) + "\n").encode()
+    if len(data) > MAX_MANIFEST_BYTES:
+        raise InvalidArgument(f"the manifest would have {len(data):,} bytes; the limit is {MAX_MANIFEST_BYTES:,}")
+    return data
 
 
 def _layout(value: Any, depth: int) -> str:
@@ -113,6 +114,17 @@ def _check_names(manifest: Manifest) -> None:
         if check_case_name(case.name) in seen:
             raise InvalidArgument(f"two cases are named {case.name!r}")
         seen.add(case.name)
+        # A tensor's name becomes the name of a dump's file.
+        for name in (*case.inputs, *case.outputs, *case.taps):
+            if not name.isidentifier() or len(name) > MAX_CASE_NAME:
+                raise InvalidArgument(f"{case.name} has a tensor named {brief(name)}, which no operator has")
+        for output in (*case.outputs.values(), *case.taps.values()):
+            if output.settled_file is not None:
+                _check_path(output.settled_file)  # files() has only those with a hash
     for file, _ in manifest.files():
-        if not file.isprintable() or any(part in ("", ".", "..") for part in file.split("/")):
-            raise InvalidArgument(f"the file {file!r} is not a plain path inside the set")
+        _check_path(file)
+
+
+def _check_path(file: str) -> None:
+    if len(file) > MAX_FILE_PATH or not file.isprintable() or not {"", ".", ".."}.isdisjoint(file.split("/")):
+        raise InvalidArgument(f"the file {brief(file)} is not a plain path inside the set")

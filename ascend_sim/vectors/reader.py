@@ -14,6 +14,7 @@ from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.formats import UINT8
 from ascend_sim.ops import Call, bind
+from ascend_sim.ops.arguments import as_path
 from ascend_sim.profiles import chip_from_table
 from ascend_sim.settling import masks
 from ascend_sim.vectors.files import load_tensor
@@ -116,7 +117,7 @@ class VectorSet:
 
 def open_set(path: str | os.PathLike[str]) -> VectorSet:
     """The vector set in a folder."""
-    folder = Path(path)
+    folder = as_path(path, "the vector set")
     if folder.name == MANIFEST_NAME:
         folder = folder.parent
     manifest = read_manifest(folder)

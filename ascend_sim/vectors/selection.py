@@ -1,11 +1,12 @@
 """Choosing cases by operator and by name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
 
 from ascend_sim.errors import InvalidArgument, suggestion
 from ascend_sim.ops import operator_named
+from ascend_sim.phrases import brief
 
 
 class _Named(Protocol):
@@ -20,8 +21,8 @@ CaseT = TypeVar("CaseT", bound=_Named)
 
 def select(cases: Sequence[CaseT], op: str | Sequence[str], glob: str | Sequence[str]) -> list[CaseT]:
     """Every operator and glob must match a case: a typing mistake must not shrink a regression unseen."""
-    ops = [operator_named(name).name for name in as_words(op)]
-    globs = as_words(glob)
+    ops = [operator_named(name).name for name in as_words(op, "op")]
+    globs = as_words(glob, "case")
     chosen = [
         case
         for case in cases
@@ -37,5 +38,8 @@ def select(cases: Sequence[CaseT], op: str | Sequence[str], glob: str | Sequence
     return chosen
 
 
-def as_words(words: str | Sequence[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
+def as_words(words: object, argument: str) -> list[str]:
+    listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [words]
+    if len(strings := [word for word in listed if isinstance(word, str)]) < len(listed):
+        raise InvalidArgument(f"{argument} is {brief(words)}; allowed: a string, or a list of strings")
+    return strings

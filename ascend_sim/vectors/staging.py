@@ -5,13 +5,14 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ascend_sim.errors import InvalidFile
 from ascend_sim.vectors.manifest import read_manifest
 from ascend_sim.vectors.names import MANIFEST_NAME
 
+_LEFTOVERS = ("new", "old", "scratch")
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
@@ -27,9 +28,9 @@ def staged(destination: Path) -> Iterator[Path]:
         raise InvalidFile(
             f"{destination}: a set replaces its whole folder, so it cannot be the current one; name a new folder"
         )
-    require_replaceable(destination)
     try:
-        with _locked_workspace(destination, target) as workspace:
+        require_replaceable(destination)
+        with _parents_made(target), _locked_workspace(destination, target) as workspace:
             fresh = workspace / "new"
             fresh.mkdir()
             yield fresh
@@ -46,9 +47,25 @@ def scratch_beside(fresh: Path) -> Path:
 
 
 @contextmanager
+def _parents_made(target: Path) -> Iterator[None]:
+    """Those that this run makes are removed again if it fails, unless something else has been put in them."""
+    missing = [parent for parent in target.parents if not os.path.lexists(parent)]
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        for parent in missing:
+            with suppress(OSError):
+                parent.rmdir()
+        raise
+
+
+@contextmanager
 def _locked_workspace(destination: Path, target: Path) -> Iterator[Path]:
     workspace = target.with_name(f".{target.name}.partial")
     lock_path = workspace / "lock"
+    if any(path.is_symlink() for path in (workspace, lock_path, *(workspace / name for name in _LEFTOVERS))):
+        raise InvalidFile(f"{workspace}: is or holds a link, through which other files could be deleted; remove it")
     workspace.mkdir(parents=True, exist_ok=True)
     with lock_path.open("a") as lock:
         try:
@@ -71,7 +88,7 @@ def _clear(workspace: Path, target: Path) -> None:
     """Remove what a run leaves, first putting the old set back if the run stopped between its two renames."""
     if (workspace / "old").exists() and not target.exists():
         (workspace / "old").rename(target)
-    for leftover in ("new", "old", "scratch"):
+    for leftover in _LEFTOVERS:
         # Without its manifest, a partly deleted folder is no set.
         (workspace / leftover / MANIFEST_NAME).unlink(missing_ok=True)
         shutil.rmtree(workspace / leftover, ignore_errors=True)
@@ -97,15 +114,18 @@ def require_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InvalidFile(f"{folder}: is a file; a set needs a folder")
-    owned: set[Path] = set()
+    owned: set[str] = set()
     if (folder / MANIFEST_NAME).exists():
         try:
-            files = [Path(MANIFEST_NAME), *(Path(file) for file, _ in read_manifest(folder).files())]
+            files = [MANIFEST_NAME, *(file for file, _ in read_manifest(folder).files())]
         except InvalidFile as error:
             raise InvalidFile(f"{folder}: not replaced, as it is no set that this release can read ({error})") from None
-        owned = {path for file in files for path in (file, *file.parents)}
+        for file in files:
+            while file and file not in owned:
+                owned.add(file)
+                file = file.rpartition("/")[0]
     for path in folder.rglob("*"):
-        if path.relative_to(folder) not in owned:
+        if str(path.relative_to(folder)) not in owned:
             raise InvalidFile(
                 f"{folder}: not replaced, as it holds {path.relative_to(folder)}, which is no part of a vector set; "
                 "move that away or name another folder"

@@ -30,7 +30,7 @@ _MAP_FROM_ELEMENTS = 1 << 24
 
 def other_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
     """The formats to write beside .bin, which every set has, in a fixed order."""
-    names = [str(name).lower() for name in as_words(formats)]
+    names = [name.lower() for name in as_words(formats, "formats")]
     for name in names:
         if name not in _FORMAT_NAMES:
             raise not_one_of("format", name, _FORMAT_NAMES)

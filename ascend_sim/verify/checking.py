@@ -9,6 +9,7 @@ from pathlib import Path
 from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.generate import run
 from ascend_sim.ops import backend_named
+from ascend_sim.ops.arguments import as_bool, as_path
 from ascend_sim.profiles import ChipLike, base_of, load_chip
 from ascend_sim.progress import Meter, Progress, ignore
 from ascend_sim.vectors.hex_file import Bus
@@ -50,16 +51,16 @@ def check(
     if not opened.manifest.cases:
         raise InvalidFile(f"{opened.folder}: the set has no case, so there is nothing to check")
     settings = CheckSettings(
-        None if got is None else Path(got),
+        None if got is None else as_path(got, "got"),
         None if chip is None else load_chip(chip),
         backend and backend_named(backend),  # with none named, each worker takes its own fastest
-        settled_only,
-        explain or repro is not None,
+        as_bool("settled_only", settled_only),
+        as_bool("explain", explain) or repro is not None,
         Bus(opened.manifest.lanes if lanes is None else lanes, opened.manifest.first_lane),
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
-    if repro is not None and Path(repro).resolve() in (
+    if repro is not None and as_path(repro, "repro").resolve() in (
         opened.folder.resolve(),
         settings.got and settings.got.resolve(),
     ):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ascend_sim.chips import Chip
 from ascend_sim.ops import backend_named
+from ascend_sim.ops.arguments import as_path
 from ascend_sim.profile_file import require_profile_path, save_chip
 from ascend_sim.profiles import base_of
 from ascend_sim.progress import Meter, Progress
@@ -16,7 +17,7 @@ from ascend_sim.verify.fitting.accumulators import fit_accumulator
 from ascend_sim.verify.fitting.divider import fit_divider
 from ascend_sim.verify.fitting.findings import Finding, Fit, remarks
 from ascend_sim.verify.fitting.observations import Observation, observe
-from ascend_sim.verify.fitting.probe_set import as_path, probes_for
+from ascend_sim.verify.fitting.probe_set import probes_for
 from ascend_sim.verify.fitting.probes import Probe
 from ascend_sim.verify.fitting.readings import fit_reading
 

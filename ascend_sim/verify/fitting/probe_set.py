@@ -3,11 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ascend_sim.case_writing import Settings
 from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument
 from ascend_sim.generate import write_set
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.progress import Progress
@@ -32,15 +30,9 @@ def probe(
     settings = Settings(load_chip(chip), formats=other_formats(formats), backend=backend)
     recipes = [given_recipe(each.name, each.op, each.inputs, each.attrs) for each in probes_for(settings.chip)]
     # The warnings are of outputs that are uniform or rest on a guess, as probes are meant to.
-    return replace(write_set(recipes, as_path(out, "out"), settings, progress=progress), warnings=())
+    return replace(write_set(recipes, out, settings, progress=progress), warnings=())
 
 
 def probes_for(chip: Chip) -> list[Probe]:
     """They depend on the chip's features, never on its readings."""
     return [*reading_probes(chip), *divider_probes(chip), *accumulator_probes(chip)]
-
-
-def as_path(value: object, argument: str) -> Path:
-    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
-        raise InvalidArgument(f"{argument} is {value!r}; allowed: a path")
-    return Path(value)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ascend_sim.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.formats import FLOAT32
+from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
 from ascend_sim.verify.sweeping.scope import Scope, differences, scope_of
 
 _TITLE = "ascend-sim sweep 1"
-_MAX_BYTES = 8 << 20  # above the size of MAX_CHUNKS lines
 _HEADER = re.compile(
     rf"{_TITLE}\nop (\S+)\nattrs((?: \w+=\w+)*)\nfirst (0x[0-9A-Fa-f]+)\nlast (0x[0-9A-Fa-f]+)\nchunk (\d+)\n"
 )
@@ -33,8 +33,8 @@ def write_digests(path: Path, scope: Scope, digests: Sequence[str]) -> None:
 
 def read_digests(path: Path) -> tuple[Scope, list[str]]:
     """Only a file that is whole and agrees with its own overall digest is accepted."""
-    with reading(path, _MAX_BYTES):
-        scope, body = _split(path.read_text(encoding="utf-8-sig", errors="replace"))
+    with reading(path, MAX_SWEEP_FILE_BYTES):
+        scope, body = _split(path.read_text(encoding="utf-8-sig"))
         *lines, ending = body.lower().rstrip().split("\n")
         if not ending.startswith("overall ") or len(lines) < len(scope.chunk_starts):
             raise InvalidArgument(f"unfinished: it needs {len(scope.chunk_starts):,} chunk lines and an overall digest")

@@ -10,6 +10,7 @@ import numpy as np
 
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
+from ascend_sim.vectors.manifest import Sha256
 from ascend_sim.verify.sweeping.library import Function, hosted
 from ascend_sim.verify.sweeping.scope import Scope
 from ascend_sim.verify.sweeping.tally import Tally, tally_of
@@ -21,7 +22,7 @@ _LEAST_SPAN = 1 << 18
 
 class SpanResult(msgspec.Struct, frozen=True):
     first: int
-    digests: list[str]
+    digests: list[Sha256]
     tally: Tally
 
 
@@ -48,6 +49,20 @@ class Job:
             if expected is not None:
                 tally = tally.then(tally_of(self.scope, self.chip, patterns, expected, got))
         return SpanResult(span.start, hasher.digests(), tally)
+
+    def could_give(self, span: range, result: SpanResult) -> bool:
+        """Whether a stored result has the form of this span's. Any other is worked out again."""
+        tally, examples = result.tally, filter(None, (result.tally.first, result.tally.first_finding))
+        codes = range(1 << self.scope.output.bits)
+        return (
+            (result.first, len(result.digests)) == (span.start, len(span[:: self.scope.chunk]))
+            and tally.compared == (len(span) if self.against or self.function else 0)
+            and min(tally.settled, tally.out_of_bounds) >= 0
+            and tally.settled + tally.out_of_bounds <= tally.mismatches <= tally.compared
+            and bool(tally.mismatches) == (tally.first is not None)
+            and bool(tally.settled + tally.out_of_bounds) == (tally.first_finding is not None)
+            and all(each.input in span and each.expected in codes and each.got in codes for each in examples)
+        )
 
     def _blocks(self, span: range) -> Iterator[tuple[Array, Array, Array | None]]:
         """Inputs, results and any expected results. One buffer and one validated call serve all full blocks."""

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -11,11 +11,11 @@ from typing import BinaryIO
 import msgspec
 
 from ascend_sim.errors import InvalidFile, reading
-from ascend_sim.verify.sweeping.job import SpanResult
+from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
+from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
 from ascend_sim.verify.sweeping.scope import differences
 
 _TITLE = b"ascend-sim unfinished sweep "
-_MAX_BYTES = 16 << 20  # above the size of MAX_CHUNKS digests
 
 
 def journal_path(out: Path) -> Path:
@@ -23,7 +23,7 @@ def journal_path(out: Path) -> Path:
 
 
 class Journal:
-    def __init__(self, path: Path, file: BinaryIO, settings: dict[str, str], spans: Sequence[range]) -> None:
+    def __init__(self, path: Path, file: BinaryIO, settings: dict[str, str], job: Job) -> None:
         self._file = file
         self.done: list[SpanResult] = []
         header = _TITLE + msgspec.json.encode(settings) + b"\n"
@@ -36,9 +36,8 @@ class Journal:
             raise InvalidFile(f"{path}: {_objection(content, settings)}")
         # From a torn or damaged line on, the work is done again, which finds its mismatches again.
         sound_bytes = len(header)
-        for line, span in zip(content[len(header) :].splitlines(keepends=True), spans, strict=False):
-            record = line.partition(b" ")[2].removesuffix(b"\n")
-            if line != _line(record) or (result := msgspec.json.decode(record, type=SpanResult)).first != span.start:
+        for line, span in zip(content[len(header) :].splitlines(keepends=True), spans_of(job.scope), strict=False):
+            if (result := _result_in(line)) is None or not job.could_give(span, result):
                 break
             self.done.append(result)
             sound_bytes += len(line)
@@ -54,11 +53,11 @@ class Journal:
 
 
 @contextmanager
-def journal_for(out: Path, settings: dict[str, str], spans: Sequence[range]) -> Iterator[Journal]:
+def journal_for(out: Path, settings: dict[str, str], job: Job) -> Iterator[Journal]:
     """The journal is deleted when the block ends, unless it ends by an error and has work to keep."""
     path = journal_path(out)
     with _locked(path) as file:
-        journal = Journal(path, file, settings, spans)
+        journal = Journal(path, file, settings, job)
         try:
             yield journal
         except BaseException:
@@ -71,10 +70,14 @@ def journal_for(out: Path, settings: dict[str, str], spans: Sequence[range]) -> 
 @contextmanager
 def _locked(path: Path) -> Iterator[BinaryIO]:
     if os.path.exists(path):
-        with reading(path, _MAX_BYTES):
+        with reading(path, MAX_SWEEP_FILE_BYTES):
             pass  # It refuses a pipe, a folder and a huge file.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("a+b")
+    except OSError as error:
+        raise InvalidFile(f"{path}: cannot be written: {error.strerror or error}") from None
+    with file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             # A run that has just ended has deleted the file that this one locked.
@@ -93,11 +96,19 @@ def _line(record: bytes) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(record), record)
 
 
+def _result_in(line: bytes) -> SpanResult | None:
+    record = line.partition(b" ")[2].removesuffix(b"\n")
+    try:
+        return msgspec.json.decode(record, type=SpanResult) if line == _line(record) else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def _objection(content: bytes, settings: dict[str, str]) -> str:
     if not content.startswith(_TITLE):
         return "not replaced, as it is no unfinished sweep; move it away or name another file"
     try:
         theirs = msgspec.json.decode(content[len(_TITLE) :].partition(b"\n")[0], type=dict[str, str])
-    except ValueError:
+    except (msgspec.DecodeError, UnicodeDecodeError):
         theirs = settings
     return f"not resumed, as it has {differences(settings, theirs) or 'other settings'}; delete it to start again"

@@ -9,6 +9,7 @@ from pathlib import Path
 from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.formats import FLOAT32, Format
 from ascend_sim.ops import describe_code
+from ascend_sim.ops.arguments import as_path
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.results import DIFFERENT, EQUAL
 from ascend_sim.verify.sweeping.digest_file import read_digests
@@ -78,12 +79,11 @@ def compare_sweeps(ours: str | os.PathLike[str], theirs: str | os.PathLike[str])
 
 
 def _finished(path: object) -> tuple[Scope, list[str]]:
-    if not isinstance(path, str | os.PathLike):
-        raise InvalidArgument(f"a digest file is {path!r}; allowed: a path")
+    path = as_path(path, "a digest file")
     # Beside a journal, even a whole file is only an earlier run's.
-    if os.path.exists(journal := journal_path(Path(path))):
+    if os.path.exists(journal := journal_path(path)):
         raise InvalidFile(f"{path}: unfinished, as {journal} is still there; run its command again to resume")
-    return read_digests(Path(path))
+    return read_digests(path)
 
 
 def _code_with(digest: str, fmt: Format) -> int | None:

@@ -14,9 +14,9 @@ from ascend_sim.distributing import in_order
 from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
 from ascend_sim.formats import FLOAT32
 from ascend_sim.ops import backend_named, backends
-from ascend_sim.ops.arguments import as_bool
+from ascend_sim.ops.arguments import as_bool, as_path
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
-from ascend_sim.progress import Progress
+from ascend_sim.progress import Progress, as_progress
 from ascend_sim.threads import threaded_map
 from ascend_sim.verify.sweeping.digest_file import require_replaceable, write_digests
 from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
@@ -49,7 +49,7 @@ def sweep(
     `against` compares `backend` with another. `library` and `function` compare a C function with the model, and the
     digests are then the function's. With `out`, they go to that file, and the same call resumes an interrupted one.
     """
-    profile = load_chip(chip)
+    profile, progress = load_chip(chip), as_progress(progress)
     scope = scope_of(op, {} if attrs is None else attrs, first, last, chunk, profile)
     tested = None if library is None and function is None else function_in(library, function)
     if tested and against is not None:
@@ -62,9 +62,9 @@ def sweep(
         return _outcome(job, list(_run(job, spans, executor, progress)), settled_only, None, 0)
     if not isinstance(out, str | os.PathLike) or not os.fspath(out):
         raise InvalidArgument(f"out is {out!r}; allowed: the path of a file, or None")
-    path = Path(out)
+    path = as_path(out, "out")
     require_replaceable(path, scope)
-    with journal_for(path, _settings(job), spans) as journal:
+    with journal_for(path, _settings(job), job) as journal:
         resumed = len(journal.done)
         for span_result in _run(job, spans[resumed:], executor, progress):
             journal.add(span_result)

@@ -9,11 +9,11 @@ from typing import Any
 from ascend_sim.dtypes import Array, from_codes, placeholder
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import FLOAT32, Format
+from ascend_sim.limits import MAX_CHUNKS
 from ascend_sim.ops import Call, bind
 from ascend_sim.profiles import ChipLike
 
 LAST_PATTERN = 0xFFFF_FFFF
-MAX_CHUNKS = 1 << 16  # a digest file of 5 MB
 SWEPT_INPUTS = {"cast": "x", "trans_quant_param_v2": "scale"}
 
 _DEFAULT_CHUNKS = 256

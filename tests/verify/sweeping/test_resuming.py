@@ -97,7 +97,7 @@ def test_other_settings_do_not_resume(change):
 
 def test_an_edited_profile_another_function_and_another_build_do_not_resume(library):
     profile = Path("chip.toml")
-    profile.write_text("")
+    profile.write_text("format = 1")
     settings = {"library": shutil.copy(library, "copy.so"), "function": "right", "chip": profile}
     interrupt(**settings)
     with pytest.raises(sim.InvalidFile, match="not one_bug"):
