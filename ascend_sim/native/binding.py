@@ -49,7 +49,9 @@ def readable(codes: Array | None, fmt: Format) -> Any:
         return ffi.NULL
     if codes.dtype != code_dtype(fmt):
         raise TypeError(f"codes of {fmt} must be {code_dtype(fmt)}, not {codes.dtype}")
-    return ffi.from_buffer(np.ascontiguousarray(codes))
+    contiguous = np.ascontiguousarray(codes)
+    # A tensor that is mapped from a checkpoint may start at any byte, and C needs whole elements aligned.
+    return ffi.from_buffer(contiguous if contiguous.flags.aligned else contiguous.copy())
 
 
 def output(shape: Shape, fmt: Format) -> tuple[Array, Any]:

@@ -12,6 +12,7 @@ from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import INT4, Format
 from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.vectors.declared import require_possible_shape
 
 _MAP_FROM_BYTES = 1 << 20  # a mapping holds a file descriptor, and a set may have very many small files
 
@@ -25,6 +26,7 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
         shape = (max(1, size * 8 // fmt.bits),)
     count = math.prod(shape)
     require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
+    require_possible_shape(shape)
     stored = map_bytes(path, 0, size)
     if fmt == INT4:
         codes = np.empty(count, np.uint8)

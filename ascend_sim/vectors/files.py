@@ -11,36 +11,56 @@ from ascend_sim.errors import InvalidArgument, reading
 from ascend_sim.formats import Format
 from ascend_sim.ops import Call
 from ascend_sim.ops.operator import Tensors
-from ascend_sim.vectors import bin_file, hex_file, npy_file, testfloat_file, ttk_replay
+from ascend_sim.vectors import bin_file, hex_file, npy_file, safetensors_file, testfloat_file, ttk_replay
+from ascend_sim.vectors.declared import as_shape
 from ascend_sim.vectors.hex_file import Bus
 
 
 @dataclass(frozen=True)
 class FileFormat:
+    """Besides the tensor, both functions take the bus, for hex text, and the tensor's name, for safetensors."""
+
     suffix: str
-    read: Callable[[Path, Format | None, Shape | None, Bus], Array]
-    encode: Callable[[Array, Format, Bus], Iterator[bytes]]
+    read: Callable[[Path, Format | None, Shape | None, Bus, str | None], Array]
+    encode: Callable[[Array, Format, Bus, str], Iterator[bytes]]
+    has_header: bool = False  # which gives the dtype and the shape
 
 
-def _without_bus(suffix: str, module: Any) -> FileFormat:
-    return FileFormat(
-        suffix,
-        lambda path, fmt, shape, _: module.read(path, fmt, shape),
-        lambda codes, fmt, _: module.encode(codes, fmt),
-    )
-
-
-FILE_FORMATS = {
-    "bin": _without_bus(".bin", bin_file),
-    "npy": _without_bus(".npy", npy_file),
-    "memh": FileFormat(".hex", hex_file.read, hex_file.encode),
-}
+RAW = FileFormat(
+    ".bin",
+    lambda path, fmt, shape, bus, name: bin_file.read(path, fmt, shape),
+    lambda codes, fmt, bus, name: bin_file.encode(codes, fmt),
+)
+NPY = FileFormat(
+    ".npy",
+    lambda path, fmt, shape, bus, name: npy_file.read(path, fmt, shape),
+    lambda codes, fmt, bus, name: npy_file.encode(codes, fmt),
+    has_header=True,
+)
+HEX = FileFormat(
+    ".hex",
+    lambda path, fmt, shape, bus, name: hex_file.read(path, fmt, shape, bus),
+    lambda codes, fmt, bus, name: hex_file.encode(codes, fmt, bus),
+)
+SAFETENSORS = FileFormat(
+    ".safetensors",
+    lambda path, fmt, shape, bus, name: safetensors_file.read(path, fmt, shape, name),
+    lambda codes, fmt, bus, name: safetensors_file.encode(codes, fmt, name),
+    has_header=True,
+)
+FILE_FORMATS = {"bin": RAW, "npy": NPY, "memh": HEX, "safetensors": SAFETENSORS}
 # Each takes a case's name, call and outputs, and gives its files by their paths in the set.
 CASE_FORMATS: dict[str, Callable[[str, Call[Any], Tensors], dict[str, Iterable[bytes]]]] = {
     "testfloat": testfloat_file.case_files,
     "ttk": ttk_replay.case_files,
 }
 _BY_SUFFIX = {file_format.suffix: file_format for file_format in FILE_FORMATS.values()}
+# Read as raw bits, these would give their headers as elements.
+_CONTAINER_SUFFIXES = (".npz", ".pt", ".pth", ".pkl", ".ckpt", ".onnx", ".pb", ".gguf", ".gz", ".zip")
+
+
+def file_format_of(path: Path) -> FileFormat:
+    return _BY_SUFFIX.get(path.suffix.lower(), RAW)
 
 
 def load_tensor(
@@ -48,14 +68,30 @@ def load_tensor(
     dtype: object = None,
     shape: Sequence[int] | None = None,
     *,
+    name: str | None = None,
     lanes: int = 1,
     first_lane: str = "low",
 ) -> Array:
-    """The tensor in a file, read-only and never converted. A file with an unknown suffix is raw bits."""
-    fmt, bus = None if dtype is None else to_format(dtype), Bus(lanes, first_lane)
-    if shape is not None and not all(isinstance(size, int) and size >= 0 for size in shape):
-        raise InvalidArgument(f"shape is {shape!r}; allowed: integers from 0")
-    file = Path(path)
+    """The tensor in a file, never converted. A file with an unknown suffix is raw bits.
+
+    `name` picks one tensor of a .safetensors file. A large tensor is a read-only view of its file where possible.
+    """
+    file, bus = Path(path), Bus(lanes, first_lane)
     with reading(file):
-        file_format = _BY_SUFFIX.get(file.suffix.lower(), FILE_FORMATS["bin"])
-        return file_format.read(file, fmt, None if shape is None else tuple(shape), bus)
+        fmt = None if dtype is None else to_format(dtype)
+        sizes = None if shape is None else as_shape(shape)
+        file_format = file_format_of(file)
+        if name is not None and (file_format is not SAFETENSORS or not isinstance(name, str)):
+            raise InvalidArgument(f"the tensor's name is {name!r}; allowed: a string, for a .safetensors file only")
+        if file_format is RAW and sizes is None:
+            _require_raw(file)
+        return file_format.read(file, fmt, sizes, bus, name)
+
+
+def _require_raw(file: Path) -> None:
+    """With no shape to hold its length to, any file would pass for raw bits."""
+    if file.suffix.lower() in _CONTAINER_SUFFIXES:
+        raise InvalidArgument(f"a {file.suffix} file is not read; save the tensor as one of: {', '.join(_BY_SUFFIX)}")
+    with file.open("rb") as opened:
+        if opened.read(len(npy_file.MAGIC)) == npy_file.MAGIC:
+            raise InvalidArgument("it starts as a .npy file does; give it that suffix, or a SHAPE if it is raw bits")

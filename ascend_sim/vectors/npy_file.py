@@ -3,20 +3,22 @@
 import ast
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of, from_codes
+from ascend_sim.dtypes import Array, Shape, code_dtype
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, INT8, INT64, UINT8, UINT64, Format
+from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.vectors.declared import fit_shape, relabel, require_possible_shape
 
-_MAGIC = b"\x93NUMPY"
-_MAX_HEADER_BYTES = 1 << 16
+MAX_HEADER_BYTES = 1 << 16
+MAGIC = b"\x93NUMPY"
+
+_LENGTH_BYTES = {1: 2, 2: 4, 3: 4}  # by major version
 _UNKNOWN_TO_NUMPY = (BFLOAT16, E5M2, E4M3, HIFLOAT8, INT4)
 _TYPE_CODES = {
     fmt: f"{'f' if fmt.is_float else 'i' if fmt.kind == 'signed' else 'u'}{fmt.itemsize}"
@@ -40,50 +42,46 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     """A declared `fmt` relabels raw or unsigned codes and never converts. A declared `shape` may fold a flat array."""
     header = _read_header(path)
     order, stored = _stored_format(header.descr, fmt)
+    require_possible_shape(header.shape)
     size = path.stat().st_size - header.data_offset
     bin_file.require_length(size, math.prod(header.shape) * stored.itemsize, stored, header.shape)
     codes = bin_file.map_bytes(path, header.data_offset, size).view(code_dtype(stored).newbyteorder(order))
     codes = codes.astype(code_dtype(stored), copy=False).reshape(
         header.shape, order="F" if header.fortran_order else "C"
     )
-    tensor = _relabel(codes, stored, fmt or stored)
-    return tensor if shape is None else fit_shape(tensor, shape)
+    return fit_shape(relabel(codes, stored, fmt or stored), shape)
 
 
 def encode(codes: Array, fmt: Format) -> Iterator[bytes]:
     """Types that NumPy lacks are written as unsigned codes, which any NumPy loads."""
     descr = ("<" if fmt.itemsize > 1 else "|") + _TYPE_CODES.get(fmt, f"u{fmt.itemsize}")
     text = f"{{'descr': {descr!r}, 'fortran_order': False, 'shape': {codes.shape!r}, }}"
-    text += " " * (-(len(_MAGIC) + 4 + len(text) + 1) % 64) + "\n"
-    yield _MAGIC + b"\x01\x00" + len(text).to_bytes(2, "little") + text.encode()
+    text += " " * (-(len(MAGIC) + 4 + len(text) + 1) % 64) + "\n"
+    yield MAGIC + b"\x01\x00" + len(text).to_bytes(2, "little") + text.encode()
     for chunk in flat_chunks(codes):
         yield bin_file.encode_chunk(chunk, UINT8 if fmt == INT4 else fmt)
 
 
-def fit_shape(tensor: Array, shape: Shape) -> Array:
-    """Reshape only where the order of the elements cannot be in doubt: a flat array, or axes of size 1."""
-    found, wanted = ([size for size in dims if size != 1] for dims in (tensor.shape, shape))
-    if tensor.size != math.prod(shape) or (len(found) > 1 and found != wanted):
-        raise InvalidArgument(f"the array has shape {list(tensor.shape)}, where {list(shape)} is needed")
-    return tensor.reshape(shape)
-
-
 def _read_header(path: Path) -> _Header:
     with path.open("rb") as file:
-        start = file.read(len(_MAGIC) + 2)
-        if len(start) < len(_MAGIC) + 2 or not start.startswith(_MAGIC):
+        start = file.read(len(MAGIC) + 2)
+        if len(start) < len(MAGIC) + 2 or not start.startswith(MAGIC):
             raise InvalidArgument("not a .npy file" if start else "empty")
-        length = int.from_bytes(file.read(2 if start[len(_MAGIC)] == 1 else 4), "little")
-        text, data_offset = file.read(min(length, _MAX_HEADER_BYTES)), file.tell()
+        if (version := start[len(MAGIC)]) not in _LENGTH_BYTES:
+            raise InvalidArgument(f"the .npy version is {version}; allowed: 1 to {max(_LENGTH_BYTES)}")
+        length = int.from_bytes(file.read(_LENGTH_BYTES[version]), "little")
+        if length > MAX_HEADER_BYTES:
+            raise InvalidArgument(f"the header has {length:,} bytes; the limit is {MAX_HEADER_BYTES:,}")
+        text, data_offset = file.read(length), file.tell()
     try:
-        fields = ast.literal_eval(text.decode())
+        with warnings.catch_warnings(action="ignore"):  # Python's parser warns of some damage
+            fields = ast.literal_eval(text.decode()) if len(text) == length else None
     except (ValueError, SyntaxError, TypeError, MemoryError):
         fields = None
     match fields:
-        case {"descr": descr, "fortran_order": bool(fortran_order), "shape": tuple(shape)} if len(
-            text
-        ) == length and all(type(size) is int and size >= 0 for size in shape):
-            return _Header(descr, fortran_order, shape, data_offset)
+        case {"descr": descr, "fortran_order": bool(fortran_order), "shape": tuple(shape)}:
+            if all(type(size) is int and size >= 0 for size in shape):
+                return _Header(descr, fortran_order, shape, data_offset)
     raise InvalidArgument("the .npy header is damaged")
 
 
@@ -102,28 +100,8 @@ def _stored_format(descr: object, declared: Format | None) -> tuple[Literal["<",
                 + f"; give it as FILE:DTYPE, one of: {', '.join(fmt.name for fmt in fitting)}"
             )
         return order, declared
+    if code == "O":
+        raise InvalidArgument("the array holds Python objects, and pickles are never loaded")
     if code not in _FORMAT_OF_CODE:
-        reason = (
-            "Python objects, and pickles are never loaded" if code == "O" else f"{descr!r}, which is no modelled dtype"
-        )
-        raise InvalidArgument(f"the array holds {reason}")
+        raise InvalidArgument(f"the array holds {descr!r:.200}, which is no modelled dtype")
     return order, _FORMAT_OF_CODE[code]
-
-
-def _relabel(codes: Array, stored: Format, wanted: Format) -> Array:
-    same_bits = stored.itemsize == wanted.itemsize and (
-        stored.kind == "unsigned" or (stored, wanted) == (INT64, UINT64)
-    )
-    if stored != wanted and not same_bits and (stored, wanted) != (INT8, INT4):
-        raise InvalidArgument(
-            f"the array is {stored}, where {wanted} is needed; nothing is converted, "
-            f"so save it as {wanted} or as its codes in uint{wanted.itemsize * 8}"
-        )
-    if wanted == INT4:
-        # A byte is an int4 if it holds a bare nibble or a sign-extended one.
-        low = 0 if stored == UINT8 else -8
-        values = codes.view(np.int8)
-        if ((values < low) | (values > (7 if stored == INT8 else 15))).any():
-            raise InvalidArgument("the array holds bytes that are no int4; it needs one value in each byte")
-        codes = codes_of(from_codes(codes, INT4))
-    return from_codes(codes, wanted)

@@ -68,7 +68,7 @@ class CaseWriter:
         for file_format in self._formats:
             other = f"{self._case}/{name}{file_format.suffix}"
             self.other_files[other] = write_file(
-                self._folder / other, file_format.encode(codes_of(tensor), fmt, self._bus)
+                self._folder / other, file_format.encode(codes_of(tensor), fmt, self._bus, name)
             )
         return TensorEntry(fmt.name, list(shape), file, sha256), tensor
 

@@ -1,0 +1,55 @@
+"""Holding what a file stores to the dtype and shape that were declared for it. No value is ever converted."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ascend_sim.dtypes import Array, Shape, codes_of, from_codes
+from ascend_sim.errors import InvalidArgument
+from ascend_sim.formats import INT4, INT8, INT64, UINT8, UINT64, Format
+from ascend_sim.limits import MAX_ELEMENTS, MAX_RANK
+
+
+def as_shape(shape: object) -> Shape:
+    if not isinstance(shape, Sequence) or not all(isinstance(size, int | np.integer) and size >= 0 for size in shape):
+        raise InvalidArgument(f"shape is {shape!r}; allowed: a sequence of integers from 0")
+    return tuple(map(int, shape))
+
+
+def require_possible_shape(shape: Shape) -> None:
+    """An axis of size 0 does not excuse the others, which NumPy multiplies all the same."""
+    if len(shape) > MAX_RANK:
+        raise InvalidArgument(f"the tensor has {len(shape):,} dimensions; the limit is {MAX_RANK}")
+    if math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise InvalidArgument(f"the shape {list(shape)!s:.200} is past the limit of {MAX_ELEMENTS:,} elements")
+
+
+def fit_shape(tensor: Array, shape: Shape | None) -> Array:
+    """Reshape only where the order of the elements cannot be in doubt: a flat array, or axes of size 1."""
+    if shape is None:
+        return tensor
+    found, wanted = ([size for size in dims if size != 1] for dims in (tensor.shape, shape))
+    if tensor.size != math.prod(shape) or (len(found) > 1 and found != wanted):
+        raise InvalidArgument(f"the array has shape {list(tensor.shape)}, where {list(shape)} is needed")
+    return tensor.reshape(shape)
+
+
+def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
+    """Unsigned integers may be the codes of any type of their width."""
+    same_bits = stored.itemsize == wanted.itemsize and (
+        stored.kind == "unsigned" or (stored, wanted) == (INT64, UINT64)
+    )
+    if stored != wanted and not same_bits and (stored, wanted) != (INT8, INT4):
+        raise InvalidArgument(
+            f"the array is {stored}, where {wanted} is needed; nothing is converted, "
+            f"so save it as {wanted} or as its codes in uint{wanted.itemsize * 8}"
+        )
+    if wanted == INT4:
+        # A byte is an int4 if it holds a bare nibble or a sign-extended one.
+        low, high = 0 if stored == UINT8 else -8, 7 if stored == INT8 else 15
+        values = codes.view(np.int8)
+        if values.min(initial=0) < low or values.max(initial=0) > high:
+            raise InvalidArgument("the array holds bytes that are no int4; it needs one value in each byte")
+        codes = codes_of(from_codes(codes, INT4))
+    return from_codes(codes, wanted)

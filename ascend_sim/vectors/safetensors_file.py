@@ -1,0 +1,157 @@
+""".safetensors files: the length of a JSON header, the header, then the tensors end to end.
+
+The header is parsed here, since the package cannot load bfloat16 or float8 into NumPy, and refuses a whole file for
+one dtype that it does not know.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from ascend_sim.dtypes import Array, Shape, code_dtype
+from ascend_sim.errors import InvalidArgument, suggestion
+from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
+from ascend_sim.phrases import count_of
+from ascend_sim.vectors import bin_file
+from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.vectors.declared import fit_shape, relabel, require_possible_shape
+
+MAX_HEADER_BYTES = 100_000_000  # as in the safetensors package
+
+_LENGTH_BYTES = 8
+_METADATA = "__metadata__"
+_TYPE_KEY = "ascend_sim.dtype.{}"  # in the metadata, for each tensor whose type the format lacks
+_STORED_AS_BYTES = {fmt.name: fmt for fmt in (HIFLOAT8, INT4)}
+_CODE_OF = {
+    fmt: f"{'F' if fmt.is_float else 'I' if fmt.kind == 'signed' else 'U'}{fmt.bits}"
+    for fmt in FORMATS
+    if fmt.name not in _STORED_AS_BYTES
+} | {BFLOAT16: "BF16", E4M3: "F8_E4M3", E5M2: "F8_E5M2"}
+_FORMAT_OF = {code: fmt for fmt, code in _CODE_OF.items()}
+_NAMES_SHOWN = 8
+
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Entry(msgspec.Struct):
+    dtype: str
+    shape: tuple[_Count, ...]
+    data_offsets: tuple[_Count, _Count]
+
+
+class _Header(NamedTuple):
+    entries: dict[str, _Entry]
+    metadata: dict[str, str]
+    data_offset: int
+
+
+def tensor_names(path: Path) -> list[str]:
+    return list(_read_header(path).entries)
+
+
+def read(path: Path, fmt: Format | None, shape: Shape | None, name: str | None) -> Array:
+    """A file with one tensor needs no `name`. No other tensor's dtype matters, and none of its bytes is read."""
+    header = _read_header(path)
+    name = _chosen(name, list(header.entries))
+    entry = header.entries[name]
+    stored = _stored_format(name, entry, header.metadata)
+    begin, end = entry.data_offsets
+    require_possible_shape(entry.shape)
+    bin_file.require_length(end - begin, math.prod(entry.shape) * stored.itemsize, stored, entry.shape)
+    data = bin_file.map_bytes(path, header.data_offset + begin, end - begin)
+    codes = data.view(code_dtype(stored).newbyteorder("<")).astype(code_dtype(stored), copy=False)
+    return fit_shape(relabel(codes.reshape(entry.shape), stored, fmt or stored), shape)
+
+
+def encode(codes: Array, fmt: Format, name: str) -> Iterator[bytes]:
+    """int4 takes a byte for each value, so that the shape stays true."""
+    stored = fmt if fmt in _CODE_OF else UINT8
+    header: dict[str, Any] = {} if stored == fmt else {_METADATA: {_TYPE_KEY.format(name): fmt.name}}
+    header[name] = {"dtype": _CODE_OF[stored], "shape": codes.shape, "data_offsets": [0, codes.nbytes]}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    yield len(text).to_bytes(_LENGTH_BYTES, "little") + text
+    for chunk in flat_chunks(codes):
+        yield bin_file.encode_chunk(chunk, stored)
+
+
+def _chosen(name: str | None, names: list[str]) -> str:
+    if name is None and len(names) == 1:
+        return names[0]
+    if name is not None and name in names:
+        return name
+    if not names:
+        raise InvalidArgument("the file holds no tensor")
+    likely = sorted(names, key=lambda each: (name or "") not in each)[:_NAMES_SHOWN]
+    listed = ", ".join(f"{each!r:.200}" for each in likely)
+    if len(names) > len(likely):
+        listed += f" and {len(names) - len(likely):,} more"
+    if name is None:
+        raise InvalidArgument(f"the file holds {count_of(len(names), 'tensor')}; name one, as in FILE#TENSOR: {listed}")
+    raise InvalidArgument(f"no tensor is named {name!r}{suggestion(name, names)}; the file holds {listed}")
+
+
+def _stored_format(name: str, entry: _Entry, metadata: dict[str, str]) -> Format:
+    if entry.dtype not in _FORMAT_OF:
+        raise InvalidArgument(f"{name!r:.200} holds {entry.dtype!r:.40}, which is no modelled dtype")
+    if (label := metadata.get(_TYPE_KEY.format(name))) is None:
+        return _FORMAT_OF[entry.dtype]
+    if _FORMAT_OF[entry.dtype] != UINT8 or label not in _STORED_AS_BYTES:
+        raise InvalidArgument(
+            f"the metadata calls the {entry.dtype} tensor {name!r:.200} {label!r:.40}; "
+            f"allowed: {' or '.join(_STORED_AS_BYTES)}, for U8"
+        )
+    return _STORED_AS_BYTES[label]
+
+
+def _read_header(path: Path) -> _Header:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        start = file.read(_LENGTH_BYTES + 1)
+        if start[_LENGTH_BYTES:] != b"{":
+            raise InvalidArgument(_why_no_header(start))
+        length = int.from_bytes(start[:_LENGTH_BYTES], "little")
+        if length > MAX_HEADER_BYTES:
+            raise InvalidArgument(f"the header has {length:,} bytes; the limit is {MAX_HEADER_BYTES:,}")
+        if (data_offset := _LENGTH_BYTES + length) > size:
+            raise InvalidArgument("too short: the file ends inside its header")
+        file.seek(_LENGTH_BYTES)
+        text = file.read(length)
+    try:
+        fields = json.loads(text.decode(), object_pairs_hook=_without_repeats)
+        metadata = msgspec.convert(fields.pop(_METADATA, None) or {}, dict[str, str])
+        entries = msgspec.convert(fields, dict[str, _Entry])
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InvalidArgument(f"the safetensors header is damaged: {error}") from None
+    _require_end_to_end(entries, size - data_offset)
+    return _Header(entries, metadata, data_offset)
+
+
+def _why_no_header(start: bytes) -> str:
+    if start.startswith(b"version h"):
+        return "a Git LFS pointer, not the checkpoint; run git lfs pull"
+    return "not a .safetensors file" if start else "empty"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers differ on which of two equal keys counts."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError(f"it has {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.200} twice")
+    return fields
+
+
+def _require_end_to_end(entries: dict[str, _Entry], size: int) -> None:
+    position = 0
+    for name, entry in sorted(entries.items(), key=lambda item: item[1].data_offsets):
+        begin, end = entry.data_offsets
+        if begin != position or end < begin:
+            raise InvalidArgument(f"the safetensors header is damaged: a gap or an overlap at {name!r:.200}")
+        position = end
+    if position != size:
+        verdict = "too short" if size < position else "too long"
+        raise InvalidArgument(f"{verdict}: {size:,} bytes of data, where the header lists {position:,}")
