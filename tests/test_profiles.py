@@ -41,6 +41,10 @@ def test_a_built_in_chip_survives_a_manifest(name):
     ("text", "cause"),
     [
         ("format = 2", "upgrade"),
+        ("format = 2\n[features]\nnovelty = 1", "upgrade"),
+        ("format = '1'", "format '1', and this release reads format 1$"),
+        ("format = true", "format True"),
+        ("# nothing", "empty"),
         ("base = 'ascend310'", "ascend950"),
         ("readings = 3", "a table"),
         ("[reading]", "did you mean 'readings'"),

@@ -61,6 +61,8 @@ class Call(Generic[PlanT]):
     def run(self, backend: str | None = None) -> Tensors:
         """The outputs as unsigned codes."""
         chosen = Backend(backend_named(backend))
+        if chosen.is_model and not any(output.size for output in self.outputs.values()):
+            return self.assemble([], lambda _: {})  # The other axes may be huge, and the model broadcasts along them.
         if chosen.is_model and self.outputs["y"].size > _MODEL_PIECE and not self.op.products_per_output(self):
             return self.assemble(self.pieces(_MODEL_PIECE), lambda call: call.op.compute(call, chosen))
         return self.op.compute(self, chosen)

@@ -10,6 +10,7 @@ from ascend_sim.dtypes import Array, Shape, to_format
 from ascend_sim.errors import InvalidArgument, reading
 from ascend_sim.formats import Format
 from ascend_sim.ops import Call
+from ascend_sim.ops.arguments import as_path
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.vectors import bin_file, hex_file, npy_file, safetensors_file, testfloat_file, ttk_replay
 from ascend_sim.vectors.declared import as_shape
@@ -76,7 +77,7 @@ def load_tensor(
 
     `name` picks one tensor of a .safetensors file. A large tensor is a read-only view of its file where possible.
     """
-    file, bus = Path(path), Bus(lanes, first_lane)
+    file, bus = as_path(path, "path"), Bus(lanes, first_lane)
     with reading(file):
         fmt = None if dtype is None else to_format(dtype)
         sizes = None if shape is None else as_shape(shape)

@@ -130,8 +130,8 @@ def coverage(
             raise InvalidFile(f"{each.path_of(altered[0])}: altered since the set was written")
         found.cases += 1
         if call.outputs["y"].size:
-            found.bins |= dict.fromkeys(hit_bins(call) & found.bins.keys(), True)
             bench, settled = Bench(call, {name: codes_of(y) for name, y in each.outputs.items()}), each.settled
+            found.bins |= dict.fromkeys(hit_bins(call) & found.bins.keys(), True)
             for fault in faults_of(call):
                 if found.faults.get(fault.name, "") is None and is_caught(bench, fault, settled):
                     found.faults[fault.name] = each.name

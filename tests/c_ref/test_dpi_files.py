@@ -109,6 +109,8 @@ def test_flags_are_refused_under_a_path_that_a_shell_would_misread(folder, named
         (["--language", "c"], "--language needs --chip"),
         (["--chip", "ascend950", "--language", "vhdl"], "allowed: sv, c"),
         (["--chip", "ascend950", "--name", "1st"], "name is '1st'"),
+        (["--chip", "ascend950", "--name", "module"], "a keyword in SystemVerilog"),
+        (["--chip", "ascend950", "--language", "c", "--name", "template"], "a keyword in C or C++"),
         (["--chip", "missing.toml"], "missing.toml"),
     ],
 )

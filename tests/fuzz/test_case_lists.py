@@ -5,7 +5,6 @@ import io
 import math
 import tomllib
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -73,9 +72,9 @@ def generates(path, data):
     return outcome(sim.gen, path, path.parent / "set") is not None
 
 
-@pytest.mark.parametrize(("name", "data"), [("spec.toml", as_toml(SPECS[0])), *(("a.csv", as_csv(r)) for r in ROWS)])
-def test_the_samples_are_valid(folder, name, data):
-    assert generates(folder / name, data)
+def test_the_samples_are_valid(folder):
+    assert generates(folder / "spec.toml", as_toml(SPECS[0]))
+    assert all(generates(folder / "list.csv", as_csv(row)) for row in ROWS)
 
 
 @given(st.sampled_from(SPECS).flatmap(lambda spec: mutated(spec, SPEC_KEYS)))

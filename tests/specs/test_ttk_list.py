@@ -236,3 +236,29 @@ def test_any_cell_gives_data_or_a_refusal(column, row, cell):
         return
     for name, tensor in recipe.inputs.items():
         assert input_codes(recipe, name).shape == tensor.shape
+
+
+def test_a_chinese_keyboard_and_autocorrection_change_nothing():
+    typed = {ord(plain): ord(plain) + 0xFEE0 for plain in "(),:{}-0123456789abc"} | {ord("'"): 0x2019, ord(" "): 0xA0}
+    row = {column: cell if column == "testcase_name" else cell.translate(typed) for column, cell in BLOCK.items()}
+    assert read(row) == read(BLOCK)
+    with pytest.raises(InvalidArgument, match="input_shapes"):
+        read(BLOCK | {"input_shapes": "((10\N{SUPERSCRIPT TWO}, 200),)"})
+
+
+def test_a_name_does_not_depend_on_how_its_accents_are_stored():
+    assert read(BLOCK | {"testcase_name": "cafe\u0301"}) == read(BLOCK | {"testcase_name": "caf\u00e9"})
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_an_open_quote_does_not_swallow_the_rows_after_it(ending):
+    rows = ["op_name;input_shapes;input_dtypes;output_dtypes;remark", 'cast;(2,);f32;f16;"big', "cast;(3,);f32;f16;"]
+    with pytest.raises(InvalidArgument, match="line 2: a double quote is never closed"):
+        read_ttk_list("\n".join(rows) + ending, ASCEND950)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
+    (tmp_path / "list.tsv").write_bytes(as_csv(BLOCK | {"remark": "注释"}, separator="\t").encode(encoding))
+    with pytest.raises(InvalidFile, match="save it as UTF-8"):
+        load_spec(tmp_path / "list.tsv", ASCEND950)

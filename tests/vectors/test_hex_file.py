@@ -1,3 +1,6 @@
+import re
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +9,7 @@ from hypothesis import strategies as st
 import ascend_sim as sim
 from ascend_sim.dtypes import codes_of
 from ascend_sim.formats import FORMATS
-from ascend_sim.vectors import hex_file
+from ascend_sim.vectors import hex_file, hex_words
 from ascend_sim.vectors.hex_file import Bus
 from tests.calls import generators, tensor
 from tests.commands import command, refusal
@@ -121,3 +124,29 @@ def test_any_bytes_give_a_tensor_or_a_clear_error(tmp_path_factory, data, lanes)
     except sim.InvalidFile as error:
         outcome = str(error).partition(": ")[0]
     assert outcome in ((3,), str(path))
+
+
+@pytest.mark.parametrize("block", range(1, 9))
+def test_where_a_block_ends_changes_nothing(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(hex_words, "_BLOCK_BYTES", block)
+    text, path = "@3 1 7_000 // a /* b\n@0 3c00/*/ c **\n*/ffff/**/@1 ab\r\nfbff", tmp_path / "y.hex"
+    path.write_text(text)
+    assert sim.load_tensor(path, "uint16", [5]).tolist() == HALVES.tolist()
+    for ending, message in [("\n/* a\n*/ /* b\n\n*", "line 6: a /* comment"), ("\n/", "line 5: '/' is no hex digit")]:
+        path.write_text(text + ending)
+        with pytest.raises(sim.InvalidFile, match=re.escape(message)):
+            sim.load_tensor(path, "uint16", [5])
+
+
+def test_a_large_file_takes_less_memory_than_its_size(tmp_path):
+    (tmp_path / "y.hex").write_bytes(b"0123abcd\n" * 2**21)
+    tracemalloc.start()
+    tensor = sim.load_tensor(tmp_path / "y.hex", "uint32", [2**21])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 9 * 2**21
+    assert (tensor == 0x0123ABCD).all()
+
+
+def test_an_endless_word_is_refused(golden):
+    assert "line 2: a word has more than 131,072 digits" in check(golden, "1\n" + "0" * 10**6).output

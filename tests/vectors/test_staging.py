@@ -2,6 +2,8 @@ import resource
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -90,3 +92,21 @@ def test_two_runs_into_one_folder_cannot_mix(tmp_path):
     assert second_runs[0].exit_code == 2
     assert "another run" in second_runs[0].output
     assert contents(tmp_path / "set") == contents(sim.gen("smoke", tmp_path / "alone", op="cast").folder)
+
+
+def test_a_failed_run_removes_only_the_parents_that_it_made(tmp_path):
+    (tmp_path / "mine").mkdir()
+    with pytest.raises(KeyboardInterrupt), staging.staged(tmp_path / "mine/a/b/set"):
+        raise KeyboardInterrupt
+    assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
+
+
+def test_racing_runs_leave_one_whole_set(tmp_path):
+    def attempt(seed):
+        with suppress(sim.InvalidFile):
+            return sim.gen("smoke", tmp_path / "raced/set", op="mmad", seed=seed % 2)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert any(list(pool.map(attempt, range(60))))
+    alone = [contents(sim.gen("smoke", tmp_path / "alone", op="mmad", seed=seed).folder) for seed in (0, 1)]
+    assert contents(tmp_path / "raced/set") in alone
