@@ -1,7 +1,9 @@
 """From a SPEC (a built-in suite, a TOML file or a TTK case list) to validated recipes."""
 
+import gc
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from ascend_sim.chips import Chip
 from ascend_sim.errors import InvalidFile, reading, suggestion
@@ -22,7 +24,7 @@ def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = (
     """
     path = as_path(spec, "spec")
     if (suffix := path.suffix.lower()) in (".toml", ".csv", ".tsv"):
-        with reading(path, max_bytes=MAX_SPEC_BYTES):
+        with reading(path, max_bytes=MAX_SPEC_BYTES), _collector_paused():
             text = path.read_text(encoding="utf-8-sig")
             return read_toml_spec(text, chip, ops) if suffix == ".toml" else read_ttk_list(text, chip)
     name = os.fspath(spec)
@@ -32,3 +34,15 @@ def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = (
         f"{name}: not a spec; allowed: a .toml file, a TTK case list (.csv) or a built-in suite "
         f"({', '.join(suites())}){suggestion(name, suites())}"
     )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large spec is millions of objects with no cycle. Searching them again and again took a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -36,7 +36,11 @@ KINDS: dict[str, type[Source]] = {
 
 _FIELDS = {name: msgspec.structs.fields(kind) for name, kind in KINDS.items()}
 _COMMON_KEYS = ("dtype", "shape", "stimulus", "specials", "special_values")
-_PARAMETERS = tuple(dict.fromkeys(field.name for fields in _FIELDS.values() for field in fields))
+_KINDS_TAKING = {
+    field.name: [name for name, kind in KINDS.items() if field.name in kind.__struct_fields__]
+    for fields in _FIELDS.values()
+    for field in fields
+}
 _IMPLIED_KINDS = {"value": "constant", "values": "values"}
 _SHAPE_TEXT = re.compile(r"\d{1,19}(\s*[x,*\N{MULTIPLICATION SIGN}]\s*\d{1,19})*", re.IGNORECASE)
 
@@ -90,9 +94,9 @@ def _source(table: Mapping[str, Any]) -> Source | None:
     implied = next((kind for key, kind in _IMPLIED_KINDS.items() if key in table), "")
     name = typed(table, "stimulus", str, implied).strip().lower()
     if not name:
-        only_keys(table, (*_COMMON_KEYS, *_PARAMETERS))
+        only_keys(table, (*_COMMON_KEYS, *_KINDS_TAKING))
         for key in table:
-            if owners := [kind for kind, fields in _FIELDS.items() if any(field.name == key for field in fields)]:
+            if owners := _KINDS_TAKING.get(key):
                 raise InvalidArgument(f"{key} needs a stimulus that takes it: {', '.join(owners)}")
         return None
     if name not in KINDS:

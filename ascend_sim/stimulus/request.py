@@ -1,5 +1,6 @@
 """An input as a spec asks for it, and the recipe that such requests add up to."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ class InputRequest:
     source: Source | None = None  # None: the operator's default
     specials: float = 0.0  # the share of elements to replace
     special_values: tuple[Literal, ...] = ()  # by these; or else by the format's own
+
+    @functools.cached_property
+    def planted_codes(self) -> tuple[int, ...]:
+        """Worked out once for all the cases of a sweep, which share this request."""
+        return literal_codes(self.special_values, self.format, "special_values") or special_codes(self.format)
 
 
 @dataclass(frozen=True)
@@ -65,5 +71,4 @@ def _completed(case: Case, name: str, request: InputRequest) -> Source:
         check_within("specials", request.specials, 0, 1)
         if not request.specials:
             return source
-        planted = literal_codes(request.special_values, request.format, "special_values")
-        return PlantedAtRate(source, planted or special_codes(request.format), request.specials)
+        return PlantedAtRate(source, request.planted_codes, request.specials)

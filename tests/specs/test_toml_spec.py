@@ -1,3 +1,4 @@
+import gc
 import re
 from pathlib import Path
 
@@ -157,6 +158,7 @@ def test_refusals_name_the_file_and_the_cause(load, text, message):
         load(text)
     assert "spec.TOML: " in str(refusal.value)
     assert message in str(refusal.value)
+    assert gc.isenabled()
 
 
 def test_a_case_that_the_chip_lacks_is_an_error(load):
