@@ -5,7 +5,7 @@
 #include "../cube.h"
 #include "cube_strip.h"
 
-enum { LINE_BYTES = 64, LINE_WORDS = LINE_BYTES / 4 };
+enum { LINE_WORDS = LINE_BYTES / 4 };
 
 /* The size of the fewest equal parts that have `most` at most. */
 static inline int64_t even_share(int64_t size, int64_t most) { return ceil_divide(size, ceil_divide(size, most)); }

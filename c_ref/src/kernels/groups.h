@@ -7,6 +7,7 @@
 #include "choice.h"
 
 enum {
+    LINE_BYTES = 64,  /* of the cache */
     GROUP = 64,       /* elements: their bytes fill the widest vector */
     CHUNK = 8 * GROUP /* what one loop hands to the next, through a buffer that stays in the cache */
 };
@@ -57,6 +58,9 @@ INLINED const void *input_at(const void *buffer, int64_t index, int bytes)
 INLINED void *output_at(void *buffer, int64_t index, int bytes) { return (uint8_t *)buffer + index * bytes; }
 
 #ifdef ASIM_X86_KERNELS
+/* The CPU's own prefetcher stops at the end of a page. Fetching a page ahead gains a third on Ice Lake. */
+enum { PAGE_BYTES = 4096 };
+
 /* The address may be past the buffer's end, where a prefetch does no harm but a pointer may not point. */
 INLINED void fetch_ahead(const void *buffer, int64_t bytes)
 {

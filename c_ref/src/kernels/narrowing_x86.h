@@ -10,6 +10,7 @@
 TARGET INLINED VECTOR SIZED(top_halves)(const void *x, int64_t at)
 {
     VECTOR first, second;
+    for (int line = 0; line < 2 * VECTOR_BYTES; line += LINE_BYTES) fetch_ahead(x, at * 4 + PAGE_BYTES + line);
     memcpy(&first, input_at(x, at, 4), sizeof first);
     memcpy(&second, input_at(x, at + VECTOR_BYTES / 4, 4), sizeof second);
     VECTOR apart = SIZED(table)(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
