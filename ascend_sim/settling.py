@@ -16,8 +16,6 @@ from ascend_sim.profiles import ChipLike
 from ascend_sim.progress import Advance, ignore
 from ascend_sim.threads import NUMPY_THREADS, threaded_map
 
-_PIECE_ELEMENTS = 1 << 17  # bounds keep several float64 rows for each element
-
 
 @dataclass
 class Mask:
@@ -64,7 +62,7 @@ def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore
 
 def bound_pieces(call: Call[Any], advance: Advance = ignore) -> Iterator[Piece[Any]]:
     """Pieces that are small enough for `bounds`."""
-    return pieces_with_progress(call, advance, _PIECE_ELEMENTS)
+    return pieces_with_progress(call, advance, call.op.bound_piece_elements)
 
 
 def bounds(call: Call[Any], backend: str | None = None) -> dict[str, Unsettled]:

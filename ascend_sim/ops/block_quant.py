@@ -46,6 +46,7 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
     input_names = ("x",)
     output_names = ("y", "scale")
     function = dynamic_block_quant
+    bound_piece_elements = 1 << 19  # few elements get a row, and each piece tries every reading of the divider
     attribute_help = {
         "min_scale": "not negative; its reciprocal is an upper limit on the scale",
         "round_mode": "round for hifloat8, otherwise rint",

@@ -131,6 +131,7 @@ class Operator(ABC, Generic[PlanT]):
     attribute_help: ClassVar[Mapping[str, str]]  # one line on each attribute's meaning and values
     list_attributes: ClassVar[tuple[str, ...]] = ()  # those whose single value is a list
     function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
+    bound_piece_elements: ClassVar[int] = 1 << 17  # bounds keep several float64 rows for each element
 
     @cached_property
     def summary(self) -> str:

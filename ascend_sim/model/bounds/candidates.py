@@ -4,6 +4,7 @@ A table starts with one row per element, for the chip's own readings. At each st
 other reading that gives it another result. Elements on which the readings agree therefore stay one row.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -34,6 +35,12 @@ def other_readings(chip: Chip, questions: Sequence[str]) -> Iterator[tuple[Readi
             answers = ([r for r in QUESTIONS[name].readings if r != getattr(chip.readings, name)] for name in changed)
             for combination in itertools.product(*answers):
                 yield replace(chip.readings, **dict(zip(changed, combination, strict=True))), question_bits(*changed)
+
+
+@functools.lru_cache(maxsize=256)
+def _forks(chip: Chip, questions: tuple[str, ...]) -> tuple[tuple[Readings, np.uint64], ...]:
+    """Every piece of a large call asks for the same ones."""
+    return tuple(other_readings(chip, questions))
 
 
 class Unsettled(NamedTuple):
@@ -105,7 +112,7 @@ class Candidates:
         own = stage(self, self.chip.readings)
         rows = self if exposed is None else self.take(np.flatnonzero(exposed))
         seen, forks = [own if exposed is None else own[exposed]], []
-        for readings, changed in other_readings(self.chip, questions) if len(seen[0]) else ():
+        for readings, changed in _forks(self.chip, questions) if len(seen[0]) else ():
             result = stage(rows, readings)
             new = np.flatnonzero(np.logical_and.reduce([_differ(result, earlier) for earlier in seen]))
             if len(new):
