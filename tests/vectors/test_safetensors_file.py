@@ -137,6 +137,7 @@ def test_a_large_tensor_is_mapped_and_works_at_any_alignment(path, backend):
     x = np.arange(1 << 19, dtype=np.float32) % 2048
     text = json.dumps({"x": entry("F32", x.shape, (0, x.nbytes))}).encode()
     made(path, text + b" " * (-len(text) % 8 + 1), x.tobytes())
+    sim.load_tensor(path)  # so that no import is counted
     tracemalloc.start()
     ours = sim.load_tensor(path)
     peak = tracemalloc.get_traced_memory()[1]
