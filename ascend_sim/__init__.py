@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from ascend_sim.threads import thread_count as thread_count
     from ascend_sim.ttk import ttk_plugin as ttk_plugin
     from ascend_sim.vectors.files import load_tensor as load_tensor
+    from ascend_sim.vectors.layout_conversion import from_layout as from_layout
+    from ascend_sim.vectors.layout_conversion import to_layout as to_layout
     from ascend_sim.vectors.reader import open_set as open_set
     from ascend_sim.verify.checking import check as check
     from ascend_sim.verify.fitting.fit import fit as fit
@@ -61,6 +63,7 @@ _NAMES_BY_MODULE = {
     "threads": ("set_threads", "thread_count"),
     "ttk": ("ttk_plugin",),
     "vectors.files": ("load_tensor",),
+    "vectors.layout_conversion": ("from_layout", "to_layout"),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),
     "verify.measuring": ("coverage",),

@@ -23,7 +23,7 @@ from ascend_sim.ops.conv_geometry import LAYOUTS, Axis, Layout, checked_axes, ch
 from ascend_sim.ops.cube import accumulator_format
 from ascend_sim.ops.dequant import choose_mode
 from ascend_sim.ops.describe import describe_code, describe_element, describe_word
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
+from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Role, Tensors, TensorType
 from ascend_sim.plans import ConvPlan, FixpipePlan
 from ascend_sim.profiles import ChipLike
 
@@ -128,6 +128,11 @@ class QuantConv3D(Operator[ConvPlan]):
         y = call.outputs["y"]
         places = np.arange(y.size).reshape(y.shape).transpose(_layout(call).data).ravel()
         return {"y": ncdhw._replace(elements=places[ncdhw.elements])}
+
+    def role(self, call: Call[ConvPlan], name: str) -> Role:
+        if name == "filter":
+            return Role("filter", _layout(call).filter, call.plan.groups)
+        return Role("operand") if name in _PER_CHANNEL else Role("features", _layout(call).data)
 
     def taps(self, call: Call[ConvPlan]) -> dict[str, Call[ConvPlan]]:
         return {"acc": _ACCUMULATOR.validate(call.inputs, call.attrs, call.chip)}

@@ -33,6 +33,7 @@ def accumulator_format(operand: Format) -> Format:
 class Mmad(Operator[MmadPlan]):
     name = "mmad"
     input_names = ("a", "b", "bias")
+    accumulator_names = ("y",)
     function = mmad
     attribute_help = {}
 

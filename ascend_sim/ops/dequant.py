@@ -50,6 +50,7 @@ def choose_mode(
 class Fixpipe(Operator[FixpipePlan]):
     name = "fixpipe"
     input_names = ("acc", "scale")
+    accumulator_names = ("acc",)
     function = fixpipe
     attribute_help = {
         "dtype": "the output type; with the accumulator's type and the scale it selects the mode",

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,14 @@ class TensorType(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+
+class Role(NamedTuple):
+    """What a tensor is to its operator, which decides how a device may lay it out."""
+
+    kind: Literal["operand", "accumulator", "features", "filter", "other"]
+    axes: Shape = ()  # that bring a convolution's features to NCDHW, or its filter to (Cout, Ci, Kd, Kh, Kw)
+    groups: int = 1
 
 
 @dataclass(frozen=True)
@@ -128,6 +136,7 @@ class Operator(ABC, Generic[PlanT]):
     name: ClassVar[str]
     input_names: ClassVar[tuple[str, ...]]  # in the function's order, optional ones last
     output_names: ClassVar[tuple[str, ...]] = ("y",)
+    accumulator_names: ClassVar[tuple[str, ...]] = ()  # the tensors that are the Cube's sums
     attribute_help: ClassVar[Mapping[str, str]]  # one line on each attribute's meaning and values
     list_attributes: ClassVar[tuple[str, ...]] = ()  # those whose single value is a list
     function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
@@ -193,6 +202,9 @@ class Operator(ABC, Generic[PlanT]):
     def products_per_output(self, call: Call[PlanT]) -> int:
         """0 for an operator that has no accumulator."""
         return 0
+
+    def role(self, call: Call[PlanT], name: str) -> Role:
+        return Role("accumulator" if name in self.accumulator_names else "operand" if name in call.inputs else "other")
 
     def taps(self, call: Call[PlanT]) -> dict[str, Call[PlanT]]:
         """Inner results that a bench may see, each as a call that has it for y."""
