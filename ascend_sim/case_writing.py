@@ -22,7 +22,8 @@ from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
 from ascend_sim.threads import NUMPY_THREADS, threaded_map
 from ascend_sim.vectors.chunks import spans
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.manifest import CaseEntry
+from ascend_sim.vectors.manifest import CaseEntry, LayoutEntry
+from ascend_sim.vectors.set_layouts import Layouts, case_blockings
 from ascend_sim.vectors.staging import scratch_beside
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.vectors.writer import CaseWriter
@@ -39,6 +40,7 @@ class Settings:
     taps: bool = False
     bus: Bus = field(default_factory=Bus)
     testbench: bool = False
+    layouts: Layouts = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         as_bool("taps", self.taps)
@@ -77,9 +79,11 @@ def _drawn(source: InputRecipe, draw: Draw) -> Iterator[Array]:
 
 def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
     """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
-    writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus)
     planned = recipe.validate(settings.chip)
+    blockings, _ = case_blockings(planned, settings.layouts, settings.taps)
+    writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus, blockings)
     entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
+    entry.layouts = {name: LayoutEntry(b.layout.name, list(b.storage_shape)) for name, b in blockings.items()}
     inputs = {}
     for name in planned.inputs:
         source = recipe.inputs[name]

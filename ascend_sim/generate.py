@@ -8,9 +8,8 @@ from typing import Any
 
 from ascend_sim.case_writing import Settings, write_cases
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.ops import bind, operator_named
+from ascend_sim.ops import operator_named
 from ascend_sim.ops.arguments import as_bool, as_path
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
@@ -23,11 +22,14 @@ from ascend_sim.stimulus.source import located
 from ascend_sim.vectors import ttk_replay
 from ascend_sim.vectors.disk_space import least_bytes, require_space
 from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.loose_inputs import bind_loose, parse_files
 from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
+from ascend_sim.vectors.set_layouts import layout_warnings, parse_layouts
 from ascend_sim.vectors.staging import staged
+from ascend_sim.vectors.tensor_file import TensorLike
 from ascend_sim.vectors.testbench import testbench_files, testbench_warnings
 from ascend_sim.vectors.writer import other_formats, write_file
 
@@ -38,6 +40,7 @@ def gen(
     *,
     seed: int | None = None,
     formats: str | Sequence[str] = (),
+    layouts: Mapping[str, str] | None = None,
     lanes: int = 1,
     first_lane: str = "low",
     testbench: bool = False,
@@ -52,6 +55,7 @@ def gen(
 ) -> VectorSet:
     """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's.
 
+    `layouts` names the tensors to write in a device's layout as well: {"b": "FRACTAL_NZ"}.
     With `settled`, the cases keep their shapes and attributes, and get data whose every output is settled.
     With `executor`, each case is a job of its own. The workers must see `out` under the same path.
     """
@@ -60,7 +64,8 @@ def gen(
     profile, settled = load_chip(chip), as_bool("settled", settled)
     loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op, "op")])
     seed = (loaded.seed or 0) if seed is None else seed
-    settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, Bus(lanes, first_lane), testbench)
+    bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
+    settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, bus, testbench, named)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
     return write_set(recipes, out, settings, loaded.notices, progress, executor)
 
@@ -76,12 +81,13 @@ def _settled(recipe: Recipe, chip: Chip) -> Recipe:
 
 def run(
     op: str,
-    inputs: Mapping[str, Array],
+    inputs: Mapping[str, TensorLike],
     attrs: Mapping[str, Any] | None = None,
     *,
     out: str | os.PathLike[str],
     name: str | None = None,
     formats: str | Sequence[str] = (),
+    layouts: Mapping[str, str] | None = None,
     lanes: int = 1,
     first_lane: str = "low",
     testbench: bool = False,
@@ -90,10 +96,13 @@ def run(
     backend: str | None = None,
     progress: Progress | None = None,
 ) -> VectorSet:
-    """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given."""
-    bus = Bus(lanes, first_lane)
-    settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench)
-    call = bind(op, inputs, {} if attrs is None else attrs, settings.chip)
+    """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given.
+
+    An input is an array, a path or "FILE:DTYPE:SHAPE". `layouts` is as for `gen`, and a file may be in its layout.
+    """
+    bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
+    settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench, named)
+    call = bind_loose(op, parse_files(inputs, "inputs"), {} if attrs is None else attrs, settings.chip, Bus(), named)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
 
@@ -111,9 +120,10 @@ def write_set(
     for call in (recipe.validate(settings.chip) for recipe in recipes):
         weights.append(call.work)
         needed += least_bytes(call, settings.formats)
+    laid_out = {recipe.name: recipe.validate(settings.chip) for recipe in recipes if settings.layouts}
     meter = Meter(sum(weights), progress)
     advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
-    entries, warnings = [], list(notices)
+    entries, warnings = [], [*notices, *layout_warnings(laid_out, settings.layouts, settings.taps)]
     if "testfloat" in settings.formats and (others := sum(recipe.op != "cast" for recipe in recipes)):
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
 @click.option("--settled", is_flag=True, help="Keep the shapes and attributes, but draw data with no unsettled output.")
 @options.format_option
+@options.layout_option("Also write this tensor in")
 @options.bench_options
 @options.selection_options
 @options.chip_option
@@ -31,6 +32,7 @@ def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
 
     SPEC is a built-in suite (`ascend-sim show suites`), a TOML spec or a TTK case list (.csv).
     """
+    settings["layouts"] = options.parse_layouts(settings["layouts"])
     with options.executor_at(scheduler) as executor, progress_bar() as progress:
         written = sim.gen(spec, out, executor=executor, progress=progress, **settings)
     announce(written)
@@ -42,6 +44,7 @@ def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
 @options.out_option
 @click.option("--name", help="The case's name. Default: the operator's.")
 @options.format_option
+@options.layout_option("Also write this tensor in a layout, which its file may have too:")
 @options.bench_options
 @options.chip_option
 @options.backend_option
@@ -51,6 +54,7 @@ def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: An
 
     `ascend-sim show OP` lists an operator's inputs and attributes.
     """
+    settings["layouts"] = options.parse_layouts(settings["layouts"])
     with progress_bar() as progress:
         written = sim.run(op, options.parse_inputs(inputs), options.parse_attrs(attrs), progress=progress, **settings)
     announce(written)

@@ -1,8 +1,6 @@
 """Options that several commands share, and the syntax of their values."""
 
 import json
-import os
-import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,8 +13,6 @@ from ascend_sim.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-    from ascend_sim.dtypes import Array
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
@@ -72,10 +68,20 @@ call_options = _together(
         "inputs",
         multiple=True,
         metavar="NAME=FILE[:DTYPE[:SHAPE]]",
-        help="An input tensor. SHAPE is as 465x218, or 'scalar'.",
+        help="An input tensor. SHAPE is as 465x218, or 'scalar'. FILE#TENSOR picks one of a .safetensors file.",
     ),
     attr_option,
 )
+
+
+def layout_option(purpose: str) -> Callable[[CommandT], CommandT]:
+    return click.option(
+        "--layout",
+        "layouts",
+        multiple=True,
+        metavar="NAME=LAYOUT[:C0]",
+        help=f"{purpose} FRACTAL_NZ, NC1HWC0, NDC1HWC0, FRACTAL_Z or FRACTAL_Z_3D. May be repeated.",
+    )
 
 
 def executor_at(scheduler: str | None) -> "AbstractContextManager[Executor | None]":
@@ -86,8 +92,12 @@ def executor_at(scheduler: str | None) -> "AbstractContextManager[Executor | Non
     return cluster(scheduler, lambda text: warn([text]))
 
 
-def parse_inputs(arguments: Iterable[str]) -> dict[str, "Array"]:
-    return {name: _load(text) for name, text in split_pairs("--in", arguments, "NAME=FILE[:DTYPE[:SHAPE]]").items()}
+def parse_inputs(arguments: Iterable[str]) -> dict[str, str]:
+    return split_pairs("--in", arguments, "NAME=FILE[:DTYPE[:SHAPE]]")
+
+
+def parse_layouts(arguments: Iterable[str]) -> dict[str, str]:
+    return split_pairs("--layout", arguments, "NAME=LAYOUT[:C0]")
 
 
 def parse_attrs(arguments: Iterable[str]) -> dict[str, Any]:
@@ -111,22 +121,3 @@ def _json_or_text(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text.strip()
-
-
-def _load(text: str) -> "Array":
-    # A path may hold colons too, so the longest start that names a file is the file.
-    # The shell does not expand a "~" after "NAME=".
-    parts = os.path.expanduser(text).split(":")
-    length = next((n for n in range(len(parts), 0, -1) if os.path.exists(":".join(parts[:n]))), 1)
-    file, rest = ":".join(parts[:length]), parts[length:]
-    if len(rest) > 2:
-        raise InvalidArgument(f"--in has {text!r}; allowed: FILE[:DTYPE[:SHAPE]]")
-    return sim.load_tensor(file, rest[0] or None if rest else None, _shape(rest[1]) if len(rest) > 1 else None)
-
-
-def _shape(text: str) -> tuple[int, ...]:
-    if text.lower() in ("", "scalar"):
-        return ()
-    if not re.fullmatch(r"[0-9]{1,18}([xX,][0-9]{1,18})*", text):
-        raise InvalidArgument(f"the shape is {text!r}; allowed: sizes as in 465x218, or 'scalar'")
-    return tuple(map(int, re.split("[xX,]", text)))

@@ -32,6 +32,11 @@ class OutputEntry(TensorEntry, omit_defaults=True):
     questions: list[str] = []
 
 
+class LayoutEntry(msgspec.Struct):
+    name: str
+    shape: Annotated[list[int], msgspec.Meta(min_length=1)]  # in storage, so it ends with C0
+
+
 class CaseEntry(msgspec.Struct, omit_defaults=True):
     name: str
     op: str
@@ -39,6 +44,7 @@ class CaseEntry(msgspec.Struct, omit_defaults=True):
     inputs: dict[str, TensorEntry]
     outputs: dict[str, OutputEntry]
     taps: dict[str, OutputEntry] = {}  # inner results
+    layouts: dict[str, LayoutEntry] = {}  # of the tensors that other_files also has as NAME.LAYOUT.bin
     other_files: dict[str, Sha256] = {}  # the same tensors in other file formats
 
     def files(self) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,15 @@ from ascend_sim.ops.operator import Tensors
 from ascend_sim.settling import Mask
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.chunks import flat_chunks
-from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS
+from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS, RAW, FileFormat
 from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.layouts import Blocking
 from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
 from ascend_sim.vectors.reader import file_sha256
 from ascend_sim.vectors.selection import as_words
 
 _FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS)
+_MASK_ENDING = ".settled"
 _MAP_FROM_ELEMENTS = 1 << 24
 
 
@@ -38,12 +40,16 @@ def other_formats(formats: str | Sequence[str]) -> tuple[str, ...]:
 
 
 class CaseWriter:
-    def __init__(self, folder: Path, case: str, formats: Sequence[str], bus: Bus) -> None:
+    def __init__(
+        self, folder: Path, case: str, formats: Sequence[str], bus: Bus, blockings: Mapping[str, Blocking]
+    ) -> None:
         self._folder = folder
         self._case = case
         self._formats = [FILE_FORMATS[name] for name in formats if name in FILE_FORMATS]
         self._case_formats = [CASE_FORMATS[name] for name in formats if name in CASE_FORMATS]
         self._bus = bus
+        # A bench that walks an output in storage order needs its mask in that order too.
+        self._blockings = {name + ending: each for name, each in blockings.items() for ending in ("", _MASK_ENDING)}
         self._mapped: dict[str, np.memmap[Any, Any]] = {}
         self.other_files: dict[str, str] = {}
 
@@ -66,11 +72,16 @@ class CaseWriter:
         file = self._bin(name)
         tensor = bin_file.read(self._folder / file, fmt, shape)
         for file_format in self._formats:
-            other = f"{self._case}/{name}{file_format.suffix}"
-            self.other_files[other] = write_file(
-                self._folder / other, file_format.encode(codes_of(tensor), fmt, self._bus, name)
-            )
+            self._add_other(name, "", file_format, codes_of(tensor), fmt)
+        if blocking := self._blockings.get(name):
+            storage = blocking.pack(codes_of(tensor))
+            for file_format in (RAW, *self._formats):
+                self._add_other(name, f".{blocking.layout.name}", file_format, storage, fmt)
         return TensorEntry(fmt.name, list(shape), file, sha256), tensor
+
+    def _add_other(self, name: str, ending: str, file_format: FileFormat, codes: Array, fmt: Format) -> None:
+        file = f"{self._case}/{name}{ending}{file_format.suffix}"
+        self.other_files[file] = write_file(self._folder / file, file_format.encode(codes, fmt, self._bus, name))
 
     def add_output(self, name: str, fmt: Format, codes: Array, mask: Mask) -> OutputEntry:
         if name in self._mapped:
@@ -81,7 +92,7 @@ class CaseWriter:
         entry = OutputEntry(**asdict(tensor), unsettled=mask.count)
         if mask.count:
             settled = ((~chunk).view(np.uint8) for chunk in flat_chunks(mask.open))
-            stored, _ = self.add(f"{name}.settled", UINT8, codes.shape, settled)
+            stored, _ = self.add(name + _MASK_ENDING, UINT8, codes.shape, settled)
             entry.settled_file, entry.settled_sha256, entry.questions = stored.file, stored.sha256, list(mask.questions)
         return entry
 

@@ -2,18 +2,21 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import Any
 
 from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.generate import run
-from ascend_sim.ops import backend_named
+from ascend_sim.ops import Call, backend_named
 from ascend_sim.ops.arguments import as_bool, as_path
 from ascend_sim.profiles import ChipLike, base_of, load_chip
 from ascend_sim.progress import Meter, Progress, ignore
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.reader import VectorSet, open_set
+from ascend_sim.vectors.layouts import misfit
+from ascend_sim.vectors.reader import Case, VectorSet, open_set
+from ascend_sim.vectors.set_layouts import Layouts, parse_layouts, require_names, tensors_of
 from ascend_sim.verify.dumps import require_dump_folder
 from ascend_sim.verify.explaining.causes import Lead, rank
 from ascend_sim.verify.explaining.repro import minimal_call
@@ -29,7 +32,9 @@ def check(
     explain: bool = False,
     settled_only: bool = False,
     repro: str | os.PathLike[str] | None = None,
+    layouts: Mapping[str, str] | None = None,
     lanes: int | None = None,
+    first_lane: str | None = None,
     chip: ChipLike | None = None,
     op: str | Sequence[str] = (),
     case: str | Sequence[str] = (),
@@ -42,11 +47,14 @@ def check(
     With `explain`, each failing case is replayed under every fault and reading. `repro` implies that, and names a
     folder for a one-case set with the first failure at its smallest.
     With `settled_only`, an unsettled element need only lie within its bounds.
+    `layouts` says how the dumps are stored: {"y": "FRACTAL_NZ"}.
     With `chip`, the expected bits and the masks are recomputed under that profile.
     With `executor`, each case is a job of its own. The workers must see both folders under the same paths.
     """
-    if lanes is not None and got is None:
-        raise InvalidArgument("lanes describes your hex files, so it needs got")
+    named = parse_layouts(layouts)
+    for argument, value in {"lanes": lanes, "first_lane": first_lane, "a layout": named or None}.items():
+        if value is not None and got is None:
+            raise InvalidArgument(f"{argument} describes your files, so it needs got")
     opened = open_set(vector_set)
     if not opened.manifest.cases:
         raise InvalidFile(f"{opened.folder}: the set has no case, so there is nothing to check")
@@ -56,7 +64,11 @@ def check(
         backend and backend_named(backend),  # with none named, each worker takes its own fastest
         as_bool("settled_only", settled_only),
         as_bool("explain", explain) or repro is not None,
-        Bus(opened.manifest.lanes if lanes is None else lanes, opened.manifest.first_lane),
+        Bus(
+            opened.manifest.lanes if lanes is None else lanes,
+            opened.manifest.first_lane if first_lane is None else first_lane,
+        ),
+        named,
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
@@ -65,7 +77,9 @@ def check(
         settings.got and settings.got.resolve(),
     ):
         raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
-    subjects = [subject for each in opened.select(op, case) for subject in subjects_of(each, settings.got)]
+    cases = opened.select(op, case)
+    _require_fitting(named, cases)
+    subjects = [subject for each in cases for subject in subjects_of(each, settings.got)]
     weights = [sum(math.prod(tensor.shape) for tensor in each.case.entry.outputs.values()) for each in subjects]
     meter = Meter(sum(weights), progress)
     advances = (meter.part(subject.name, weight) for subject, weight in zip(subjects, weights, strict=True))
@@ -79,6 +93,24 @@ def check(
     return Report(results, written, _compare_profiles(opened, settings))
 
 
+def _require_fitting(layouts: Layouts, cases: Sequence[Case]) -> None:
+    """A layout that fits only some cases gets a warning in each of the others."""
+    results = {case.name: {**case.entry.outputs, **case.entry.taps} for case in cases}
+    require_names(layouts, (name for names in results.values() for name in names), "(the outputs)")
+    for name, layout in layouts.items():
+        refusals = []
+        for case in (case for case in cases if name in results[case.name]):
+            try:
+                tensor = tensors_of(case.call(), taps=True).get(name)
+            except InvalidFile:
+                break  # that case will be reported as undecided
+            if tensor is None or not (reason := misfit(layout.name, tensor)):
+                break
+            refusals.append(f"{name} of {case.name} cannot be in {layout}: {reason}")
+        else:
+            raise InvalidArgument(refusals[0])
+
+
 def _compare_profiles(opened: VectorSet, settings: CheckSettings) -> ProfileComparison | None:
     if settings.got is not None and settings.chip is None:
         return None  # nothing was recomputed
@@ -88,10 +120,14 @@ def _compare_profiles(opened: VectorSet, settings: CheckSettings) -> ProfileComp
 
 
 def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: Path, settings: CheckSettings) -> Path:
-    output = next(output for output in result.outputs if output.failures)
     if leads and leads[0].fault is None:
         _, own = check_subject(subject, settings, ignore)
         leads = [lead for lead in own if lead.explanation == leads[0].explanation]
+    return write_repro(subject.call(settings.chip), subject.case.name, result, leads, out, taps=bool(subject.tap))
+
+
+def write_repro(call: Call[Any], name: str, result: CaseResult, leads: list[Lead], out: Path, taps: bool) -> Path:
+    output = next(output for output in result.outputs if output.failures)
     place, fault = (leads[0].place, leads[0].fault) if leads else ((output.name, output.first[0].index), None)
-    call, case = minimal_call(subject.call(settings.chip), *place, fault), subject.case
-    return run(case.op, call.inputs, call.attrs, out=out, name=case.name, taps=bool(subject.tap), chip=call.chip).folder
+    small = minimal_call(call, *place, fault)
+    return run(call.op.name, small.inputs, small.attrs, out=out, name=name, taps=taps, chip=small.chip).folder

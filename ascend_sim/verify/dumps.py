@@ -1,27 +1,66 @@
 """Finding and reading a device's or a simulator's results for a case."""
 
+import math
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from ascend_sim.dtypes import Array, codes_of
+import numpy as np
+
+from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidFile, reading
-from ascend_sim.ops import TensorType
-from ascend_sim.vectors.files import FILE_FORMATS, load_tensor
-from ascend_sim.vectors.hex_file import Bus, read_with_unknowns
+from ascend_sim.vectors import safetensors_file
+from ascend_sim.vectors.files import FILE_FORMATS, HEX, SAFETENSORS
+from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, usual_blockings
 from ascend_sim.vectors.reader import Case
+from ascend_sim.vectors.tensor_file import Dump as Dump
+from ascend_sim.vectors.tensor_file import TensorFile
+from ascend_sim.verify.results import OutputResult
+
+_SUFFIXES = [file_format.suffix for file_format in FILE_FORMATS.values()]
+# Trying layouts copies the dump, which is worth it only for one that looks shuffled and is not huge.
+_SHUFFLED_SHARE = 1 / 8
+_MAX_TRIED_ELEMENTS = 1 << 24
 
 
-class Dump(NamedTuple):
-    codes: Array
-    unknown: Array | None = None  # the elements with an x or z digit, if there are any
+def read_dump(file: TensorFile, name: str, output: Logical, bus: Bus) -> Dump:
+    try:
+        return file.read(output, bus)
+    except InvalidFile as error:
+        if layouts := _layouts_of_that_size(file, output, bus):
+            options = " or ".join(f"--layout {name}={layout}" for layout in layouts[:2])
+            raise InvalidFile(f"{error}; it has the size of a blocked layout: try {options}") from None
+        raise
 
 
-def read_dump(file: Path, output: TensorType, bus: Bus) -> Dump:
-    if file.suffix.lower() != FILE_FORMATS["memh"].suffix:
-        return Dump(codes_of(load_tensor(file, *output)))
-    with reading(file):
-        codes, unknown = read_with_unknowns(file, *output, bus)
-    return Dump(codes, unknown if unknown.any() else None)
+def _layouts_of_that_size(file: TensorFile, output: Logical, bus: Bus) -> list[Layout]:
+    try:
+        shape = file.read_stored(output.format, None, bus).codes.shape
+    except InvalidFile:
+        return []
+    lanes = bus.lanes if file.file_format is HEX else 1
+    return [
+        blocking.layout
+        for blocking in usual_blockings(output)
+        if (size := math.prod(blocking.storage_shape))
+        and shape in (blocking.storage_shape, (-(-size // lanes) * lanes,))
+    ]
+
+
+def shuffle_hints(result: OutputResult, output: Logical, expected: Array, dump: Dump, name: str) -> list[str]:
+    """For a dump that was read as row-major. A layout that needs no padding cannot be told by its size."""
+    if not 0 < expected.size * _SHUFFLED_SHARE <= result.mismatches or expected.size > _MAX_TRIED_ELEMENTS:
+        return []
+    for blocking in usual_blockings(output):
+        if math.prod(blocking.storage_shape) == expected.size:
+            wrong = int(np.count_nonzero(blocking.unpack(dump.codes) != expected))
+            if wrong <= result.mismatches * _SHUFFLED_SHARE:
+                return [
+                    f"{result.source}: read as {blocking.layout}, {wrong:,} elements differ and not "
+                    f"{result.mismatches:,}: try --layout {name}={blocking.layout}"
+                ]
+    return []
 
 
 def require_dump_folder(got: Path, set_folder: Path) -> None:
@@ -32,17 +71,50 @@ def require_dump_folder(got: Path, set_folder: Path) -> None:
 
 
 def has_dump(got: Path, case: Case, output: str) -> bool:
-    return any((got / case.name / f"{output}{each.suffix}").exists() for each in FILE_FORMATS.values())
+    return bool(_present(got / case.name, output))
 
 
-def dump_files(got: Path, case: Case, output: str) -> list[Path]:
-    """Every file that holds this output. All are compared: one of them may be a copy of the golden file."""
-    suffixes = [file_format.suffix for file_format in FILE_FORMATS.values()]
-    files = [path for suffix in suffixes if (path := got / case.name / f"{output}{suffix}").exists()]
-    if not files:
-        raise InvalidFile(f"{got / case.name / output}{suffixes[0]}: missing (or {', '.join(suffixes[1:])})")
-    for file in files:
-        golden = case.folder / case.name / file.name
-        if golden.exists() and file.samefile(golden):
-            raise InvalidFile(f"{file}: this is the set's own file, which would always pass")
-    return files
+def dump_files(got: Path, case: Case, output: str, layout: Layout | None = None) -> list[TensorFile]:
+    """Every file that holds this output. All are compared: one of them may be a copy of the golden file.
+
+    OUTPUT.bin is in `layout`. OUTPUT.LAYOUT.bin, as a set names it, needs none.
+    """
+    present = _present(got / case.name, output)
+    if not present:
+        raise InvalidFile(f"{got / case.name / output}{_SUFFIXES[0]}: missing (or {', '.join(_SUFFIXES[1:])})")
+    own = [path for file, _ in case.entry.files() if (path := case.folder / file).exists()]
+    for path in present:
+        if any(map(path.samefile, own)):
+            raise InvalidFile(f"{path}: this is the set's own file, which would always pass")
+    return [
+        picked(TensorFile(path, layout=_layout_of(in_name, layout, case, output)), output)
+        for path, in_name in present.items()
+    ]
+
+
+def _present(folder: Path, output: str) -> Mapping[Path, str | None]:
+    """Each with the layout in its name."""
+    stems = {output: None} | {f"{output}.{name}": name for name in LAYOUT_NAMES}
+    return {
+        path: name
+        for stem, name in stems.items()
+        for suffix in _SUFFIXES
+        if (path := folder / (stem + suffix)).exists()
+    }
+
+
+def _layout_of(in_name: str | None, asked: Layout | None, case: Case, output: str) -> Layout | None:
+    """The file's name outranks what was asked for. A C0 that the user left out is the set's, if it has that layout."""
+    layout = asked if in_name is None or (asked and asked.name == in_name) else Layout(in_name)
+    written = case.entry.layouts.get(output)
+    if layout and layout.c0 is None and written and written.name == layout.name:
+        return layout._replace(c0=written.shape[-1])
+    return layout
+
+
+def picked(file: TensorFile, output: str) -> TensorFile:
+    """Of several tensors in one file, the one that is called after the output, unless the user named another."""
+    if file.file_format is not SAFETENSORS or file.name is not None:
+        return file
+    with reading(file.path):
+        return replace(file, name=output) if len(safetensors_file.tensor_names(file.path)) > 1 else file

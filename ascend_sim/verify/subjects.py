@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +16,10 @@ from ascend_sim.ops import Call
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.progress import Advance, ignore
 from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.layouts import Logical, misfit
 from ascend_sim.vectors.reader import Case
-from ascend_sim.verify.dumps import Dump, dump_files, has_dump, read_dump
+from ascend_sim.vectors.set_layouts import Layouts
+from ascend_sim.verify.dumps import Dump, dump_files, has_dump, read_dump, shuffle_hints
 from ascend_sim.verify.explaining.causes import Lead
 from ascend_sim.verify.judging import judge
 from ascend_sim.verify.results import CaseResult
@@ -31,6 +33,7 @@ class CheckSettings:
     settled_only: bool
     explain: bool
     bus: Bus
+    layouts: Layouts = field(default_factory=dict)  # of the dumps
 
 
 class Subject(NamedTuple):
@@ -79,17 +82,27 @@ def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -
     except InvalidArgument as error:
         result.errors.append(str(error))
         return result, []
-    found = {}
-    for name, output in call.outputs.items():
+    found, row_major = {}, set()
+    for name in call.outputs:
+        dumped, output = subject.tap or name, Logical.of(call, name)
+        if (layout := settings.layouts.get(dumped)) and (reason := misfit(layout.name, output)):
+            result.warnings.append(f"{subject.name}: {dumped} is read as row-major, and not as {layout}: {reason}")
+            layout = None
         try:
             if settings.got is None:
-                found[name] = {str(case.folder / case.name / f"{subject.tap or name}.bin"): Dump(stored[name])}
+                found[name] = {str(case.folder / case.name / f"{dumped}.bin"): Dump(stored[name])}
             else:
-                files = dump_files(settings.got, case, subject.tap or name)
-                found[name] = {str(file): read_dump(file, output, settings.bus) for file in files}
+                files = dump_files(settings.got, case, dumped, layout)
+                found[name] = {str(file): read_dump(file, dumped, output, settings.bus) for file in files}
+                row_major |= {str(file) for file in files if file.layout is None}
         except InvalidFile as error:
             result.errors.append(str(error))
-    return result, judge(result, call, expected, found, settings.settled_only, settings.explain)
+    leads = judge(result, call, expected, found, settings.settled_only, settings.explain)
+    for each in result.outputs:
+        if each.source in row_major:
+            dump, output = found[each.name][each.source], Logical.of(call, each.name)
+            result.warnings += shuffle_hints(each, output, expected[each.name], dump, subject.tap or each.name)
+    return result, leads
 
 
 def check_subjects(
@@ -117,5 +130,6 @@ def _check_from(cwd: Path, settings: CheckSettings, subject: Subject) -> tuple[C
     there = subject._replace(case=replace(subject.case, folder=cwd / subject.case.folder))
     result, leads = check_subject(there, replace(settings, got=settings.got and cwd / settings.got), ignore)
     result.errors = [as_given(error) for error in result.errors]
+    result.warnings = [as_given(warning) for warning in result.warnings]
     result.outputs = [replace(output, source=as_given(output.source)) for output in result.outputs]
     return result, [replace(lead, fault=None) for lead in leads]

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of
+from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidFile
 from ascend_sim.ops import Call, bind
 from ascend_sim.ops.operator import Tensors
-from ascend_sim.vectors.files import FILE_FORMATS, load_tensor
+from ascend_sim.vectors.hex_file import Bus
+from ascend_sim.vectors.layouts import Logical
 from ascend_sim.vectors.reader import Case, VectorSet
-from ascend_sim.verify.dumps import dump_files, require_dump_folder
+from ascend_sim.verify.dumps import dump_files, has_dump, require_dump_folder
 from ascend_sim.verify.fitting.probes import Probe
 
 
@@ -41,7 +42,7 @@ def observe(opened: VectorSet, probes: Sequence[Probe], got: Path, chip: Chip, b
     observations = []
     for probe in probes:
         if case := cases.get(probe.name):
-            dumped = {name: _read_dump(got, case, name) for name in case.entry.outputs if _is_dumped(got, case, name)}
+            dumped = {name: _read_dump(got, case, name) for name in case.entry.outputs if has_dump(got, case, name)}
             if dumped and len(dumped) == len(case.entry.outputs):
                 observations.append(Observation(probe, _checked_call(case, probe, chip), dumped, backend))
     if not observations:
@@ -50,16 +51,12 @@ def observe(opened: VectorSet, probes: Sequence[Probe], got: Path, chip: Chip, b
     return observations
 
 
-def _is_dumped(got: Path, case: Case, output: str) -> bool:
-    return any((got / case.name / f"{output}{file_format.suffix}").exists() for file_format in FILE_FORMATS.values())
-
-
 def _read_dump(got: Path, case: Case, output: str) -> Array:
-    entry, (first, *others) = case.entry.outputs[output], dump_files(got, case, output)
-    codes = codes_of(load_tensor(first, entry.dtype, entry.shape))
+    tensor, (first, *others) = Logical.of(case.call(), output), dump_files(got, case, output)
+    codes = first.read_known(tensor, Bus())
     for other in others:
-        if not np.array_equal(codes, codes_of(load_tensor(other, entry.dtype, entry.shape))):
-            raise InvalidFile(f"{other}: differs from {first.name} beside it; keep only the device's")
+        if not np.array_equal(codes, other.read_known(tensor, Bus())):
+            raise InvalidFile(f"{other}: differs from {first.path.name} beside it; keep only the device's")
     return codes
 
 
