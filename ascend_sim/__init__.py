@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from ascend_sim.verify.checking import check as check
     from ascend_sim.verify.fitting.fit import fit as fit
     from ascend_sim.verify.fitting.probe_set import probe as probe
+    from ascend_sim.verify.loose import check_op as check_op
     from ascend_sim.verify.measuring import coverage as coverage
     from ascend_sim.verify.sweeping.narrowing import compare_sweeps as compare_sweeps
     from ascend_sim.verify.sweeping.running import sweep as sweep
@@ -66,6 +67,7 @@ _NAMES_BY_MODULE = {
     "vectors.layout_conversion": ("from_layout", "to_layout"),
     "vectors.reader": ("open_set",),
     "verify.checking": ("check",),
+    "verify.loose": ("check_op",),
     "verify.measuring": ("coverage",),
     "verify.fitting.fit": ("fit",),
     "verify.fitting.probe_set": ("probe",),

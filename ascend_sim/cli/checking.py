@@ -1,8 +1,11 @@
 """`check` and `coverage`."""
 
+import os
+import re
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,15 +14,29 @@ from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar, warn
 from ascend_sim.errors import InvalidArgument
 
+if TYPE_CHECKING:
+    from ascend_sim.verify.results import Report
+
 _REPORTS = ("json", "junit", "html")
 _DATA_SUFFIXES = (".bin", ".npy", ".hex", ".safetensors", ".toml", ".csv")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("vector_set", metavar="SET")
-@click.option("--got", metavar="DIR", help="Your results, as DIR/CASE/OUTPUT.bin, .npy or .hex.")
-@click.option("--lanes", type=int, metavar="N", help="Elements in one word of your hex files. Default: the set's.")
+@click.argument("target", metavar="SET|OP")
+@click.option(
+    "--got",
+    multiple=True,
+    metavar="DIR|NAME=FILE",
+    help="Your results. For a set: DIR/CASE/OUTPUT.bin, .npy, .hex or .safetensors. For an operator: each output.",
+)
+@options.call_options
+@click.option("--without", multiple=True, metavar="OUTPUT", help="An operator's output of which you have no dump.")
+@options.layout_option("Your file of this tensor is in")
+@click.option(
+    "--lanes", type=int, metavar="N", help="Elements in one word of your hex files. Default: the set's, or 1."
+)
+@click.option("--first-lane", metavar="low|high", help="The end of a word with element 0. Default: the set's, or low.")
 @click.option("--explain", is_flag=True, help="Name the fault or reading that gives the mismatches.")
 @click.option("--settled-only", is_flag=True, help="An unsettled element need only lie within its bounds.")
 @click.option("--repro", metavar="DIR", help="Explain, and write the first failure as a minimal one-case set.")
@@ -31,30 +48,64 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @options.backend_option
 @options.threads_option
 @options.scheduler_option
-def check(vector_set: str, scheduler: str | None, **settings: Any) -> None:
-    """Compare your results with a set, bit for bit.
+def check(target: str, **settings: Any) -> None:
+    """Compare your results with a set, or with the model's for your own inputs, bit for bit.
 
-    Without --got, verify the set's hashes and recompute every case.
+    \b
+      ascend-sim check SET               verify the set's hashes and recompute every case
+      ascend-sim check SET --got DIR
+      ascend-sim check OP --in x=x.npy --attr NAME=VALUE --got y=y.bin
 
     Exit status: 0 every bit is equal, 1 bits differ, 2 something could not be compared.
     """
     files = {kind: path for kind in _REPORTS if (path := settings.pop(kind))}
-    _require_report_paths(list(files.values()))
+    _require_report_paths(list(files.values()), [*settings["inputs"], *settings["got"], settings["chip"] or ""])
     for path in files.values():
         _write(path, "")  # so that a check which cannot run leaves no earlier pass behind
-    with options.executor_at(scheduler) as executor, progress_bar() as progress:
-        report = sim.check(vector_set, executor=executor, progress=progress, **settings)
+    settings["layouts"] = options.parse_layouts(settings["layouts"])
+    # Every operator needs an input, so --in alone decides, and a set may have an operator's name.
+    report = _check_operator(target, **settings) if settings["inputs"] else _check_set(target, **settings)
     for kind, path in files.items():
         _write(path, getattr(report, kind)())
     warn(report.warnings)
     if settings["repro"] and not report.repro:
         warn([f"no case failed with a mismatch, so {settings['repro']} was not written"])
-    if settings["got"] is None:
-        click.echo("no --got: the set itself was verified and recomputed")
-    elif Path(settings["got"], "manifest.json").exists():
-        warn([f"{settings['got']} holds a manifest; if it is a copy of the set, a file that nothing rewrote passes"])
     click.echo(str(report))
     sys.exit(report.exit_code)
+
+
+def _check_set(vector_set: str, got: tuple[str, ...], scheduler: str | None, **settings: Any) -> "Report":
+    from ascend_sim.ops import OPERATORS
+
+    _refuse_options(settings, ("inputs", "attrs", "without"), "is for `check OP`, which needs --in NAME=FILE")
+    if vector_set in OPERATORS and not os.path.exists(vector_set):
+        raise InvalidArgument(f"{vector_set}: no such set; to check that operator, give its inputs as --in NAME=FILE")
+    if len(got) > 1:
+        raise InvalidArgument("a set takes one --got, the folder of your results")
+    with options.executor_at(scheduler) as executor, progress_bar() as progress:
+        report = sim.check(vector_set, *got, executor=executor, progress=progress, **settings)
+    if not got:
+        click.echo("no --got: the set itself was verified and recomputed")
+    elif Path(got[0], "manifest.json").exists():
+        warn([f"{got[0]} holds a manifest; if it is a copy of the set, a file that nothing rewrote passes"])
+    return report
+
+
+def _check_operator(
+    operator: str, inputs: tuple[str, ...], attrs: tuple[str, ...], got: tuple[str, ...], **settings: Any
+) -> "Report":
+    _refuse_options(settings, ("op", "case", "scheduler"), "is for `check SET`, which takes no --in")
+    tensors, results = options.parse_inputs(inputs), options.split_pairs("--got", got, "NAME=FILE, as in y=y.bin")
+    given = {name: value for name, value in settings.items() if value is not None}
+    with progress_bar() as progress:
+        return sim.check_op(operator, tensors, options.parse_attrs(attrs), got=results, progress=progress, **given)
+
+
+def _refuse_options(settings: dict[str, Any], names: tuple[str, ...], reason: str) -> None:
+    """Takes them out of `settings`."""
+    for option in check.params:
+        if option.name in names and settings.pop(option.name):
+            raise InvalidArgument(f"{option.opts[0]} {reason}")
 
 
 @click.command()
@@ -72,13 +123,23 @@ def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -
     click.echo(measured.text(None) if whole else str(measured))
 
 
-def _require_report_paths(paths: list[Path]) -> None:
+def _require_report_paths(paths: list[Path], arguments: Sequence[str] = ()) -> None:
     """A slip on the command line must not cost a set, a dump or a profile."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise InvalidArgument("two reports have the same path; give each its own")
     for path in paths:
-        if path.name == "manifest.json" or path.suffix.lower() in _DATA_SUFFIXES:
-            raise InvalidArgument(f"{path}: that is the name of a data file, not of a report; choose another")
+        for name in (path, path.resolve()):
+            if name.name == "manifest.json" or name.suffix.lower() in _DATA_SUFFIXES:
+                raise InvalidArgument(f"{path}: that is the name of a data file, not of a report; choose another")
+        for file in (file for argument in arguments for file in _possible_files(argument)):
+            if os.path.isfile(file) and path.exists() and path.samefile(file):
+                raise InvalidArgument(f"{path}: the check reads that file, so it cannot be a report; choose another")
+
+
+def _possible_files(argument: str) -> Iterator[str]:
+    """Every way to read NAME=FILE:DTYPE, as reports are emptied before the arguments are known to be sound."""
+    for text in map(os.path.expanduser, (argument, argument.partition("=")[2])):
+        yield from (text[: end.start()] for end in re.finditer("[:#]|$", text))
 
 
 def _write(path: Path, text: str) -> None:

@@ -40,5 +40,7 @@ def judge(
     for name, dump in dumps.items():
         if dump.unknown is not None:
             judged[name] = judged.get(name, np.True_) & ~dump.unknown
-    leads = leads_for(call, expected, {name: dump.codes for name, dump in dumps.items()}, judged)
+    for name in expected.keys() - dumps.keys():
+        judged[name] = np.broadcast_to(False, expected[name].shape)  # with no dump, it speaks against no cause
+    leads = leads_for(call, expected, expected | {name: dump.codes for name, dump in dumps.items()}, judged)
     return [replace(lead, explanation=lead.explanation.among(result.mismatches)) for lead in leads]

@@ -104,6 +104,7 @@ class CaseResult:
     warnings: list[str] = field(default_factory=list)
     explanations: list[Explanation] | None = None  # best first; None if none was sought
     example: Example | None = None
+    not_compared: list[str] = field(default_factory=list)  # outputs of which no dump was given
     changed: bool = False  # recomputing it gave other bits than the set was written with
 
     @property

@@ -55,6 +55,7 @@ def _case(case: CaseResult) -> _Object:
         "verdict": case_verdict(case),
         **_counts(case),
         "errors": case.errors,
+        "not_compared": case.not_compared,
         "warnings": case.warnings,
         "altered_files": case.altered_files,
         "explanations_sought": case.explanations is not None,

@@ -44,7 +44,8 @@ def _testcase(case: CaseResult, report_is_empty: bool) -> Element:
             _add_result(testcase, "error", _NOTHING_COMPARED, case, type="NotCompared")
         case "skipped":
             _add_result(testcase, "skipped", _NOTHING_COMPARED, case)
-    SubElement(testcase, "system-out").text = f"{count_of(case.elements, 'element')} compared exactly"
+    left_out = "".join(f", {name} not compared" for name in case.not_compared)
+    SubElement(testcase, "system-out").text = f"{count_of(case.elements, 'element')} compared exactly{left_out}"
     if case.warnings:
         SubElement(testcase, "system-err").text = printable("\n".join(case.warnings))
     return testcase

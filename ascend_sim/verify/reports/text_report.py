@@ -108,7 +108,9 @@ def verdict_line(report: Report) -> str:
         parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
     if altered := sum(len(case.altered_files) for case in report.cases):
         parts.append(f"{count_of(altered, 'file')} of the set altered")
-    if undecided := sum(bool(case.errors) for case in report.cases):
+    if left_out := [name for case in report.cases for name in case.not_compared]:
+        parts.append(f"{' and '.join(left_out)} not compared")
+    if undecided := sum(bool(case.errors) and not case.not_compared for case in report.cases):
         parts.append(f"{count_of(undecided, 'case')} could not be compared")
     return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}"
 
