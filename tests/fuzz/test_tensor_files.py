@@ -1,6 +1,7 @@
-"""Any .npy, .bin or .hex file gives the tensor that was asked for, or a refusal."""
+"""Any .npy, .safetensors, .bin or .hex file gives the tensor that was asked for, or a refusal."""
 
 import io
+import json
 
 import numpy as np
 from hypothesis import given
@@ -19,9 +20,9 @@ def saved(array):
     return file.getvalue()
 
 
-def load(path, data, dtype, shape, **bus):
+def load(path, data, dtype, shape, **options):
     path.write_bytes(data)
-    if (tensor := outcome(sim.load_tensor, path, dtype, shape, **bus)) is not None:
+    if (tensor := outcome(sim.load_tensor, path, dtype, shape, **options)) is not None:
         assert shape is None or list(tensor.shape) == shape
         assert dtype is None or tensor.dtype == sim.dtype(dtype)
 
@@ -37,6 +38,42 @@ def test_a_npy_header_with_odd_values(folder, data, descr, stored_shape, size, d
     fields = data.draw(st.just(valid) | mutated(valid))
     text = repr({key: tuple(v) if key == "shape" and isinstance(v, list) else v for key, v in fields.items()}).encode()
     load(folder / "x.npy", b"\x93NUMPY\2\0" + len(text).to_bytes(4, "little") + text + bytes(size), dtype, shape)
+
+
+CHECKPOINT = {
+    "__metadata__": {"ascend_sim.dtype.y": "int4"},
+    "x": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]},
+    "y": {"dtype": "U8", "shape": [6], "data_offsets": [24, 30]},
+}
+tensor_names = st.sampled_from([None, "x", "x", "y", "y", "__metadata__"])
+
+
+def checkpoint(header):
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text + bytes(30)
+
+
+def test_the_checkpoint_is_sound_before_it_is_damaged(folder):
+    (path := folder / "x.safetensors").write_bytes(checkpoint(CHECKPOINT))
+    assert [sim.load_tensor(path, name=name).shape for name in "xy"] == [(2, 3), (6,)]
+
+
+@given(damaged(checkpoint(CHECKPOINT)) | mutated(CHECKPOINT).map(checkpoint), tensor_names, dtypes, shapes)
+def test_a_safetensors_file(folder, data, name, dtype, shape):
+    load(folder / "x.safetensors", data, None, None, name=name)
+    load(folder / "x.safetensors", data, dtype, shape, name=name)
+
+
+name_parts = st.sampled_from([*":::#x,", "", "x", "y", "f32", "int4", "2x3", "0", "9" * 18, "ND", "FRACTAL_NZ", "\0"])
+
+
+@given(st.sampled_from(["x.safetensors", "x.bin", ""]), st.lists(name_parts, max_size=8))
+def test_any_text_after_a_files_name(folder, file, parts):
+    (folder / "x.safetensors").write_bytes(checkpoint(CHECKPOINT))
+    (folder / "x.bin").write_bytes(bytes(24))
+    inputs, got = {"x": f"{folder}/{file}{''.join(parts)}"}, {"y": np.zeros(6, np.float16)}
+    if (report := outcome(sim.check_op, "cast", inputs, {"dtype": "float16", "saturate": True}, got=got)) is not None:
+        assert (report.passed, report.elements) == (True, 6)
 
 
 @given(st.sampled_from([0, 3, 6, 12, 24, 48]).map(bytes) | st.binary(max_size=48), dtypes, shapes)
