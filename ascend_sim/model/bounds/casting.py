@@ -1,13 +1,14 @@
 """Bounds of Cast."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
 
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import FLOAT32, HIFLOAT8
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Candidates, Unsettled
-from ascend_sim.model.casting import cast
+from ascend_sim.model.bounds.candidates import ALL_SETTLED, Candidates, Unsettled, other_readings
+from ascend_sim.model.casting import cast, choose_edges
 from ascend_sim.model.codec import encode
 from ascend_sim.model.rounding import largest_finite, quietly
 from ascend_sim.model.values import decode, sign_bit
@@ -28,9 +29,25 @@ def cast_bounds(plan: CastPlan, x: Array) -> Unsettled:
     def convert(rows: Candidates, readings: Readings) -> Array:
         return cast(replace(plan, chip=replace(plan.chip, readings=readings)), rows["x"])
 
-    rows.fork("y", convert, *_QUESTIONS)
+    rows.fork("y", convert, *(_live_questions(plan) if len(elements) else ()))
     # The NaN of the 8-bit types is known from device tests.
     return rows.unsettled("y", plan.target, "cast_nan_code" if plan.target.bits > 8 else None)
+
+
+@functools.lru_cache(maxsize=256)
+def _live_questions(plan: CastPlan) -> tuple[str, ...]:
+    """Those whose answer alters this conversion's rules, under some answers to the others. Most pairs have none."""
+    rules = {}
+    for readings in (plan.chip.readings, *(readings for readings, _ in other_readings(plan.chip, _QUESTIONS))):
+        edges = choose_edges(replace(plan, chip=replace(plan.chip, readings=readings)))
+        answers = tuple(getattr(readings, name) for name in _QUESTIONS)
+        rules[answers] = edges, plan.source == plan.target and readings.integral_zero_sign
+    own = next(iter(rules))
+    return tuple(
+        name
+        for at, name in enumerate(_QUESTIONS)
+        if any(rules[answers] != rules[(*answers[:at], own[at], *answers[at + 1 :])] for answers in rules)
+    )
 
 
 def _exposed(plan: CastPlan, codes: Array) -> Array:
