@@ -52,6 +52,8 @@ def suggestion(value: object, words: Iterable[str]) -> str:
 
 
 def require_format(what: str, found: object, ours: int) -> None:
+    if isinstance(found, str):
+        raise InvalidArgument(f"{what} has format {brief(found)}; allowed: the number {ours}, without quotes")
     if type(found) is not int or found != ours:
         advice = "; upgrade ascend-sim" if type(found) is int and found > ours else ""
         raise InvalidArgument(f"{what} has format {brief(found)}, and this release reads format {ours}{advice}")

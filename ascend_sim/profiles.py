@@ -1,6 +1,7 @@
 """Chip profiles as plain tables: the form that a manifest stores and a TOML file holds."""
 
 import os
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -38,8 +39,11 @@ def load_chip(name_or_toml_path: ChipLike) -> Chip:
         if not (table := parse_toml(path.read_text(encoding="utf-8-sig"))):
             raise InvalidArgument("the profile is empty")  # what a failed copy leaves must not pass for a chip
         chip = chip_from_table({"name": path.stem, **table})
+        if not chip.name.strip():
+            raise InvalidArgument("the profile's name is empty; give one, or leave the key out to use the file's")
         only_keys(_subtable(table, "features"), [_ADJUSTABLE_FEATURE], "a key of [features]")
-        return chip
+        # The name goes into manifests, whose bytes must not depend on how an editor or macOS stores accents.
+        return replace(chip, name=unicodedata.normalize("NFC", chip.name))
 
 
 def chip_to_table(chip: Chip) -> dict[str, Any]:

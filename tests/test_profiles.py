@@ -9,7 +9,7 @@ from ascend_sim.profiles import chip_from_table, chip_to_table
 
 
 def load(tmp_path, text):
-    (tmp_path / "board.toml").write_text(text)
+    (tmp_path / "board.toml").write_text(text, encoding="utf-8")
     return sim.load_chip(tmp_path / "board.toml")
 
 
@@ -32,6 +32,10 @@ def test_a_profile_changes_only_what_it_names(tmp_path):
     assert chip_from_table(json.loads(json.dumps(chip_to_table(chip)))) == chip
 
 
+def test_a_name_does_not_depend_on_how_its_accents_are_stored(tmp_path):
+    assert load(tmp_path, "name = 'cafe\u0301'").name == "caf\u00e9"
+
+
 @pytest.mark.parametrize("name", CHIPS)
 def test_a_built_in_chip_survives_a_manifest(name):
     assert chip_from_table(json.loads(json.dumps(chip_to_table(CHIPS[name])))) == CHIPS[name]
@@ -42,7 +46,8 @@ def test_a_built_in_chip_survives_a_manifest(name):
     [
         ("format = 2", "upgrade"),
         ("format = 2\n[features]\nnovelty = 1", "upgrade"),
-        ("format = '1'", "format '1', and this release reads format 1$"),
+        ("format = '1'", "format '1'; allowed: the number 1, without quotes$"),
+        ("name = ' '", "name is empty"),
         ("format = true", "format True"),
         ("# nothing", "empty"),
         ("base = 'ascend310'", "ascend950"),

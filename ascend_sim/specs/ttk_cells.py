@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from ascend_sim.errors import InvalidArgument
@@ -16,6 +17,10 @@ from ascend_sim.phrases import brief
 
 _SEPARATORS = ",;\t"
 _KEY_COLUMNS = {"op_name", "api_name"}
+_SHAPE_COLUMNS = {"input_shapes", "tensor_view_shapes"}
+_LONGEST_NAME = 24  # of those, with room for spaces; longer cells need no look
+_NAMELESS_COLUMN = "ignored a cell whose column has no name, in"
+_SHORT_ROW = "the row has fewer cells than the header, so its last columns were taken as empty"
 _BARE_WORDS = {"nan": math.nan, "inf": math.inf}
 # What a Chinese keyboard, or a spreadsheet's autocorrection, types in place of ASCII. NFKC would also make 10² 102.
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -27,6 +32,7 @@ _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketr
 class Row:
     line: int
     cells: dict[str, str]  # stripped; an empty cell has no key
+    doubts: tuple[str, ...] = ()  # signs that cells may have slipped out of their columns
 
     def literal(self, column: str, *, negative_zero: bool = False) -> Any:
         """The cell's value, with lists for tuples; None if it is empty. `negative_zero` reads -0 as -0.0."""
@@ -51,10 +57,7 @@ def read_rows(text: str) -> tuple[list[str], Iterator[Row]]:
     try:
         for line, content in enumerate(text.split("\n", MAX_TITLE_LINES + 1)[: MAX_TITLE_LINES + 1], 1):
             for separator in _SEPARATORS:
-                header = [
-                    "_".join(cell.translate(_TO_ASCII).lower().split())
-                    for cell in next(_reader(content, separator), [])
-                ]
+                header = list(map(_column_name, next(_reader(content, separator), [])))
                 if _KEY_COLUMNS.intersection(header):
                     _check_distinct(header)
                     return header, _rows(text.split("\n", line)[line:], separator, header, line)
@@ -65,6 +68,11 @@ def read_rows(text: str) -> tuple[list[str], Iterator[Row]]:
 
 def _reader(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _column_name(cell: str) -> str:
+    """Joining files leaves the byte-order mark of each before its header, and so outside any quotes."""
+    return "_".join(cell.translate(_TO_ASCII).strip('\ufeff"').lower().split())
 
 
 def _check_distinct(header: list[str]) -> None:
@@ -82,16 +90,40 @@ def _rows(body: list[str], separator: str, header: list[str], header_line: int) 
             if record and reader.line_num == last_line:
                 raise InvalidArgument(f"line {line}: a double quote is never closed")
             cells = [cell.strip() for cell in record]
-            if any(cells[len(header) :]):
+            if _is_header(cells):
+                _check_same_columns(cells, header, line, header_line)
+            elif any(cells[len(header) :]):
                 raise InvalidArgument(
                     f"line {line} has {len(cells)} cells under a header of {len(header)}; "
                     f"a cell that holds {separator!r} needs double quotes"
                 )
-            if any(cells):
-                yield Row(line, {name: _plain(name, cell) for name, cell in zip(header, cells, strict=False) if cell})
+            elif any(cells):
+                yield _row(line, header, cells)
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InvalidArgument(f"line {line}: {error}") from None
+
+
+def _is_header(cells: list[str]) -> bool:
+    """It takes two names, since a remark or a case may be called op_name."""
+    names = {_column_name(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
+    return bool(names & _KEY_COLUMNS and names & _SHAPE_COLUMNS)
+
+
+def _check_same_columns(cells: list[str], header: list[str], line: int, header_line: int) -> None:
+    """Rows under another list's header would be read by the first one's columns."""
+    if any(ours != theirs for ours, theirs in zip_longest(header, map(_column_name, cells), fillvalue="")):
+        raise InvalidArgument(
+            f"line {line} is a second header, whose columns differ from those of line {header_line}; "
+            "give each list a file of its own"
+        )
+
+
+def _row(line: int, header: list[str], cells: list[str]) -> Row:
+    named = {name: _plain(name, cell) for name, cell in zip(header, cells, strict=False) if cell}
+    doubts = [_NAMELESS_COLUMN] if named.pop("", None) else []
+    doubts += [_SHORT_ROW] if any(header[len(cells) :]) else []
+    return Row(line, named, tuple(doubts))
 
 
 def _plain(column: str, cell: str) -> str:

@@ -1,5 +1,6 @@
 """Case lists of TTK, the vendor's operator test kit: which rows can be used, and why the others cannot."""
 
+import re
 from collections import defaultdict
 
 from ascend_sim.chips import Chip
@@ -19,7 +20,8 @@ _COLUMNS = (
     *("precision_tolerances", "absolute_precision", "priority", "remark", "network_name"),
 )
 _PLAIN_FORMATS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
-_SWITCH = {"true": True, "false": False, "1": True, "0": False}
+# A spreadsheet or a data frame may write 1 as 1.0 or 1.00E+00.
+_SWITCH = re.compile(r"(?P<on>true)|false|(?:(?P<one>1)|0)(?:\.0*)?(?:e[+-]?0+)?", re.IGNORECASE)
 _SERIES_CHIPS = {"ascend910_93": "ascend910b"}  # Atlas A3 shares A2's profile
 
 
@@ -40,7 +42,7 @@ def read_ttk_list(text: str, chip: Chip) -> Spec:
             names.claim(name, f"line {row.line}")
             recipe, row_remarks = read_case(name, row, chip)
         recipes.append(recipe)
-        for remark in row_remarks:
+        for remark in (*row.doubts, *row_remarks):
             remarks[remark].append(name)
         if name != given:
             remarks["renamed, since a case's name is also a folder's"].append(f"{shown} -> {name}")
@@ -54,10 +56,7 @@ def read_ttk_list(text: str, chip: Chip) -> Spec:
 
 
 def _reason_to_skip(row: Row, chip: Chip) -> str | None:
-    switch = row.cells.get("is_enabled", "true")
-    if switch.lower() not in _SWITCH:
-        raise not_one_of("is_enabled", switch, ["True", "False"])
-    if not _SWITCH[switch.lower()]:
+    if not _is_enabled(row.cells.get("is_enabled", "true")):
         return "with is_enabled False"
     if "op_name" not in row.cells:
         return "with no op_name"
@@ -74,6 +73,12 @@ def _reason_to_skip(row: Row, chip: Chip) -> str | None:
         if layout is not None and str(layout).upper() not in _PLAIN_FORMATS:
             return f"stored as {brief(layout)}, which is not a plain layout"
     return None
+
+
+def _is_enabled(cell: str) -> bool:
+    if not (switch := _SWITCH.fullmatch(cell)):
+        raise not_one_of("is_enabled", cell, ["True", "False", "1", "0"])
+    return bool(switch["on"] or switch["one"])
 
 
 def _is_for(chip: Chip, series: list[str]) -> bool:

@@ -61,6 +61,23 @@ def test_the_manual_has_every_stimulus_and_parameter():
         assert set(re.findall(r"`(\w+)", row)) == set(kind.__struct_fields__)
 
 
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("Top-level key", "zzz = 1"),
+        ("Key of a `[[case]]`", cast_case(head="zzz = 1")),
+        ("Key of an input", x_with('stimulus = "bits", zzz = 1')),
+    ],
+    ids=["top", "case", "input"],
+)
+def test_the_manual_has_the_keys_that_a_refusal_offers(load, heading, text):
+    with pytest.raises(InvalidFile, match="zzz") as refusal:
+        load(text)
+    table = MANUAL.partition(f"| {heading} |")[2].partition("\n\n")[0]
+    offered = str(refusal.value).rpartition(": ")[2].split(", ")
+    assert sorted(re.findall(r"^\| `(\w+)", table, re.MULTILINE)) == sorted(offered)
+
+
 def test_spelling_and_order_change_nothing(load):
     clean = load(cast_case('dtype = "float32", shape = [2, 4]', 'dtype = ["float16"], saturate = [true, false]'))
     typed = cast_case('shape = " 2 X 4", dtype = "FP32"', 'saturate = [true, false], dtype = ["Half"]')

@@ -262,3 +262,37 @@ def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
     (tmp_path / "list.tsv").write_bytes(as_csv(BLOCK | {"remark": "注释"}, separator="\t").encode(encoding))
     with pytest.raises(InvalidFile, match="save it as UTF-8"):
         load_spec(tmp_path / "list.tsv", ASCEND950)
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_joined_lists_with_the_same_columns_are_one_list(mark):
+    first, second = BLOCK | {"testcase_name": ""}, BLOCK | {"testcase_name": "", "input_data_ranges": "(0, 1)"}
+    assert read_ttk_list(as_csv(first) + mark + as_csv(second, heading=str.upper), ASCEND950) == read(first, second)
+
+
+def test_rows_are_never_read_by_another_lists_columns():
+    swapped = {"input_dtypes": "output_dtypes", "output_dtypes": "input_dtypes"}
+    row = cast_row("float16", 4, "")
+    text = as_csv(row) + as_csv(row, heading=lambda name: swapped.get(name, name))
+    with pytest.raises(InvalidArgument, match="line 3 is a second header, whose columns differ from those of line 1"):
+        read_ttk_list(text, ASCEND950)
+
+
+def test_a_case_called_op_name_is_no_header():
+    assert [recipe.name for recipe in read(BLOCK | {"testcase_name": "op_name"}).recipes] == ["op_name"]
+
+
+def test_cells_that_may_have_slipped_are_reported():
+    header, row = as_csv(BLOCK).splitlines()
+    assert read_ttk_list(f"{header},,\n{row}\n", ASCEND950).notices == []
+    (short,) = read_ttk_list(f"{header},soc_series\n{row}\n", ASCEND950).notices
+    assert short == "the row has fewer cells than the header, so its last columns were taken as empty: block"
+    (nameless,) = read_ttk_list(as_csv(BLOCK).replace("input_data_ranges", ""), ASCEND950).notices
+    assert nameless == "ignored a cell whose column has no name, in: block"
+
+
+@pytest.mark.parametrize(("on", "off"), [("TRUE", "false"), ("1", "0"), ("1.0", "0.0"), ("1.00E+00", "0E+00")])
+def test_is_enabled_as_spreadsheets_write_it(on, off):
+    spec = read(BLOCK | {"is_enabled": on}, CONV | {"is_enabled": off})
+    assert [recipe.name for recipe in spec.recipes] == ["block"]
+    assert spec.notices == ["skipped 1 row with is_enabled False: conv"]
