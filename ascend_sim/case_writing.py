@@ -23,7 +23,7 @@ from ascend_sim.threads import NUMPY_THREADS, threaded_map
 from ascend_sim.vectors.chunks import spans
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import CaseEntry, LayoutEntry
-from ascend_sim.vectors.set_layouts import Layouts, case_blockings
+from ascend_sim.vectors.set_layouts import Layouts, case_blockings, parse_layouts
 from ascend_sim.vectors.staging import scratch_beside
 from ascend_sim.vectors.variety import one_code_warning
 from ascend_sim.vectors.writer import CaseWriter
@@ -80,7 +80,8 @@ def _drawn(source: InputRecipe, draw: Draw) -> Iterator[Array]:
 def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
     """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
     planned = recipe.validate(settings.chip)
-    blockings, _ = case_blockings(planned, settings.layouts, settings.taps)
+    own, _ = case_blockings(planned, parse_layouts(recipe.layouts), settings.taps)
+    blockings = own | case_blockings(planned, settings.layouts, settings.taps)[0]
     writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus, blockings)
     entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
     entry.layouts = {name: LayoutEntry(b.layout.name, list(b.storage_shape)) for name, b in blockings.items()}

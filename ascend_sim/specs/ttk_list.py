@@ -9,7 +9,8 @@ from ascend_sim.phrases import brief, count_of
 from ascend_sim.profiles import base_of
 from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
 from ascend_sim.specs.ttk_cells import Row, read_rows
-from ascend_sim.specs.ttk_row import TTK_OPERATORS, operator_of, read_case
+from ascend_sim.specs.ttk_layouts import UnknownStorage, read_stored_case
+from ascend_sim.specs.ttk_row import TTK_OPERATORS, operator_of
 from ascend_sim.stimulus.source import located
 
 _COLUMNS = (
@@ -19,7 +20,6 @@ _COLUMNS = (
     *("manual_input_binaries", "manual_golden_binaries", "dump_file_prefix"),
     *("precision_tolerances", "absolute_precision", "priority", "remark", "network_name"),
 )
-_PLAIN_FORMATS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
 # A spreadsheet or a data frame may write 1 as 1.0 or 1.00E+00.
 _SWITCH = re.compile(r"(?P<on>true)|false|(?:(?P<one>1)|0)(?:\.0*)?(?:e[+-]?0+)?", re.IGNORECASE)
 _SERIES_CHIPS = {"ascend910_93": "ascend910b"}  # Atlas A3 shares A2's profile
@@ -39,8 +39,12 @@ def read_ttk_list(text: str, chip: Chip) -> Spec:
             if reason := _reason_to_skip(row, chip):
                 skipped[reason].append(shown)
                 continue
+            try:
+                recipe, row_remarks = read_stored_case(name, row, chip)
+            except UnknownStorage as why:
+                skipped[str(why)].append(shown)
+                continue
             names.claim(name, f"line {row.line}")
-            recipe, row_remarks = read_case(name, row, chip)
         recipes.append(recipe)
         for remark in (*row.doubts, *row_remarks):
             remarks[remark].append(name)
@@ -69,9 +73,6 @@ def _reason_to_skip(row: Row, chip: Chip) -> str | None:
         row.cells.get(f"manual_{side}_binaries", "").strip("()[], ") not in ("", "None") for side in ("input", "golden")
     ):
         return "with manual binaries (give such files to `ascend-sim run`)"
-    for layout in (*row.words("input_formats"), *row.words("output_formats")):
-        if layout is not None and str(layout).upper() not in _PLAIN_FORMATS:
-            return f"stored as {brief(layout)}, which is not a plain layout"
     return None
 
 

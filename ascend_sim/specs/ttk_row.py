@@ -72,7 +72,7 @@ def _attributes(row: Row) -> dict[str, Any]:
 
 
 def _inputs(row: Row, op: str, names: tuple[str, ...], values: dict[str, Any]) -> dict[str, InputRequest]:
-    shapes = _shapes(row, "input_shapes")
+    shapes = shapes_in(row, "input_shapes")
     if not 1 <= len(shapes) <= len(names):
         raise InvalidArgument(f"input_shapes has {len(shapes)} entries; {op} takes {', '.join(names)}")
     dtypes = row.words("input_dtypes")
@@ -112,7 +112,7 @@ def _entry(entries: list[Any], position: int, column: str) -> Any:
     return entries[position]
 
 
-def _shapes(row: Row, column: str) -> list[Shape | None]:
+def shapes_in(row: Row, column: str) -> list[Shape | None]:
     cell = row.literal(column)
     entries = cell if cell == [None] else _per_tensor(cell)
     with located(column):
@@ -120,7 +120,7 @@ def _shapes(row: Row, column: str) -> list[Shape | None]:
 
 
 def _check_outputs(row: Row, call: Call[Any], dtypes: list[Format]) -> None:
-    shapes = _shapes(row, "output_shapes")
+    shapes = shapes_in(row, "output_shapes")
     for column, entries in (("output_shapes", shapes), ("output_dtypes", dtypes)):
         if len(entries) > len(call.outputs):
             raise InvalidArgument(

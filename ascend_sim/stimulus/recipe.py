@@ -1,6 +1,6 @@
 """A case before its data exists: an operator, its attributes, and how to draw each input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ascend_sim.chips import Chip
@@ -46,6 +46,7 @@ class Recipe:
     attrs: dict[str, Any]
     inputs: dict[str, InputRecipe]
     settled: bool = False  # a promise, which gen checks, that every output is
+    layouts: dict[str, str] = field(default_factory=dict)  # tensors to write as LAYOUT:C0 too
 
     def validate(self, chip: Chip) -> Call[Any]:
         """The case bound to placeholders: raises what the operator would, before anything is allocated."""

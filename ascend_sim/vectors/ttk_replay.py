@@ -68,6 +68,9 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
         "the vendor's kernel takes only NCDHW, so expect TTK to refuse {} in NDHWC": [
             case for case in replayed if case.attrs.get("data_format") == "NDHWC"
         ],
+        "replay folders hold plain layouts only, so TTK will not run the blocked ones of {}": [
+            case for case in replayed if case.layouts
+        ],
         "TTK knows no masks, so a sound device may fail {} with unsettled elements; gen --settled avoids them": [
             case for case in replayed if any(output.unsettled for output in case.outputs.values())
         ],

@@ -50,6 +50,8 @@ ROWS = [
         "input_data_ranges": [0, 1],
     },
     {"op_name": "trans_quant_param_v2", "input_shapes": [[2], []], "input_dtypes": "f32", "attributes": {"offset": 1}},
+    {"op_name": "cast", "input_dtypes": "f16", "output_dtypes": "s8", "input_ori_shapes": [[2, 3]]}
+    | {"input_formats": ["FRACTAL_NZ"], "input_shapes": [[1, 1, 16, 16]], "input_ori_formats": ["ND"]},
 ]
 ROW_KEYS = ["is_enabled", "soc_series", "manual_input_binaries", "input_data_ranges", "scale", "x", "dst_type"]
 PROFILE = tomllib.loads(profile_text(ASCEND950))
