@@ -3,7 +3,7 @@
 import doctest
 import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import pytest
 
@@ -30,10 +30,18 @@ def has_example(page: Path) -> bool:
     return bool(PYCON_FENCE.search(page.read_text(encoding="utf-8")))
 
 
-def broken_links(page: Path) -> list[str]:
+def links_of(page: Path) -> list[SplitResult]:
     prose = CODE.sub("", page.read_text(encoding="utf-8"))
-    links = map(urlsplit, LINK_TARGET.findall(prose))
-    paths = [unquote(link.path) for link in links if not link.scheme and not link.netloc]
+    return [link for link in map(urlsplit, LINK_TARGET.findall(prose)) if not link.scheme and not link.netloc]
+
+
+def anchors_of(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page: Path) -> list[str]:
+    paths = [unquote(link.path) for link in links_of(page)]
     return [path for path in paths if not (page.parent / path).exists()]
 
 
@@ -55,10 +63,22 @@ def test_relative_links_resolve(page):
     assert broken_links(page) == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_links_to_sections_name_a_heading(page):
+    for link in links_of(page):
+        if link.fragment:
+            assert link.fragment in anchors_of(page.parent / link.path if link.path else page), link.geturl()
+
+
 def test_link_check_finds_a_missing_file_and_skips_code_and_urls(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("[a](page.md#top) [`b`](gone.md) [c](https://example.com/x) `f[0](x)`\n```\ng[0](y)\n```\n")
     assert broken_links(page) == ["gone.md"]
+
+
+def test_the_readme_links_every_page():
+    linked = {ROOT / target for target in LINK_TARGET.findall(PAGES[0].read_text(encoding="utf-8"))}
+    assert [page_id(page) for page in PAGES[1:] if not linked & {page, page.parent}] == []
 
 
 def test_the_evidence_page_has_every_question_and_reading():
