@@ -47,6 +47,18 @@ def test_lengths_around_the_vector_widths_on_misaligned_buffers(family):
                 assert_same_codes(call, run_guarded(call, kernel, int(rng.integers(64))), expected)
 
 
+@pytest.mark.parametrize("source", ["float32", "float16", "bfloat16"])
+@pytest.mark.parametrize(("dtype", "mode"), [("e4m3", None), ("e5m2", None), ("hif8", "round"), ("hif8", "hybrid")])
+def test_casts_long_enough_to_be_stored_past_the_cache(source, dtype, mode, monkeypatch):
+    monkeypatch.setattr(threads, "_cap", 1)
+    x = np.resize(tensor(np.random.default_rng(6), format_named(source), (4099,)), (1 << 19) + 77)
+    call = bind("cast", {"x": x}, {"dtype": dtype, "round_mode": mode, "saturate": False}, ASCEND950)
+    expected = call.run("numpy")
+    for kernel in KERNELS:
+        for offset in (0, 1, 16, 32, 63):
+            assert_same_codes(call, run_guarded(call, kernel, offset), expected)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_number_of_threads(family, monkeypatch):
     monkeypatch.setattr(elementwise, "_LEAST_PER_THREAD", 50)

@@ -2,6 +2,9 @@
 #include "elementwise.h"
 #include "hifloat8_lanes.h"
 
+/* A cast this long is bound by memory, and gains a tenth if its results are stored past the cache. */
+enum { LEAST_STREAMED = 1 << 19 };
+
 #define WIDENING_LOOP(name, source)                                                                 \
     FOR_EACH_KERNEL(name, (int64_t count, const void *RESTRICT x, void *RESTRICT y),                \
                     FOR_EACH_LANE(i, count) store_code(y, i, 4, widened(source, lane_of(x, i, 2))))
@@ -32,15 +35,18 @@ bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encodin
         narrowing.first_loop = float16_to_hybrid[kernel];
         widens = false;
     }
+    narrowing.rules.streams = narrowing.bytes == 1 && count >= LEAST_STREAMED;
+    int64_t before_first_line = narrowing.rules.streams ? (int64_t)(-(uintptr_t)y % LINE_BYTES) : 0;
     int x_bytes = bytes_of(asim_format_of(source));
     LINE_ALIGNED uint32_t wide[CHUNK], spare[GROUP];
     for (int64_t at = 0, length; at < count; at += length) {
-        length = next_chunk(count - at);
+        length = next_chunk(at < before_first_line ? before_first_line : count - at);
         int64_t padded = padded_count(length);
         const void *chunk = zero_padded(input_at(x, at, x_bytes), length, padded, x_bytes, spare);
         if (widens) (source == ASIM_FLOAT16 ? widen_float16 : widen_bfloat16)[kernel](padded, chunk, wide);
         asim_narrow(&narrowing, length, widens ? wide : chunk, output_at(y, at, narrowing.bytes));
     }
+    X86_ONLY(if (narrowing.rules.streams) asim_end_streaming();)
     return true;
 }
 

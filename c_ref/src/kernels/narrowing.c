@@ -75,6 +75,7 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
     rules.positive_increment = mode == ASIM_CEIL ? last_place - 1 : half;
     rules.negative_increment = mode == ASIM_FLOOR ? last_place - 1 : half;
     rules.to_odd = mode == ASIM_ODD;
+    rules.streams = false;
     return rules;
 }
 

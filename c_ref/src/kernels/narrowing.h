@@ -9,6 +9,7 @@ typedef struct {
     int32_t nan_above, nan_code; /* magnitudes above the first give the second */
     /* Rounding other than to nearest even: what is added below the last place, by sign; 1 to round to odd. */
     uint32_t positive_increment, negative_increment, to_odd;
+    bool streams; /* the x86 loops to 8 bits may store past the cache; the caller then ends with asim_end_streaming() */
 } asim_narrowing_rules;
 
 typedef void asim_narrowing_loop(asim_narrowing_rules rules, int64_t count, const void *x, void *y);
@@ -16,6 +17,7 @@ typedef void asim_narrowing_loop(asim_narrowing_rules rules, int64_t count, cons
 #ifdef ASIM_X86_KERNELS
 asim_narrowing_loop asim_to_e5m2_avx2, asim_to_e4m3_avx2, asim_to_hifloat8_avx2;
 asim_narrowing_loop asim_to_e5m2_avx512, asim_to_e4m3_avx512, asim_to_hifloat8_avx512;
+void asim_end_streaming(void);
 #endif
 
 typedef struct {

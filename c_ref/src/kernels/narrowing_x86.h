@@ -100,10 +100,12 @@ TARGET INLINED VECTOR SIZED(hifloat8_bytes)(asim_narrowing_rules rules, VECTOR f
 #define BYTE_FLOAT_LOOP(name, result)                                                                      \
     TARGET void SIZED(name)(asim_narrowing_rules rules, int64_t count, const void *x, void *y)             \
     {                                                                                                      \
+        bool streams = rules.streams && (uintptr_t)y % LINE_BYTES == 0;                                    \
         for (int64_t at = 0; at < count; at += VECTOR_BYTES) {                                             \
             VECTOR first = SIZED(top_halves)(x, at), second = SIZED(top_halves)(x, at + VECTOR_BYTES / 2); \
             VECTOR codes = SIZED(in_order)(result);                                                        \
-            memcpy(output_at(y, at, 1), &codes, sizeof codes);                                             \
+            if (streams) SIZED(stream)(output_at(y, at, 1), codes);                                        \
+            else memcpy(output_at(y, at, 1), &codes, sizeof codes);                                        \
         }                                                                                                  \
     }
 
