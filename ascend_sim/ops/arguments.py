@@ -1,5 +1,6 @@
 """Checks on single arguments. Each returns the plain value, or raises InvalidArgument."""
 
+import functools
 import math
 import os
 from collections.abc import Collection, Iterable
@@ -75,7 +76,7 @@ def as_choice(name: str, value: object, allowed: Collection[T], where: str = "")
 
 
 def as_format(name: str, value: object, allowed: Iterable[Format | str], where: str = "") -> Format:
-    formats = [to_format(each) for each in allowed]
+    formats = _formats(*allowed)
     with suppress(InvalidArgument):
         if (value := to_format(value)) in formats:
             return value
@@ -83,7 +84,7 @@ def as_format(name: str, value: object, allowed: Iterable[Format | str], where: 
 
 
 def tensor_format(name: str, tensor: Array, allowed: Iterable[Format | str], where: str = "") -> Format:
-    fmt, formats = format_of(tensor), [to_format(each) for each in allowed]
+    fmt, formats = format_of(tensor), _formats(*allowed)
     if fmt not in formats:
         raise not_one_of(f"the dtype of {name}", fmt, formats, where)
     return fmt
@@ -96,6 +97,11 @@ def bad_shape(name: str, tensor: Array, allowed: str) -> InvalidArgument:
 def require_shape(name: str, tensor: Array, shape: Shape, reason: str) -> None:
     if tensor.shape != shape:
         raise bad_shape(name, tensor, f"{list(shape)}, {reason}")
+
+
+@functools.cache
+def _formats(*names: Format | str) -> tuple[Format, ...]:
+    return tuple(map(to_format, names))
 
 
 def _is_integer(value: object) -> bool:
