@@ -8,7 +8,7 @@
  * lower_quads: the lower 64 bits of each lane of a, then of b; upper_quads likewise
  * where_less:  for each signed byte, a < b ? yes : no
  * in_order:    undoes what packing four vectors lane by lane does to their order
- * stream:      stores at an aligned address, without first reading its line into the cache */
+ * store:       if it `streams`, the address is aligned, and its line need not be read into the cache first */
 
 void asim_end_streaming(void) { _mm_sfence(); }
 
@@ -17,7 +17,12 @@ typedef __m256i vector_avx2;
 TARGET_AVX2 INLINED __m256i table_avx2(__m128i bytes) { return _mm256_broadcastsi128_si256(bytes); }
 TARGET_AVX2 INLINED __m256i lower_quads_avx2(__m256i a, __m256i b) { return _mm256_unpacklo_epi64(a, b); }
 TARGET_AVX2 INLINED __m256i upper_quads_avx2(__m256i a, __m256i b) { return _mm256_unpackhi_epi64(a, b); }
-TARGET_AVX2 INLINED void stream_avx2(void *y, __m256i bytes) { _mm256_stream_si256((__m256i *)y, bytes); }
+
+TARGET_AVX2 INLINED void store_avx2(void *y, __m256i bytes, bool streams)
+{
+    (void)streams; /* half a line at a time, it is slower */
+    memcpy(y, &bytes, sizeof bytes);
+}
 
 TARGET_AVX2 INLINED __m256i where_less_avx2(__m256i a, __m256i b, __m256i yes, __m256i no)
 {
@@ -40,7 +45,12 @@ TARGET_AVX2 INLINED __m256i in_order_avx2(__m256i bytes)
 typedef __m512i vector_avx512;
 
 TARGET_AVX512 INLINED __m512i table_avx512(__m128i bytes) { return _mm512_maskz_broadcast_i32x4(0xFFFF, bytes); }
-TARGET_AVX512 INLINED void stream_avx512(void *y, __m512i bytes) { _mm512_stream_si512((__m512i *)y, bytes); }
+
+TARGET_AVX512 INLINED void store_avx512(void *y, __m512i bytes, bool streams)
+{
+    if (streams) _mm512_stream_si512((__m512i *)y, bytes);
+    else memcpy(y, &bytes, sizeof bytes);
+}
 
 TARGET_AVX512 INLINED __m512i lower_quads_avx512(__m512i a, __m512i b)
 {

@@ -103,9 +103,7 @@ TARGET INLINED VECTOR SIZED(hifloat8_bytes)(asim_narrowing_rules rules, VECTOR f
         bool streams = rules.streams && (uintptr_t)y % LINE_BYTES == 0;                                    \
         for (int64_t at = 0; at < count; at += VECTOR_BYTES) {                                             \
             VECTOR first = SIZED(top_halves)(x, at), second = SIZED(top_halves)(x, at + VECTOR_BYTES / 2); \
-            VECTOR codes = SIZED(in_order)(result);                                                        \
-            if (streams) SIZED(stream)(output_at(y, at, 1), codes);                                        \
-            else memcpy(output_at(y, at, 1), &codes, sizeof codes);                                        \
+            SIZED(store)(output_at(y, at, 1), SIZED(in_order)(result), streams);                           \
         }                                                                                                  \
     }
 
