@@ -31,7 +31,7 @@ def measure(folder, op, attrs, dtype, item_bytes, size):
     tensor = f'{{ dtype = "{dtype}", shape = [{size // ROW_BYTES}, {ROW_BYTES // item_bytes}] }}'
     spec.write_text(f'[[case]]\nop = "{op}"\nattrs = {attrs}\ninputs.x = {tensor}\n')
     costs = [cost("gen", spec, "-o", golden), cost("check", golden)]
-    shutil.copytree(golden, dump, ignore=shutil.ignore_patterns("x.bin"))
+    shutil.copytree(golden, dump, ignore=shutil.ignore_patterns("x.bin", "manifest.json"))
     costs.append(cost("check", golden, "--got", dump))
     files = sum(path.stat().st_size for path in golden.rglob("*.bin"))
     return f"{files / 1e9:.2f} GB", *(f"{seconds:.1f} s, {peak / 1e9:.2f} GB" for seconds, peak in costs)
