@@ -58,13 +58,13 @@ def cluster(address: str, warn: Callable[[str], None]) -> Iterator[Executor]:
     except ImportError:
         raise InvalidArgument("a scheduler needs Dask: in the checkout, pip install '.[cluster]'") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InvalidArgument(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
-        if not client.nthreads():  # type: ignore[no-untyped-call]
+        if not client.nthreads():
             warn(f"the scheduler at {address} has no worker yet; waiting for one")
         try:
-            yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+            yield client.get_executor(pure=False)
         except KilledWorker as error:
             raise InvalidArgument(f"each worker that took one of the jobs died; is memory short? {error}") from None
