@@ -3,6 +3,8 @@ VENV ?= .venv
 SUITE ?= smoke
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# A file's tests stay in one process, where they share their builds and sets. PYTEST_ARGS=-n0 runs one process.
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
@@ -14,13 +16,13 @@ vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim check out/$(SUITE)
 
 test: install $(VENV)/.extra-test
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python $(PYTEST) $(PYTEST_ARGS)
 
 # Importing mmasim compiles a library, with a C++ compiler and the ninja that pip puts in the venv.
 WITH_PEERS := PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(VENV))/torch_extensions" $(BIN)/python
 
 test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## the tests that need torch: mmasim and ascend_sim.torch
-	$(WITH_PEERS) -m pytest tests/peers $(PYTEST_ARGS)
+	$(WITH_PEERS) $(PYTEST) tests/peers $(PYTEST_ARGS)
 
 bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
 	$(WITH_PEERS) -m tests.benchmarks.throughput
