@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import platform
 import subprocess
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ def test_the_floating_point_state_is_neither_obeyed_nor_changed(host, name):
 
     @contextmanager
     def in_that_state():
+        gc.disable()  # Hypothesis times each collection, in floats, which would raise flags or trap
         before = host.get()
         host.set(state)
         try:
@@ -67,6 +69,7 @@ def test_the_floating_point_state_is_neither_obeyed_nor_changed(host, name):
         finally:
             after = host.get()
             host.set(before)
+            gc.enable()
         assert after == state
 
     for kernel in KERNELS:
