@@ -7,6 +7,7 @@ threads, and a rebuilt library would not be loaded again.
 import hashlib
 import mmap
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -28,13 +29,14 @@ _WIDEST_OUTPUT = 8  # y has room for it, so that a wrong type is reported and is
 _GUARD = np.frombuffer(hashlib.sha512().digest(), np.uint8)  # bytes that no function writes by chance
 _STANDARD_ERROR = 2
 _EXIT_SECONDS = 10
+_SYSTEM_LIBRARIES = (b"/lib/", b"/lib64/", b"/usr/lib/", b"/usr/lib64/")  # they differ among a farm's workers
 
 
 @dataclass(frozen=True)
 class Function:
     library: Path
     name: str
-    sha256: str  # of the library
+    sha256: str  # of the library, and of those that it links
 
 
 def function_in(library: object, name: object) -> Function:
@@ -42,7 +44,17 @@ def function_in(library: object, name: object) -> Function:
         raise InvalidArgument(f"library is {library!r}; allowed: the path of the shared library that has the function")
     if not isinstance(name, str) or not name.isidentifier():
         raise InvalidArgument(f"function is {name!r}; allowed: the name of a C function in {library}")
-    return Function(Path(library).absolute(), name, _sha256(Path(library)))
+    return Function(Path(library).absolute(), name, _build_digest(Path(library)))
+
+
+def _build_digest(library: Path) -> str:
+    """A wrapper stays the same when the model behind it is rebuilt, so the libraries that it links count too."""
+    digests = [_sha256(library)]
+    listing = subprocess.run(["ldd", library.absolute()], capture_output=True, check=False).stdout
+    for linked in re.findall(rb"^\t(?:.* => )?(.*/.*) \(0x", listing, re.MULTILINE):
+        if not linked.startswith(_SYSTEM_LIBRARIES):
+            digests.append(_sha256(Path(os.fsdecode(linked))))
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def _sha256(library: Path) -> str:
@@ -115,7 +127,7 @@ def hosted(function: Function, most_inputs: int) -> Iterator[Host]:
         try:
             theirs.close()
             host = Host(function, process, ours, memory[:y_offset].view(np.uint32), memory[y_offset:])
-            if _sha256(function.library) != function.sha256:
+            if _build_digest(function.library) != function.sha256:
                 raise InvalidFile(f"{function.library}: not the build with which the sweep began")
             yield host
             ours.close()

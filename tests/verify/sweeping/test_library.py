@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,26 @@ def test_a_library_that_is_rebuilt_midway_stops_the_sweep(library):
             function="right",
             progress=lambda *_: Path("copy.so").write_bytes(library.read_bytes() + b"\0"),
         )
+
+
+@pytest.mark.parametrize("link", [["-L.", "-lcore", "-Wl,-rpath,$ORIGIN"], ["./libcore.so"]], ids=["name", "path"])
+def test_a_sweep_is_not_resumed_once_a_linked_library_is_rebuilt(library, link):
+    shutil.copy(library, "libcore.so")
+    wrapper = "void right(void *, void *, long); void wrapped(void *x, void *y, long n) { right(x, y, n); }"
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-xnone", *link, "-o", "wrapper.so"]
+    subprocess.run(build, input=wrapper, text=True, check=True)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    settings = {"library": "wrapper.so", "function": "wrapped", "out": "digests"}
+    with pytest.raises(KeyboardInterrupt):
+        sweep(**settings, progress=interrupt)
+    Path("libcore.so").write_bytes(library.read_bytes() + b"\0")
+    with pytest.raises(sim.InvalidFile, match=r"not resumed.*build"):
+        sweep(**settings)
+    shutil.copy(library, "libcore.so")
+    assert sweep(**settings).resumed > 0
 
 
 def test_what_a_function_prints_stays_off_standard_output(library, capfd):
