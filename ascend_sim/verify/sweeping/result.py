@@ -72,6 +72,8 @@ class Sweep:
             yield from self._difference_lines("first mismatch", tally.first)
         if tally.first_finding and tally.first_finding != tally.first:
             yield from self._difference_lines("first that no open question excuses", tally.first_finding)
+        if self.job.against and "numpy" not in (self.job.backend, self.job.against):
+            yield "C backends run the same code where no tuned kernel serves a call; --against numpy checks those"
         yield self._verdict()
 
     def _difference_lines(self, title: str, difference: Difference) -> Iterator[str]:

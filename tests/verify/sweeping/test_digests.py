@@ -135,3 +135,9 @@ def test_bad_arguments_get_one_line(arguments, message, tmp_path):
 def test_python_arguments_of_the_wrong_type(settings):
     with pytest.raises(sim.InvalidArgument, match=f"^{next(iter(settings))} is"):
         sweep(**settings)
+
+
+@pytest.mark.parametrize("against", [name for name in sim.backends() if name != "c-portable"])
+def test_two_c_backends_are_said_to_share_code(against):
+    output = command(*COMMAND, "--backend", "c-portable", "--against", against).output
+    assert ("run the same code" in output) == against.startswith("c-")
