@@ -13,7 +13,7 @@ from ascend_sim.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.ops import Call, bind
 from ascend_sim.vectors.declared import require_possible_shape
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.layouts import Layout, Logical, may_be_fractals
+from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, may_be_fractals
 from ascend_sim.vectors.set_layouts import Layouts
 from ascend_sim.vectors.tensor_file import ROW_MAJOR, TensorFile, TensorLike, tensor_file
 
@@ -51,6 +51,7 @@ def bind_loose(op: str, inputs: Loose, attrs: Mapping[str, Any], chip: Chip, bus
         if not isinstance(given, TensorFile):
             tensors[name] = given
         elif given.layout == ROW_MAJOR or not (given.layout or (name in possible and given.shape is not None)):
+            _require_no_layout_in_name(given)
             tensors[name] = given.load(bus)
             if given.shape is None and name in possible and may_be_fractals(possible[name], tensors[name].shape):
                 raise InvalidFile(
@@ -64,6 +65,16 @@ def bind_loose(op: str, inputs: Loose, attrs: Mapping[str, Any], chip: Chip, bus
         codes = file.read_known(tensor, bus) if file.layout else _either(file, tensor, possible[name], bus)
         tensors[name] = from_codes(codes, tensor.format)
     return bind(op, tensors, attrs, chip) if deferred else call
+
+
+def _require_no_layout_in_name(file: TensorFile) -> None:
+    """Unpadded blocks have the size of row-major order, and a name such as a.FRACTAL_NZ.bin does not give C0."""
+    in_name = file.path.stem.rpartition(".")[2].upper()
+    if file.layout is None and in_name in LAYOUT_NAMES:
+        raise InvalidFile(
+            f"{file}: its name says {in_name}; give its logical shape and its order, "
+            f"as FILE:DTYPE:SHAPE:{in_name} or FILE:DTYPE:SHAPE:ND"
+        )
 
 
 def _placeholder(file: TensorFile) -> Array:

@@ -156,6 +156,18 @@ def test_a_tensors_name_may_hold_a_colon():
         assert Path("set/cast/x.bin").read_bytes() == expected.tobytes()
 
 
+def test_an_input_named_after_a_layout_is_not_taken_for_row_major():
+    a, b = np.random.default_rng(0).integers(-128, 128, (2, 64, 64), np.int8)
+    sim.run("mmad", {"a": a, "b": b}, out="first", layouts={"a": "FRACTAL_NZ"})
+    call = ("mmad", "--in", "b=first/mmad/b.bin:int8:64x64", "--in")
+    blocked = "a=first/mmad/a.FRACTAL_NZ.bin:int8:64x64"
+    assert "its name says FRACTAL_NZ" in refusal("run", *call, blocked, "-o", "set")
+    assert "its name says FRACTAL_NZ" in refusal("check", *call, blocked, "--got", "y=first/mmad/y.bin")
+    (a.astype(np.int32) @ b).tofile("y.bin")
+    for order, status in (("FRACTAL_NZ", 0), ("ND", 1)):
+        assert command("check", *call, f"{blocked}:{order}", "--got", "y=y.bin").exit_code == status
+
+
 ALIASES = {
     "float32": "fp32 f32 float",
     "float16": "fp16 f16",
