@@ -22,7 +22,7 @@ from ascend_sim.stimulus.source import located
 from ascend_sim.vectors import ttk_replay
 from ascend_sim.vectors.disk_space import least_bytes, require_space
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.loose_inputs import bind_loose, parse_files
+from ascend_sim.vectors.loose_inputs import bind_loose, parse_files, require_outside
 from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
@@ -102,7 +102,9 @@ def run(
     """
     bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
     settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench, named)
-    call = bind_loose(op, parse_files(inputs, "inputs"), {} if attrs is None else attrs, settings.chip, Bus(), named)
+    sources = parse_files(inputs, "inputs")
+    call = bind_loose(op, sources, {} if attrs is None else attrs, settings.chip, Bus(), named)
+    require_outside(as_path(out, "out"), "out", sources)
     recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
 

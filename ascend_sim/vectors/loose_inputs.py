@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,13 @@ def with_layouts(tensors: Loose, layouts: Layouts) -> Loose:
                 raise InvalidFile(f"{file}: {name} is given as both {file.layout} and {layouts[name]}")
             laid_out[name] = replace(file, layout=layouts[name])
     return laid_out
+
+
+def require_outside(folder: Path, argument: str, tensors: Loose) -> None:
+    """For a folder that a set is about to replace."""
+    for file in tensors.values():
+        if isinstance(file, TensorFile) and file.path.resolve().is_relative_to(folder.resolve()):
+            raise InvalidArgument(f"{argument} is {folder}, which holds {file.path}; name another folder")
 
 
 def bind_loose(op: str, inputs: Loose, attrs: Mapping[str, Any], chip: Chip, bus: Bus, possible: Layouts) -> Call[Any]:

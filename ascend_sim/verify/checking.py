@@ -15,6 +15,8 @@ from ascend_sim.profiles import ChipLike, base_of, load_chip
 from ascend_sim.progress import Meter, Progress, ignore
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import misfit
+from ascend_sim.vectors.manifest import read_manifest
+from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.set_layouts import Layouts, parse_layouts, require_names, tensors_of
 from ascend_sim.verify.dumps import require_dump_folder
@@ -77,6 +79,8 @@ def check(
         settings.got and settings.got.resolve(),
     ):
         raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
+    if repro is not None:
+        require_room_for_repro(Path(repro))
     cases = opened.select(op, case)
     _require_fitting(named, cases)
     subjects = [subject for each in cases for subject in subjects_of(each, settings.got)]
@@ -124,6 +128,12 @@ def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: P
         _, own = check_subject(subject, settings, ignore)
         leads = [lead for lead in own if lead.explanation == leads[0].explanation]
     return write_repro(subject.call(settings.chip), subject.case.name, result, leads, out, taps=bool(subject.tap))
+
+
+def require_room_for_repro(folder: Path) -> None:
+    """An earlier repro has one case. A larger set is somebody's goldens."""
+    if (folder / MANIFEST_NAME).exists() and (count := len(read_manifest(folder).cases)) > 1:
+        raise InvalidArgument(f"repro is {folder}, which holds a set of {count:,} cases; name another folder")
 
 
 def write_repro(call: Call[Any], name: str, result: CaseResult, leads: list[Lead], out: Path, taps: bool) -> Path:

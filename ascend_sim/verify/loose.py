@@ -17,11 +17,11 @@ from ascend_sim.progress import Advance, Meter, Progress
 from ascend_sim.vectors.declared import fit_shape, relabel
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Layout, Logical, blocking_of_storage, explaining
-from ascend_sim.vectors.loose_inputs import Loose, bind_loose, parse_files, with_layouts
+from ascend_sim.vectors.loose_inputs import Loose, bind_loose, parse_files, require_outside, with_layouts
 from ascend_sim.vectors.selection import as_words
 from ascend_sim.vectors.set_layouts import parse_layouts, require_names, tensors_of
 from ascend_sim.vectors.tensor_file import Dump, TensorFile, TensorLike
-from ascend_sim.verify.checking import write_repro
+from ascend_sim.verify.checking import require_room_for_repro, write_repro
 from ascend_sim.verify.dumps import picked, read_dump, shuffle_hints
 from ascend_sim.verify.explaining.causes import Lead, rank
 from ascend_sim.verify.judging import judge
@@ -113,9 +113,10 @@ def _require_apart(inputs: Loose, results: Loose, repro: Path | None) -> None:
                 raise InvalidFile(f"{result}: this is the input {name}; {key} needs the file of your result")
             if isinstance(result, np.ndarray) and isinstance(source, np.ndarray) and np.shares_memory(result, source):
                 raise InvalidArgument(f"got[{key!r}] shares its memory with the input {name}; give your result")
-    for file in (*inputs.values(), *results.values()):
-        if repro and isinstance(file, TensorFile) and file.path.resolve().is_relative_to(repro.resolve()):
-            raise InvalidArgument(f"repro is {repro}, which holds {file.path}; name another folder")
+    if repro:
+        require_outside(repro, "repro", inputs)
+        require_outside(repro, "repro", results)
+        require_room_for_repro(repro)
 
 
 def _read(name: str, given: Array | TensorFile, output: Logical, layout: Layout | None, bus: Bus) -> _Found:

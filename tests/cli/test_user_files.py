@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import ascend_sim as sim
-from tests.commands import REPOSITORY, command, refusal
+from tests.commands import REPOSITORY, command, contents, refusal
 from tests.guides import follow_guide
 
 FOLDER = Path("我的 数据: #1")
@@ -166,6 +166,23 @@ def test_an_input_named_after_a_layout_is_not_taken_for_row_major():
     (a.astype(np.int32) @ b).tofile("y.bin")
     for order, status in (("FRACTAL_NZ", 0), ("ND", 1)):
         assert command("check", *call, f"{blocked}:{order}", "--got", "y=y.bin").exit_code == status
+
+
+def test_run_does_not_replace_the_set_that_holds_its_input():
+    sim.run("cast", {"x": VALUES}, {"dtype": "float16", "saturate": True}, out="set")
+    assert "which holds" in refusal("run", "cast", "--in", "x=set/cast/y.bin:f16", *cast_to("e5m2"), "-o", "set")
+    assert Path("set/cast/x.bin").read_bytes() == VALUES.tobytes()
+
+
+def test_a_repro_does_not_replace_a_set_of_many_cases():
+    goldens = contents(sim.gen("smoke", "goldens", op="cast").folder)
+    sim.run("cast", {"x": VALUES}, {"dtype": "float16", "saturate": True}, out="set")
+    (-VALUES).astype(np.float16).tofile(dump := FOLDER / "cast" / "y.bin")
+    loose = ("cast", "--in", "x=set/cast/x.bin:f32", *cast_to("f16"), "--got", f"y={dump}")
+    for arguments in (("set", "--got", FOLDER), loose):
+        assert "holds a set of" in refusal("check", *arguments, "--repro", "goldens")
+        assert command("check", *arguments, "--repro", "repro").exit_code == 1
+    assert contents(Path("goldens")) == goldens
 
 
 ALIASES = {
