@@ -1,6 +1,7 @@
 """Options that several commands share, and the syntax of their values."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
+
+# 1,2,2 and (1, 2, 2) and (1,). The lookahead keeps a lone number a number.
+_INTEGERS = re.compile(r"(?=.*,) *\(? *(-?[0-9]+(?: *, *-?[0-9]+)*)[ ,)]*")
 
 
 def _together(*options: Callable[[CommandT], CommandT]) -> Callable[[CommandT], CommandT]:
@@ -60,7 +64,7 @@ selection_options = _together(
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),
 )
 attr_option = click.option(
-    "--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, or a bare string."
+    "--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, a word, or a list as 1,2,2."
 )
 call_options = _together(
     click.option(
@@ -118,6 +122,6 @@ def split_pairs(option: str, arguments: Iterable[str], form: str) -> dict[str, s
 
 def _json_or_text(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(f"[{listed[1]}]" if (listed := _INTEGERS.fullmatch(text)) else text)
     except (ValueError, RecursionError):
         return text.strip()

@@ -185,6 +185,17 @@ def test_a_repro_does_not_replace_a_set_of_many_cases():
     assert contents(Path("goldens")) == goldens
 
 
+@pytest.mark.parametrize("strides", ["1,1,2,2,2", " (1, 1, 2, 2, 2)", "[1,1,2,2,2]", "(1,1,2,2,2,)"])
+def test_a_list_as_people_type_it(strides):
+    np.save("x.npy", np.ones((1, 1, 3, 3, 3), np.int8))
+    np.save("filter.npy", np.ones((1, 1, 1, 1, 1), np.int8))
+    np.save("scale.npy", np.uint64([0x3F800000]))
+    inputs = [f"--in={name}={name}.npy" for name in ("x", "filter", "scale")]
+    result = command("run", "quant_conv3d", *inputs, "--attr", "dtype=f16", "--attr", f"strides={strides}", "-o", "set")
+    assert result.exit_code == 0, result.output
+    assert Path("set/quant_conv3d/y.bin").read_bytes() == np.ones(8, np.float16).tobytes()
+
+
 ALIASES = {
     "float32": "fp32 f32 float",
     "float16": "fp16 f16",
