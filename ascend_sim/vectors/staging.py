@@ -1,7 +1,6 @@
 """Making a folder appear whole or not at all, without harming what it replaces."""
 
 import ctypes
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ascend_sim.errors import InvalidFile
+from ascend_sim.locking import try_lock
 from ascend_sim.vectors.manifest import read_manifest
 from ascend_sim.vectors.names import MANIFEST_NAME
 
@@ -68,13 +68,7 @@ def _locked_workspace(destination: Path, target: Path) -> Iterator[Path]:
         raise InvalidFile(f"{workspace}: is or holds a link, through which other files could be deleted; remove it")
     workspace.mkdir(parents=True, exist_ok=True)
     with lock_path.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A run that has just ended has deleted the file that this one locked.
-            ours = os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
-        except (BlockingIOError, FileNotFoundError):
-            ours = False
-        if not ours:
+        if not try_lock(lock, lock_path):
             raise InvalidFile(f"{destination}: another run is writing this set")
         try:
             _clear(workspace, target)

@@ -12,6 +12,7 @@ import msgspec
 
 from ascend_sim.errors import InvalidFile, reading
 from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
+from ascend_sim.locking import try_lock
 from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
 from ascend_sim.verify.sweeping.scope import differences
 
@@ -78,13 +79,7 @@ def _locked(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InvalidFile(f"{path}: cannot be written: {error.strerror or error}") from None
     with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A run that has just ended has deleted the file that this one locked.
-            ours = os.path.samestat(os.fstat(file.fileno()), path.stat())
-        except (BlockingIOError, FileNotFoundError):
-            ours = False
-        if not ours:
+        if not try_lock(file, path):
             raise InvalidFile(f"{path}: another run is writing this sweep")
         try:
             yield file
