@@ -13,6 +13,12 @@ def brief(value: object, length: int = 80) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
+def first_of(names: Sequence[str], shown: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
+
+
 def columns(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
     """Rows as lines with their cells aligned."""
     table = list(rows)

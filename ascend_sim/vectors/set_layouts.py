@@ -6,12 +6,10 @@ from typing import Any, TypeAlias
 
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.ops import Call
-from ascend_sim.phrases import count_of
+from ascend_sim.phrases import count_of, first_of
 from ascend_sim.vectors.layouts import Blocking, Layout, Logical, blocking_for, parse_layout
 
 Layouts: TypeAlias = dict[str, Layout]  # by tensor name
-
-_NAMES_SHOWN = 5
 
 
 def parse_layouts(layouts: Mapping[str, str] | None) -> Layouts:
@@ -60,9 +58,7 @@ def layout_warnings(calls: Mapping[str, Call[Any]], layouts: Layouts, taps: bool
     for (name, reason), cases in left_out.items():
         if name not in fitting:
             raise InvalidArgument(f"{name} of {cases[0]} cannot be in {layouts[name]}: {reason}")
-        rest = f" and {len(cases) - _NAMES_SHOWN:,} more" if len(cases) > _NAMES_SHOWN else ""
         warnings.append(
-            f"{name} has no {layouts[name]} file in {count_of(len(cases), 'case')} "
-            f"({', '.join(cases[:_NAMES_SHOWN])}{rest}): {reason}"
+            f"{name} has no {layouts[name]} file in {count_of(len(cases), 'case')} ({first_of(cases)}): {reason}"
         )
     return warnings

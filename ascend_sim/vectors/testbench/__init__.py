@@ -8,11 +8,9 @@ from collections.abc import Mapping, Sequence
 
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import format_named
-from ascend_sim.phrases import count_of
+from ascend_sim.phrases import count_of, first_of
 from ascend_sim.vectors.manifest import CaseEntry, Manifest, TensorEntry
 from ascend_sim.vectors.testbench.ports import PORTS, mode_values
-
-_NAMES_SHOWN = 5
 
 
 def testbench_warnings(op_of_case: Mapping[str, str]) -> list[str]:
@@ -49,10 +47,7 @@ def testbench_files(manifest: Manifest) -> dict[str, str]:
 
 
 def _uncovered(op: str, names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return f"no bench runs {op}, so {count_of(len(names), 'case')} got hex files only: " + (
-        ", ".join(names[:_NAMES_SHOWN]) + rest
-    )
+    return f"no bench runs {op}, so {count_of(len(names), 'case')} got hex files only: {first_of(names)}"
 
 
 def _table_row(case: CaseEntry) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from ascend_sim.chips import Chip
-from ascend_sim.phrases import columns, count_of
+from ascend_sim.phrases import columns, count_of, first_of
 from ascend_sim.questions import AccumulatorDesign
 
 Status: TypeAlias = Literal["decided", "ambiguous", "missing", "no fit", "not on this chip"]
@@ -77,9 +77,7 @@ def remarks(finding: Finding) -> list[str]:
     """The notes, and the cases that have no dump."""
     if not finding.missing:
         return list(finding.notes)
-    rest = len(finding.missing) - _LISTED_CASES
-    names = ", ".join(finding.missing[:_LISTED_CASES]) + (f" and {rest} more" if rest > 0 else "")
-    return [*finding.notes, f"no dump of {names}"]
+    return [*finding.notes, f"no dump of {first_of(finding.missing, _LISTED_CASES)}"]
 
 
 def _rows(finding: Finding) -> Iterator[tuple[str, str, str]]:
