@@ -16,8 +16,8 @@ from ascend_sim.specs.ttk_cells import Row
 from ascend_sim.specs.ttk_row import operator_of, read_case, shapes_in
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, blocking_of_storage
+from ascend_sim.vectors.ttk_replay import PLAIN_LAYOUTS
 
-_PLAIN_LAYOUTS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
 _CHANNELS_SECOND = ("ND", "NCHW", "NCDHW")
 _BLOCKED_FILES = (
     "tensors in a blocked layout are written as NAME.LAYOUT.bin beside the row-major NAME.bin; "
@@ -38,14 +38,14 @@ class _Tensor(NamedTuple):
 
     @property
     def blocked(self) -> bool:
-        return self.layout not in _PLAIN_LAYOUTS
+        return self.layout not in PLAIN_LAYOUTS
 
 
 def read_stored_case(name: str, row: Row, chip: Chip) -> tuple[Recipe, list[str]]:
     """As `read_case`, for tensors in any layout."""
     op, cells, blocked = operator_named(operator_of(row)), dict(row.cells), []
     for side, names in (("input", op.input_names), ("output", op.output_names)):
-        if all(_layout_name(word) in _PLAIN_LAYOUTS for word in row.words(f"{side}_formats")):
+        if all(_layout_name(word) in PLAIN_LAYOUTS for word in row.words(f"{side}_formats")):
             continue
         tensors = list(_tensors(row, side, names))
         blocked += [tensor for tensor in tensors if tensor.blocked]
@@ -84,7 +84,7 @@ def _tensors(row: Row, side: str, names: tuple[str, ...]) -> Iterator[_Tensor]:
 def _require_described(tensor: _Tensor) -> None:
     if tensor.layout not in LAYOUT_NAMES:
         raise UnknownStorage(f"stored as {brief(tensor.layout)}, which is not among {', '.join(LAYOUT_NAMES)}")
-    if tensor.shape is None or tensor.ori_shape is None or tensor.ori_layout not in _PLAIN_LAYOUTS:
+    if tensor.shape is None or tensor.ori_shape is None or tensor.ori_layout not in PLAIN_LAYOUTS:
         raise UnknownStorage(
             f"with {tensor.name} in {tensor.layout}, which needs a storage shape, and a plain one in the ori columns"
         )

@@ -13,12 +13,11 @@ from ascend_sim.formats import HIFLOAT8, INT64, UINT64, Format
 from ascend_sim.ops import Call, bind, operator_named
 from ascend_sim.profiles import base_of, load_chip
 from ascend_sim.specs.ttk_row import TTK_OPERATORS
-from ascend_sim.vectors.ttk_replay import CONV_LAYOUTS
+from ascend_sim.vectors.ttk_replay import CONV_LAYOUTS, PLAIN_LAYOUTS
 
 PROFILE_VARIABLE = "ASCEND_SIM_TTK_CHIP"
 
 _CHIP_OF_SOC = {"Ascend950": "ascend950", "Ascend910B": "ascend910b", "Ascend910_93": "ascend910b"}
-_PLAIN_LAYOUTS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
 
 
 def ttk_call(op_name: str, arguments: Mapping[str, Any]) -> Call[Any]:
@@ -70,7 +69,7 @@ def _check_layouts(call: Call[Any], context: Mapping[str, Any]) -> None:
     needed = CONV_LAYOUTS.get(call.attrs.get("data_format", ""), {})
     for names, column in ((call.op.input_names, "input_formats"), (call.op.output_names, "output_formats")):
         for name, layout in zip(names, _entries(context.get(column)), strict=False):
-            allowed = ("ND", needed[name]) if name in needed else _PLAIN_LAYOUTS
+            allowed = ("ND", needed[name]) if name in needed else PLAIN_LAYOUTS
             if layout is not None and str(layout).upper() not in allowed:
                 raise not_one_of(f"the format of {name}", layout, allowed)
 

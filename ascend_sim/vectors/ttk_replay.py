@@ -19,6 +19,7 @@ CASE_LIST = "ttk+cases.csv"
 
 REPLAYED_OPERATORS = ("cast", "trans_quant_param_v2", "dynamic_block_quant", "quant_conv3d")
 
+PLAIN_LAYOUTS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
 CONV_LAYOUTS = {
     "NCDHW": {"x": "NCDHW", "filter": "NCDHW", "y": "NCDHW"},
     "NDHWC": {"x": "NDHWC", "filter": "DHWCN", "y": "NDHWC"},
