@@ -118,11 +118,13 @@ def write_set(
     executor: Executor | None = None,
 ) -> VectorSet:
     destination, chip_table = as_path(out, "out"), chip_to_table(settings.chip)
-    weights, needed = [], 0
-    for call in (recipe.validate(settings.chip) for recipe in recipes):
+    weights, needed, laid_out = [], 0, {}
+    for recipe in recipes:
+        call = recipe.validate(settings.chip)
         weights.append(call.work)
         needed += least_bytes(call, settings.formats)
-    laid_out = {recipe.name: recipe.validate(settings.chip) for recipe in recipes if settings.layouts}
+        if settings.layouts:
+            laid_out[recipe.name] = call
     meter = Meter(sum(weights), progress)
     advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
     entries, warnings = [], [*notices, *layout_warnings(laid_out, settings.layouts, settings.taps)]

@@ -41,18 +41,20 @@ def observe(opened: VectorSet, probes: Sequence[Probe], got: Path, chip: Chip, b
     require_dump_folder(got, opened.folder)
     observations = []
     for probe in probes:
-        if case := cases.get(probe.name):
-            dumped = {name: _read_dump(got, case, name) for name in case.entry.outputs if has_dump(got, case, name)}
-            if dumped and len(dumped) == len(case.entry.outputs):
-                observations.append(Observation(probe, _checked_call(case, probe, chip), dumped, backend))
+        case = cases.get(probe.name)
+        if case and (names := [name for name in case.entry.outputs if has_dump(got, case, name)]):
+            stored = case.call()
+            dumped = {name: _read_dump(got, case, name, Logical.of(stored, name)) for name in names}
+            if len(dumped) == len(case.entry.outputs):
+                observations.append(Observation(probe, _checked_call(case, stored, probe, chip), dumped, backend))
     if not observations:
         example = got / next(iter(cases)) / "y.bin"
         raise InvalidFile(f"{got}: holds the results of no probe; they belong in files such as {example}")
     return observations
 
 
-def _read_dump(got: Path, case: Case, output: str) -> Array:
-    tensor, (first, *others) = Logical.of(case.call(), output), dump_files(got, case, output)
+def _read_dump(got: Path, case: Case, output: str, tensor: Logical) -> Array:
+    first, *others = dump_files(got, case, output)
     codes = first.read_known(tensor, Bus())
     for other in others:
         if not np.array_equal(codes, other.read_known(tensor, Bus())):
@@ -60,9 +62,9 @@ def _read_dump(got: Path, case: Case, output: str) -> Array:
     return codes
 
 
-def _checked_call(case: Case, probe: Probe, chip: Chip) -> Call[Any]:
+def _checked_call(case: Case, stored: Call[Any], probe: Probe, chip: Chip) -> Call[Any]:
     """The search relies on what each probe can and cannot see, so the device must have run exactly these inputs."""
-    stored, expected = case.call(), bind(probe.op, probe.inputs, probe.attrs, chip)
+    expected = bind(probe.op, probe.inputs, probe.attrs, chip)
     if _contents(stored) != _contents(expected):
         raise InvalidFile(
             f"{case.folder / case.name}: not this release's probe of that name: it was altered, or another release "
