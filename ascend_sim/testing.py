@@ -21,8 +21,8 @@ from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.torch_tensors import array_of, is_torch_tensor
 from ascend_sim.vectors.chunks import flat_span, spans
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.compare import DETAILED_MISMATCHES
-from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.explaining.causes import rank
 from ascend_sim.verify.judging import judge
 from ascend_sim.verify.reports.text_report import output_details

@@ -6,7 +6,7 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.ops import OPERATORS
-from ascend_sim.verify.dumps import Dump
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.faults import FAULTS
 from ascend_sim.verify.judging import judge
 from ascend_sim.verify.results import CaseResult

@@ -15,7 +15,7 @@ from ascend_sim.ops import Call, describe_code
 from ascend_sim.ops.boxes import Box, crop, whole
 from ascend_sim.settling import bound_pieces, bounds
 from ascend_sim.vectors.chunks import flat_chunks
-from ascend_sim.verify.dumps import Dump
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.results import Mismatch, OutputResult
 from ascend_sim.verify.spread import spread_of
 

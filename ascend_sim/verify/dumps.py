@@ -14,8 +14,7 @@ from ascend_sim.vectors.files import FILE_FORMATS, HEX, SAFETENSORS
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, usual_blockings
 from ascend_sim.vectors.reader import Case
-from ascend_sim.vectors.tensor_file import Dump as Dump
-from ascend_sim.vectors.tensor_file import TensorFile
+from ascend_sim.vectors.tensor_file import Dump, TensorFile
 from ascend_sim.verify.results import OutputResult
 
 _SUFFIXES = [file_format.suffix for file_format in FILE_FORMATS.values()]

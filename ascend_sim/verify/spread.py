@@ -14,7 +14,7 @@ from ascend_sim.model.values import decode, sign_bit
 from ascend_sim.ops import Call, describe_code
 from ascend_sim.phrases import count_of
 from ascend_sim.vectors.chunks import flat_span, spans
-from ascend_sim.verify.dumps import Dump
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.results import Spread
 
 _GRID_ROWS, _GRID_COLUMNS = 48, 128

@@ -19,7 +19,8 @@ from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Logical, misfit
 from ascend_sim.vectors.reader import Case
 from ascend_sim.vectors.set_layouts import Layouts
-from ascend_sim.verify.dumps import Dump, dump_files, has_dump, read_dump, shuffle_hints
+from ascend_sim.vectors.tensor_file import Dump
+from ascend_sim.verify.dumps import dump_files, has_dump, read_dump, shuffle_hints
 from ascend_sim.verify.explaining.causes import Lead
 from ascend_sim.verify.judging import judge
 from ascend_sim.verify.results import CaseResult

@@ -12,8 +12,8 @@ from ascend_sim.ops import Call, describe_code, values
 from ascend_sim.ops.boxes import Index
 from ascend_sim.phrases import count_of
 from ascend_sim.settling import masks
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.fitting.observations import Observation
 
 _SHOWN_ELEMENTS = 4

@@ -10,8 +10,8 @@ from ascend_sim.dtypes import code_dtype
 from ascend_sim.formats import FLOAT32
 from ascend_sim.ops import describe_code
 from ascend_sim.phrases import count_of
+from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.dumps import Dump
 from ascend_sim.verify.reports.common import VERDICTS
 from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED
 from ascend_sim.verify.sweeping.digest_file import overall_digest
