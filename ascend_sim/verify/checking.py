@@ -74,12 +74,9 @@ def check(
     )
     if settings.got is not None:
         require_dump_folder(settings.got, opened.folder)
-    if repro is not None and as_path(repro, "repro").resolve() in (
-        opened.folder.resolve(),
-        settings.got and settings.got.resolve(),
-    ):
-        raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
     if repro is not None:
+        if as_path(repro, "repro").resolve() in (opened.folder.resolve(), settings.got and settings.got.resolve()):
+            raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
         require_room_for_repro(Path(repro))
     cases = opened.select(op, case)
     _require_fitting(named, cases)
