@@ -52,6 +52,8 @@ _NUMBERS = {
     E4M3: (24, float8_e4m3fn),
     HIFLOAT8: (hifloat8,),
 }
+# torch_npu also takes every type as its GE number plus this.
+_GE_OFFSET = 256
 _TRAVELS_AS = {HIFLOAT8: UINT8, UINT64: INT64}
 
 _chosen_chip: Chip | None = None
@@ -100,10 +102,13 @@ def npu_dynamic_block_quant(
     return _tensor(y), _tensor(scale)
 
 
-def npu_trans_quant_param(scale: torch.Tensor, offset: torch.Tensor | None = None, round_mode: int = 0) -> torch.Tensor:
-    """Scale words, as int64."""
+def npu_trans_quant_param(
+    scale: torch.Tensor, offset: torch.Tensor | None = None, round_mode: int | None = 0
+) -> torch.Tensor:
+    """Scale words, as int64. A round_mode of None is 0."""
     scales, offsets = _array("scale", scale), None if offset is None else _array("offset", offset)
-    return _tensor(ops.trans_quant_param_v2(scales, offsets, round_mode=round_mode, chip=_chip()))
+    mode = 0 if round_mode is None else round_mode
+    return _tensor(ops.trans_quant_param_v2(scales, offsets, round_mode=mode, chip=_chip()))
 
 
 def npu_quant_conv2d(
@@ -178,7 +183,8 @@ def _format(name: str, value: object, allowed: Collection[Format], where: str = 
     """The format of a torch dtype, or of torch_npu's number for one."""
     is_number = isinstance(value, Integral) and not isinstance(value, bool)
     for fmt in allowed:
-        if value in _NUMBERS[fmt] if is_number else isinstance(value, torch.dtype) and str(value) == f"torch.{fmt}":
+        numbers = (*_NUMBERS[fmt], _GE_OFFSET + fmt.ge_number)
+        if value in numbers if is_number else isinstance(value, torch.dtype) and str(value) == f"torch.{fmt}":
             return fmt
     raise not_one_of(name, value, (f"{fmt} ({' or '.join(map(str, _NUMBERS[fmt]))})" for fmt in allowed), where)
 
@@ -191,8 +197,8 @@ def _operand(name: str, tensor: object, declared: object) -> Array:
         tensor_format(name, array, [INT8, E4M3], f"when {name}_dtype is not hifloat8")
         return array
     _format(f"{name}_dtype", declared, [HIFLOAT8], "besides None")
-    tensor_format(name, array, [UINT8], f"when {name}_dtype is hifloat8")
-    return from_codes(array, HIFLOAT8)
+    tensor_format(name, array, [UINT8, INT8], f"when {name}_dtype is hifloat8")
+    return from_codes(codes_of(array), HIFLOAT8)
 
 
 def _pair(name: str, value: object) -> list[int]:

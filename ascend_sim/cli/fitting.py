@@ -8,7 +8,7 @@ import click
 import ascend_sim as sim
 from ascend_sim.cli import options
 from ascend_sim.cli.generating import announce
-from ascend_sim.cli.terminal import progress_bar
+from ascend_sim.cli.terminal import progress_bar, warn
 
 
 @click.command()
@@ -38,5 +38,6 @@ def fit(vector_set: str, **settings: Any) -> None:
     """
     with progress_bar() as progress:
         result = sim.fit(vector_set, progress=progress, **settings)
+    warn(result.warnings)
     click.echo(str(result))
     sys.exit(result.exit_code)

@@ -64,6 +64,12 @@ def constant_scale(entry: object) -> Source | None:
     return _scale_words([math.trunc(low)]) if low == high and math.isfinite(low) and not extras else None
 
 
+def drawn_span(entry: object) -> tuple[float, float]:
+    """The least and the greatest number that a range holds or plants. NaN if it names a NaN."""
+    numbers = np.array(_numbers(entry))
+    return float(numbers.min()), float(numbers.max())
+
+
 def _scale_words(scales: list[Any]) -> Source:
     """As the vendor's input hook makes them: the float32 bits of each number, less the low 13."""
     return Values(tuple(code & SCALE_MASK for code in literal_codes(scales, FLOAT32, "the scale")))

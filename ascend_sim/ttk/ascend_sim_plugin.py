@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ascend_sim.dtypes import Array
-from ascend_sim.ttk.calls import goldens, ttk_call
+from ascend_sim.ttk.calls import goldens, taking_input_values, ttk_call
 from ascend_sim.ttk.scale_hook import with_scale_words
 
 # TTK prefers this style, the only one that can ask for a binary comparison.
@@ -33,6 +33,7 @@ _BINARY = {
 }
 
 
+@taking_input_values("dynamic_block_quant")
 def dynamic_block_quant_golden(
     x: Array,
     *,
@@ -48,6 +49,7 @@ def dynamic_block_quant_golden(
     return y, scale
 
 
+@taking_input_values("quant_conv3d")
 def quant_conv3d_golden(
     x: Array,
     filter: Array,
@@ -69,15 +71,18 @@ def quant_conv3d_golden(
     return goldens(ttk_call("quant_conv3d", locals() | context), context)[0]
 
 
+@taking_input_values("trans_quant_param_v2")
 def trans_quant_param_v2_golden(
     scale: Array, offset: Array | None = None, *, round_mode: int = 0, **context: Any
 ) -> Array:
     return goldens(ttk_call("trans_quant_param_v2", locals() | context), context)[0]
 
 
+@taking_input_values("quant_conv3d")
 def quant_conv3d_inputs(x: Array, filter: Array, scale: Array, *optional: Array | None, **keywords: Any) -> list[Any]:
     inputs = dict(zip(("x", "filter", "scale", "bias", "offset"), (x, filter, scale, *optional), strict=False))
-    return [x, filter, with_scale_words(ttk_call("quant_conv3d", keywords | inputs), keywords), *optional]
+    call = ttk_call("quant_conv3d", keywords | inputs)
+    return [x, filter, with_scale_words(call, keywords, keywords["input_values"].get("scale")), *optional]
 
 
 class DynamicBlockQuant:

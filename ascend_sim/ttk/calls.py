@@ -1,9 +1,10 @@
 """From TTK's arguments and context to a validated call, and from its results to the arrays that TTK expects."""
 
+import functools
 import os
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, from_codes, to_format
@@ -18,6 +19,23 @@ from ascend_sim.vectors.ttk_replay import CONV_LAYOUTS, PLAIN_LAYOUTS
 PROFILE_VARIABLE = "ASCEND_SIM_TTK_CHIP"
 
 _CHIP_OF_SOC = {"Ascend950": "ascend950", "Ascend910B": "ascend910b", "Ascend910_93": "ascend910b"}
+
+_Result = TypeVar("_Result")
+
+
+def taking_input_values(op_name: str) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+    """An attribute that names an input would clash with the tensor itself, so it moves to `input_values`."""
+
+    def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
+        @functools.wraps(function)
+        def called(*inputs: Any, **keywords: Any) -> _Result:
+            names = operator_named(op_name).input_names[: len(inputs)]
+            values = {name: keywords.pop(name) for name in names if name in keywords}
+            return function(*inputs, **keywords, input_values=values)
+
+        return called
+
+    return decorate
 
 
 def ttk_call(op_name: str, arguments: Mapping[str, Any]) -> Call[Any]:

@@ -3,6 +3,7 @@
 TTK draws the scale as plain integers. As words they are all but zero, and so would every output be.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,34 +11,53 @@ import numpy as np
 
 from ascend_sim.dtypes import Array, format_of, from_codes
 from ascend_sim.ops import Call
-from ascend_sim.specs.ttk_data import constant_scale
+from ascend_sim.specs.ttk_data import constant_scale, drawn_span, given
 from ascend_sim.stimulus.defaults import Case
 from ascend_sim.stimulus.patterns import Values
 from ascend_sim.stimulus.recipe import Draw
-from ascend_sim.stimulus.source import Source
+from ascend_sim.stimulus.source import Source, located
 
 _SAMPLE = 1024
 _EXPONENT_FIELD = 0x7F800000
 _WORD_BITS = 47
 
 
-def with_scale_words(call: Call[Any], context: Mapping[str, Any]) -> Array:
-    """The call's scale if it holds words already. Otherwise the words that `gen` would choose for such a row."""
+def with_scale_words(call: Call[Any], context: Mapping[str, Any], values: object = None) -> Array:
+    """The call's scale if it holds words already. Otherwise the words that `gen` would choose for such a row.
+
+    `values` is the row's attribute `scale`. TTK may pass it on, or only fill the tensor with it.
+    """
     scale, codes = call.inputs["scale"], call.codes("scale")
-    if not (codes >> _WORD_BITS).any() and (codes & _EXPONENT_FIELD).any():
+    if values is None and not (codes >> _WORD_BITS).any() and (codes & _EXPONENT_FIELD).any():
         return scale
-    operands = {name: _sample(call, name) for name in call.inputs if name != "scale"}
-    source = _constant(call, context.get("input_ranges")) or Case(call, operands).default("scale")
+    bounds, integers = _range(call, context.get("input_ranges")), codes.view(np.int64)
+    if values is None and not _may_be_drawn(integers, bounds):
+        values = integers
+    if values is not None:
+        with located("input scale"):
+            source = given(np.asarray(values, object).tolist(), scale.size, as_words=True)
+    else:
+        operands = {name: _sample(call, name) for name in call.inputs if name != "scale"}
+        source = constant_scale(bounds) or Case(call, operands).default("scale")
     draw = Draw(0, str(context.get("testcase_name", "")), "scale", format_of(scale), scale.shape, call)
     return from_codes(source.codes(draw, 0, scale.size), draw.format)
 
 
-def _constant(call: Call[Any], ranges: Any) -> Source | None:
+def _range(call: Call[Any], ranges: Any) -> list[float | None] | None:
     position = 0 if not ranges or len(ranges) == 1 else call.op.input_names.index("scale")
     bounds = ranges[position] if ranges and position < len(ranges) else None
     if not isinstance(bounds, list | tuple):
         return None
-    return constant_scale([None if bound is None else float(bound) for bound in bounds])
+    return [None if bound is None else float(bound) for bound in bounds]
+
+
+def _may_be_drawn(integers: Array, bounds: object) -> bool:
+    """A draw stays in its range and has both ends planted. A 0 counts as drawn too: truncation makes many."""
+    low, high = drawn_span(bounds)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return True
+    low, high, least, most = math.trunc(low), math.trunc(high), int(integers.min()), int(integers.max())
+    return low <= least and most <= high and ((least, most) == (low, high) or not integers.all())
 
 
 def _sample(call: Call[Any], name: str) -> Source:

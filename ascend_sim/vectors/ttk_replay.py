@@ -1,6 +1,7 @@
 """Replay folders for TTK, the vendor's operator test kit, and the case list that runs them. See docs/ttk.md."""
 
 import csv
+import hashlib
 import io
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from ascend_sim.dtypes import format_of
 from ascend_sim.formats import format_named
 from ascend_sim.ops import Call, operator_named
 from ascend_sim.ops.operator import Tensors
-from ascend_sim.phrases import count_of
+from ascend_sim.phrases import count_of, first_of
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.manifest import CaseEntry, TensorEntry
 
@@ -25,6 +26,20 @@ CONV_LAYOUTS = {
     "NDHWC": {"x": "NDHWC", "filter": "DHWCN", "y": "NDHWC"},
 }
 _ABSENT_DTYPE = "int8"  # as in the vendor's rows
+_LONGEST_NAME = 120
+
+
+def ttk_name(case: str) -> str:
+    """TTK finds no replay folder for a name with "_" or "." at either end. A hash keeps the trimmed names distinct."""
+    if case == case.strip("_.") and len(case) <= _LONGEST_NAME:
+        return case
+    digest = hashlib.sha256(case.encode()).hexdigest()[:8]
+    return f"{(case.strip('_.-') or 'case')[: _LONGEST_NAME - len(digest) - 1]}-{digest}"
+
+
+def _stored_dtype(op: str, tensor: str, dtype: str) -> str:
+    """The vendor's rows and prebuilt kernels have a convolution's scale words as int64. The bits are the same."""
+    return "int64" if (op, tensor) == ("quant_conv3d", "scale") else dtype
 
 
 def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:
@@ -34,14 +49,15 @@ def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterab
     for index, name in enumerate(call.op.input_names):
         if name in call.inputs:
             fmt = format_of(call.inputs[name])
-            files[f"input_{index}_{fmt.name}.bin"] = bin_file.encode(call.codes(name), fmt)
+            dtype = _stored_dtype(call.op.name, name, fmt.name)
+            files[f"input_{index}_{dtype}.bin"] = bin_file.encode(call.codes(name), fmt)
         else:
             files[f"input_{index}_none.bin"] = ()
     for index, name in enumerate(call.op.output_names):
         fmt, shape = call.outputs[name]
         sizes = "x".join(map(str, shape)) or "scalar"
         files[f"golden_{index}_{fmt.name}__shape_{sizes}.bin"] = bin_file.encode(outputs[name], fmt)
-    return {f"{REPLAY_FOLDER}/{case}/{file}": parts for file, parts in files.items()}
+    return {f"{REPLAY_FOLDER}/{ttk_name(case)}/{file}": parts for file, parts in files.items()}
 
 
 def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
@@ -76,20 +92,24 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
             case for case in replayed if any(output.unsettled for output in case.outputs.values())
         ],
     }
-    return [text.format(count_of(len(found), "case")) for text, found in concerns.items() if found]
+    warnings = [text.format(count_of(len(found), "case")) for text, found in concerns.items() if found]
+    if renamed := [f"{case.name} -> {ttk_name(case.name)}" for case in replayed if ttk_name(case.name) != case.name]:
+        warnings.append(f"renamed for TTK, which replays no name with '_' or '.' at either end: {first_of(renamed)}")
+    return warnings
 
 
 def _row(case: CaseEntry) -> dict[str, str]:
     op = operator_named(case.op)
     layouts = CONV_LAYOUTS.get(case.attrs.get("data_format", ""), {})
-    row = {"testcase_name": case.name, "op_name": case.op}
+    row = {"testcase_name": ttk_name(case.name), "op_name": case.op}
     sides: dict[str, dict[str, TensorEntry | None]] = {
         "input": {name: case.inputs.get(name) for name in op.input_names},
         "output": {name: case.outputs[name] for name in op.output_names},
     }
     for side, tensors in sides.items():
         row[f"{side}_shapes"] = repr(tuple(tuple(t.shape) if t else None for t in tensors.values()))
-        row[f"{side}_dtypes"] = repr(tuple(t.dtype if t else _ABSENT_DTYPE for t in tensors.values()))
+        dtypes = (_stored_dtype(case.op, name, t.dtype) if t else _ABSENT_DTYPE for name, t in tensors.items())
+        row[f"{side}_dtypes"] = repr(tuple(dtypes))
         row[f"{side}_formats"] = repr(tuple(layouts.get(name, "ND") for name in tensors))
     return row | {"attributes": _attributes(case)}
 

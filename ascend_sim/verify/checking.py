@@ -19,7 +19,7 @@ from ascend_sim.vectors.manifest import read_manifest
 from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.set_layouts import Layouts, parse_layouts, require_names, tensors_of
-from ascend_sim.verify.dumps import require_dump_folder
+from ascend_sim.verify.dump_folder import DumpFolder, list_dumps
 from ascend_sim.verify.explaining.causes import Lead, rank
 from ascend_sim.verify.explaining.repro import minimal_call
 from ascend_sim.verify.profile_changes import profile_changes
@@ -72,15 +72,15 @@ def check(
         ),
         named,
     )
-    if settings.got is not None:
-        require_dump_folder(settings.got, opened.folder)
+    cases = opened.select(op, case)
+    folder = None if settings.got is None else list_dumps(settings.got, opened, cases)
     if repro is not None:
         if as_path(repro, "repro").resolve() in (opened.folder.resolve(), settings.got and settings.got.resolve()):
             raise InvalidArgument(f"repro is {os.fspath(repro)}, which is being checked; name another folder")
         require_room_for_repro(Path(repro))
-    cases = opened.select(op, case)
-    _require_fitting(named, cases)
-    subjects = [subject for each in cases for subject in subjects_of(each, settings.got)]
+    subjects = [subject for each in cases for subject in subjects_of(each, folder.cases[each.name] if folder else None)]
+    if folder is not None:
+        _require_fitting(named, cases, folder)
     weights = [sum(math.prod(tensor.shape) for tensor in each.case.entry.outputs.values()) for each in subjects]
     meter = Meter(sum(weights), progress)
     advances = (meter.part(subject.name, weight) for subject, weight in zip(subjects, weights, strict=True))
@@ -89,14 +89,18 @@ def check(
     failing = [(each, *pair) for each, pair in zip(subjects, checked, strict=True) if pair[0].explanations is not None]
     written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
     results = [result for result, _ in checked]
+    if folder is not None:
+        results[0].warnings[:0] = folder.warnings()
+        for subject, result in zip(subjects, results, strict=True):
+            result.warnings += [] if subject.tap else folder.case_warnings(subject.case)
     if got is None and (altered := opened.altered_files()):
         results.append(CaseResult("(the set)", "testbench", altered_files=altered))
     return Report(results, written, _compare_profiles(opened, settings))
 
 
-def _require_fitting(layouts: Layouts, cases: Sequence[Case]) -> None:
+def _require_fitting(layouts: Layouts, cases: Sequence[Case], folder: DumpFolder) -> None:
     """A layout that fits only some cases gets a warning in each of the others."""
-    results = {case.name: {**case.entry.outputs, **case.entry.taps} for case in cases}
+    results = {case.name: [*case.entry.outputs, *case.entry.taps, *folder.cases[case.name].results] for case in cases}
     require_names(layouts, (name for names in results.values() for name in names), "(the outputs)")
     for name, layout in layouts.items():
         refusals = []

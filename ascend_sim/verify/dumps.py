@@ -1,7 +1,7 @@
-"""Finding and reading a device's or a simulator's results for a case."""
+"""Reading a device's or a simulator's results for a case."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +10,14 @@ import numpy as np
 from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidFile, reading
 from ascend_sim.vectors import safetensors_file
-from ascend_sim.vectors.files import FILE_FORMATS, HEX, SAFETENSORS
+from ascend_sim.vectors.files import HEX, SAFETENSORS
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, usual_blockings
+from ascend_sim.vectors.layouts import Layout, Logical, usual_blockings
 from ascend_sim.vectors.reader import Case
 from ascend_sim.vectors.tensor_file import Dump, TensorFile
+from ascend_sim.verify.dump_folder import SUFFIXES, DumpName
 from ascend_sim.verify.results import OutputResult
 
-_SUFFIXES = [file_format.suffix for file_format in FILE_FORMATS.values()]
 # Trying layouts copies the dump, which is worth it only for one that looks shuffled and is not huge.
 _SHUFFLED_SHARE = 1 / 8
 _MAX_TRIED_ELEMENTS = 1 << 24
@@ -62,44 +62,22 @@ def shuffle_hints(result: OutputResult, output: Logical, expected: Array, dump: 
     return []
 
 
-def require_dump_folder(got: Path, set_folder: Path) -> None:
-    if not got.is_dir():
-        raise InvalidFile(f"{got}: no such folder; it should hold CASE/OUTPUT.bin for each case")
-    if got.samefile(set_folder):
-        raise InvalidFile(f"{got}: this is the set itself, which would always pass; name the folder of your results")
-
-
-def has_dump(got: Path, case: Case, output: str) -> bool:
-    return bool(_present(got / case.name, output))
-
-
-def dump_files(got: Path, case: Case, output: str, layout: Layout | None = None) -> list[TensorFile]:
+def dump_files(
+    got: Path, present: Sequence[DumpName], case: Case, output: str, layout: Layout | None = None
+) -> list[TensorFile]:
     """Every file that holds this output. All are compared: one of them may be a copy of the golden file.
 
     OUTPUT.bin is in `layout`. OUTPUT.LAYOUT.bin, as a set names it, needs none.
     """
-    present = _present(got / case.name, output)
     if not present:
-        raise InvalidFile(f"{got / case.name / output}{_SUFFIXES[0]}: missing (or {', '.join(_SUFFIXES[1:])})")
+        raise InvalidFile(f"{got / case.name / output}{SUFFIXES[0]}: missing (or {', '.join(SUFFIXES[1:])})")
     own = [path for file, _ in case.entry.files() if (path := case.folder / file).exists()]
-    for path in present:
-        if any(map(path.samefile, own)):
-            raise InvalidFile(f"{path}: this is the set's own file, which would always pass")
-    return [
-        picked(TensorFile(path, layout=_layout_of(in_name, layout, case, output)), output)
-        for path, in_name in present.items()
-    ]
-
-
-def _present(folder: Path, output: str) -> Mapping[Path, str | None]:
-    """Each with the layout in its name."""
-    stems = {output: None} | {f"{output}.{name}": name for name in LAYOUT_NAMES}
-    return {
-        path: name
-        for stem, name in stems.items()
-        for suffix in _SUFFIXES
-        if (path := folder / (stem + suffix)).exists()
-    }
+    files = [TensorFile(got / name.file, layout=_layout_of(name.layout, layout, case, output)) for name in present]
+    for file in files:
+        with reading(file.path):
+            if any(map(file.path.samefile, own)):
+                raise InvalidFile(f"{file.path}: this is the set's own file, which would always pass")
+    return [picked(file, output) for file in files]
 
 
 def _layout_of(in_name: str | None, asked: Layout | None, case: Case, output: str) -> Layout | None:

@@ -11,7 +11,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.distributing import in_order
 from ascend_sim.dtypes import codes_of
 from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.evaluate import reevaluate
+from ascend_sim.evaluate import evaluate, reevaluate
 from ascend_sim.ops import Call
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.progress import Advance, ignore
@@ -20,7 +20,8 @@ from ascend_sim.vectors.layouts import Logical, misfit
 from ascend_sim.vectors.reader import Case
 from ascend_sim.vectors.set_layouts import Layouts
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.dumps import dump_files, has_dump, read_dump, shuffle_hints
+from ascend_sim.verify.dump_folder import CaseDumps
+from ascend_sim.verify.dumps import dump_files, read_dump, shuffle_hints
 from ascend_sim.verify.explaining.causes import Lead
 from ascend_sim.verify.judging import judge
 from ascend_sim.verify.results import CaseResult
@@ -41,6 +42,7 @@ class Subject(NamedTuple):
     """A case's outputs, or one of its taps, which is reported as a case of its own."""
 
     case: Case
+    dumps: CaseDumps
     tap: str | None = None
 
     @property
@@ -51,19 +53,26 @@ class Subject(NamedTuple):
         call = self.case.call() if chip is None else self.case.call().under(chip)
         if self.tap is None:
             return call
-        tap, entry = call.op.taps(call).get(self.tap), self.case.entry.taps[self.tap]
+        taps, entry = call.op.taps(call), self.case.entry.taps.get(self.tap)
+        if entry is None:
+            return taps[self.tap]
+        tap = taps.get(self.tap)
         if tap is None or (tap.outputs["y"].format.name, list(tap.outputs["y"].shape)) != (entry.dtype, entry.shape):
             raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap")
         return tap
 
     def stored(self) -> Tensors:
+        """Nothing for a tap that the set was written without."""
+        if self.tap and self.tap not in self.case.entry.taps:
+            return {}
         tensors = {"y": self.case.taps[self.tap]} if self.tap else self.case.outputs
         return {name: codes_of(tensor) for name, tensor in tensors.items()}
 
 
-def subjects_of(case: Case, got: Path | None) -> list[Subject]:
+def subjects_of(case: Case, dumps: CaseDumps | None) -> list[Subject]:
     """A tap comes before the outputs, as it does in the datapath. A dump need not have it."""
-    return [*(Subject(case, tap) for tap in case.entry.taps if got is None or has_dump(got, case, tap)), Subject(case)]
+    taps = case.entry.taps if dumps is None else [name for name in dumps.results if name not in case.entry.outputs]
+    return [Subject(case, dumps or CaseDumps(), tap) for tap in (*taps, None)]
 
 
 def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -> tuple[CaseResult, list[Lead]]:
@@ -74,7 +83,9 @@ def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -
         result.altered_files = [] if subject.tap else case.altered_files()
         if settings.got is not None and result.altered_files:
             raise InvalidFile(f"{case.path_of(result.altered_files[0])}: altered since the set was written")
-        if settings.got is None or settings.chip is not None:
+        if not stored:
+            expected = evaluate(call, settings.backend, advance)
+        elif settings.got is None or settings.chip is not None:
             expected = reevaluate(call, stored, settings.backend, advance)
             result.changed = not result.altered_files and any(expected[name] is not stored[name] for name in stored)
         else:
@@ -93,7 +104,7 @@ def check_subject(subject: Subject, settings: CheckSettings, advance: Advance) -
             if settings.got is None:
                 found[name] = {str(case.folder / case.name / f"{dumped}.bin"): Dump(stored[name])}
             else:
-                files = dump_files(settings.got, case, dumped, layout)
+                files = dump_files(settings.got, subject.dumps.results.get(dumped, []), case, dumped, layout)
                 found[name] = {str(file): read_dump(file, dumped, output, settings.bus) for file in files}
                 row_major |= {str(file) for file in files if file.layout is None}
         except InvalidFile as error:

@@ -36,6 +36,7 @@ class Fit:
     cases: int
     elements: int
     written: Path | None = None
+    warnings: tuple[str, ...] = ()  # about the dumps
 
     @property
     def exit_code(self) -> int:

@@ -40,15 +40,15 @@ def fit(
     # The set's profile may have been measured on another device. Only these dumps count.
     chip = replace(opened.chip, measured=frozenset())
     probes = probes_for(chip)
-    observations = observe(opened, probes, as_path(got, "got"), chip, backend_named(backend))
+    observations, warnings = observe(opened, probes, as_path(got, "got"), chip, backend_named(backend))
     findings = _findings(probes, observations, chip, progress)
     elements = sum(codes.size for observation in observations for codes in observation.got.values())
     if any(finding.status == "no fit" for finding in findings.values()):
-        return Fit(findings, None, len(observations), elements)
+        return Fit(findings, None, len(observations), elements, warnings=tuple(warnings))
     fitted = _with_answers(replace(chip, name=_name(destination, chip)), findings)
     if destination is not None:
         save_chip(fitted, destination, {name: _comments(finding) for name, finding in findings.items()})
-    return Fit(findings, fitted, len(observations), elements, destination)
+    return Fit(findings, fitted, len(observations), elements, destination, tuple(warnings))
 
 
 def _findings(
