@@ -4,22 +4,36 @@ Every value of the formats up to float32, and every product or quotient of two, 
 scaling by a power of two is exact here, and a process that flushes subnormals gets the same results.
 """
 
+import functools
 import math
 from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import FLOAT64, Format
 
-# Infinities and NaN are ordinary data, so every entry point of the model is decorated with this.
-quietly = np.errstate(all="ignore")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 HIFLOAT8_EXPONENTS = range(-22, 16)
 _HIFLOAT8_MIN_NORMAL_EXPONENT = -15
 _FLOAT64_EXPONENT_FIELD = np.float64(np.inf).view(np.uint64)
 _FLOAT64_TOP_BINADE = math.ldexp(1, FLOAT64.bias)
 _TO_INTEGER: dict[str, Callable[[Array], Array]] = {"rint": np.rint, "trunc": np.trunc, "floor": np.floor}
+
+
+def quietly(function: Callable[P, R]) -> Callable[P, R]:
+    """Infinities and NaN are ordinary data, so every entry point of the model is decorated with this."""
+
+    @functools.wraps(function)
+    def quiet(*args: P.args, **kwargs: P.kwargs) -> R:
+        # A new errstate for each call: in NumPy 1 it holds the state to restore, so calls cannot share one.
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quiet
 
 
 def hifloat8_fraction_bits(exponent: int) -> int:

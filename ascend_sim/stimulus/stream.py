@@ -10,7 +10,8 @@ from ascend_sim.dtypes import Array
 # SplitMix64 (Steele, Lea and Flood, 2014), whose state at any index is one multiplication away.
 _STEP = 0x9E3779B97F4A7C15
 _MIXERS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
-_LOW_HALF = 0xFFFFFFFF
+# Typed, since NumPy 1 takes a uint64 scalar and a Python int to float64.
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ class Stream:
     def below(self, index: Array, bound: int | Array) -> Array:
         """Integers from 0 to bound - 1, for bound < 2^64: the high word of bits * bound."""
         bits, factor = self.bits(index), np.asarray(bound, np.uint64)
-        low, high = bits & _LOW_HALF, bits >> 32
-        factor_low, factor_high = factor & _LOW_HALF, factor >> 32
-        middle = high * factor_low + (low * factor_low >> 32)
+        low, high = bits & _LOW_HALF, bits >> _HALF
+        factor_low, factor_high = factor & _LOW_HALF, factor >> _HALF
+        middle = high * factor_low + (low * factor_low >> _HALF)
         if not factor_high.any():
-            return middle >> 32
-        return high * factor_high + (middle >> 32) + ((middle & _LOW_HALF) + low * factor_high >> 32)
+            return middle >> _HALF
+        return high * factor_high + (middle >> _HALF) + ((middle & _LOW_HALF) + low * factor_high >> _HALF)

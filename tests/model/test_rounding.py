@@ -21,7 +21,7 @@ terms = st.builds(math.ldexp, st.integers(-(2**22), 2**22), st.integers(-270, 24
 
 def to_odd(exact: Fraction) -> float:
     near = float(exact)
-    if near == exact or np.float64(near).view(np.uint64) % 2:
+    if near == exact or int(np.float64(near).view(np.uint64)) % 2:
         return near
     return math.nextafter(near, math.inf if exact > near else -math.inf)
 

@@ -1,5 +1,6 @@
 """One element's way through the model's stages, with and without a fault."""
 
+import math
 import re
 from collections import defaultdict
 from typing import Any
@@ -48,7 +49,8 @@ def _results(
     with replacing(replacements), tracing() as steps:
         call.op.compute(call, Backend(MODEL))
     within = [at - cut.start for at, cut in zip(index, piece.boxes[output], strict=True)]
-    size, place = call.outputs["y"].size, int(np.ravel_multi_index(within, shape)) if shape else 0
+    # Not ravel_multi_index, which stops at 31 axes in NumPy 1.
+    size, place = math.prod(shape), sum(at * math.prod(shape[axis + 1 :]) for axis, at in enumerate(within))
     sums = bool(call.op.products_per_output(call))
     results: dict[Stage[..., Any], list[tuple[int, str]]] = defaultdict(list)
     for turn, step in enumerate(steps):
@@ -67,6 +69,6 @@ def _results(
 
 
 def _text(value: np.generic) -> str:
-    if isinstance(value, np.bool):
+    if isinstance(value, np.bool_):
         return "yes" if value else "no"
     return f"0x{int(value):0{2 * value.itemsize}X}" if isinstance(value, np.unsignedinteger) else repr(value.item())
