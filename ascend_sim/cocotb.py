@@ -20,6 +20,7 @@ from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
 from ascend_sim.formats import Format
 from ascend_sim.generate import write_set
 from ascend_sim.ops import bind
+from ascend_sim.ops.arguments import as_bool
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.stimulus.given import given_recipe
@@ -51,7 +52,8 @@ class _Scoreboard:
         if op not in PORTS:
             raise not_one_of("op", op, PORTS)
         self.report: Report | None = None
-        self._op, self._folder, self._dump, self._settled_only = op, Path(folder), Path(dump), settled_only
+        self._op, self._folder, self._dump = op, Path(folder), Path(dump)
+        self._settled_only = as_bool("settled_only", settled_only)
         if (self._dump / MANIFEST_NAME).exists() or self._dump.resolve().is_relative_to(self._folder.resolve()):
             raise InvalidFile(f"{dump}: the dump would lie in a vector set; name another folder")
         if self._dump.is_file():
@@ -149,7 +151,7 @@ class SetScoreboard(_Scoreboard):
     def stimulus(self, type_ports: bool = False) -> Iterator[dict[str, int]]:
         """For each element, the values of the generated bench's input ports. Taking one expects its result."""
         self._require_open()
-        ports = PORTS[self._op]
+        ports, type_ports = PORTS[self._op], as_bool("type_ports", type_ports)
         for case, results in zip(self._cases, self._results, strict=True):
             call, expected = case.call(), codes_of(case.outputs["y"])
             types = {name: to_format(t.dtype).ge_number for name, t in (case.entry.inputs | case.entry.outputs).items()}

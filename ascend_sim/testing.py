@@ -16,6 +16,7 @@ from ascend_sim.errors import InvalidArgument, InvalidFile
 from ascend_sim.evaluate import evaluate
 from ascend_sim.formats import INT64, UINT64, Format
 from ascend_sim.ops import TensorType
+from ascend_sim.ops.arguments import as_bool
 from ascend_sim.phrases import count_of
 from ascend_sim.profiles import ChipLike, load_chip
 from ascend_sim.torch_tensors import array_of, is_torch_tensor
@@ -73,6 +74,7 @@ def assert_case(case: Case, got: Any, *, settled_only: bool = False, chip: ChipL
     __tracebackhide__ = True
     if not isinstance(case, Case):
         raise InvalidArgument(f"case has type {type(case).__name__}; allowed: a case of a vector set")
+    settled_only = as_bool("settled_only", settled_only)
     if altered := case.altered_files():
         raise InvalidFile(f"{case.path_of(altered[0])}: altered since the set was written")
     call = case.call() if chip is None else case.call().under(load_chip(chip))

@@ -16,6 +16,7 @@ from ascend_sim.ops.boxes import Box, crop, whole
 from ascend_sim.settling import bound_pieces, bounds
 from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.tensor_file import Dump
+from ascend_sim.verify.grading import is_bounded, is_telling, is_undecided, neighbours
 from ascend_sim.verify.results import Mismatch, OutputResult
 from ascend_sim.verify.spread import spread_of
 
@@ -26,7 +27,7 @@ def compare_output(
     call: Call[Any], name: str, expected: Array, dump: Dump, source: str, settled_only: bool = False
 ) -> OutputResult:
     """Bounds cost more than comparing, so they are computed only for the pieces that need them."""
-    tally, got, unknown = _Tally(call.outputs[name].format), dump.codes, 0
+    tally, got, unknown = _Tally(call.outputs[name].format, expected), dump.codes, 0
     if dump.unknown is not None:
         got, unknown = np.where(dump.unknown, expected, got), int(dump.unknown.sum())
         places = np.flatnonzero(dump.unknown)[:DETAILED_MISMATCHES]
@@ -36,7 +37,7 @@ def compare_output(
         for piece in bound_pieces(call):
             box = piece.boxes[name]
             if settled_only or not np.array_equal(crop(expected, box), crop(got, box)):
-                tally.add(box, crop(expected, box).ravel(), crop(got, box).ravel(), bounds(piece.call)[name])
+                tally.add(box, crop(got, box).ravel(), bounds(piece.call)[name])
     first = [*sorted(tally.findings, key=_by_index), *sorted(tally.doubts, key=_by_index)][:DETAILED_MISMATCHES]
     return OutputResult(
         name,
@@ -51,21 +52,33 @@ def compare_output(
         settled_only=settled_only,
         unknown=unknown,
         spread=spread_of(call, name, expected, dump) if tally.mismatches + unknown else None,
+        bounded=tally.bounded,
+        unjudged=tally.unjudged,
+        undecided=settled_only and tally.is_undecided(),
     )
 
 
 @dataclass
 class _Tally:
     format: Format
+    expected: Array  # the whole output
     unsettled: int = 0
     mismatches: int = 0
     settled_mismatches: int = 0
     out_of_bounds: int = 0
+    bounded: int = 0
+    unjudged: int = 0
+    telling_bounded: int = 0
+    telling_exact: int = 0
     questions: Counter[str] = field(default_factory=Counter)
     findings: list[Mismatch] = field(default_factory=list)
     doubts: list[Mismatch] = field(default_factory=list)
 
-    def add(self, box: Box, expected: Array, got: Array, unsettled: Unsettled) -> None:
+    def is_undecided(self) -> bool:
+        return is_undecided(self.unjudged, self.telling_exact, self.telling_bounded)
+
+    def add(self, box: Box, got: Array, unsettled: Unsettled) -> None:
+        expected = crop(self.expected, box).ravel()
         wrong = expected != got
         row_of = np.full(wrong.size, -1)
         row_of[unsettled.elements] = np.arange(len(unsettled.elements))
@@ -76,12 +89,24 @@ class _Tally:
         self.mismatches += int(wrong.sum())
         self.settled_mismatches += int(wrong.sum() - wrong_and_open.sum())
         self.out_of_bounds += int((wrong_and_open & ~allowed[unsettled.elements]).sum())
+        self.telling_exact += int(is_telling(expected[~wrong], self.format).sum())
+        self._grade(box, expected, got, unsettled.take(wrong_and_open & allowed[unsettled.elements]))
         for bits, count in zip(*np.unique(unsettled.questions[wrong_and_open], return_counts=True), strict=True):
             self.questions.update(dict.fromkeys(question_names(int(bits)), int(count)))
         for examples, chosen in ((self.findings, wrong & ~allowed), (self.doubts, wrong & allowed)):
             for flat in np.flatnonzero(chosen)[:DETAILED_MISMATCHES]:
                 mismatch = Mismatch(_index_in_whole(box, flat), int(expected[flat]), int(got[flat]))
                 examples.append(self._with_bounds(mismatch, unsettled, row_of[flat], bool(allowed[flat])))
+
+    def _grade(self, box: Box, expected: Array, got: Array, doubts: Unsettled) -> None:
+        """`doubts` are the elements that differ and lie within their bounds."""
+        places = doubts.elements
+        within = np.unravel_index(places, [cut.stop - cut.start for cut in box]) if box else ()
+        others = neighbours(self.expected, tuple(cut.start + at for cut, at in zip(box, within, strict=True)))
+        bounded = is_bounded(doubts, expected[places], got[places], self.format, others)
+        self.bounded += int(bounded.sum())
+        self.unjudged += int((~bounded).sum())
+        self.telling_bounded += int(is_telling(expected[places][bounded], self.format).sum())
 
     def _with_bounds(self, mismatch: Mismatch, unsettled: Unsettled, row: int, allowed: bool) -> Mismatch:
         if row < 0:

@@ -30,7 +30,9 @@ def judge(
         if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
             result.warnings.append(warning)
         compared = (compare_output(call, name, expected[name], dump, at, settled_only) for at, dump in sources.items())
-        result.outputs.append(worst := max(compared, key=lambda output: (output.failures, output.mismatches)))
+        result.outputs.append(
+            worst := max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
+        )
         dumps[name] = sources[worst.source]
     if not explain or result.errors or not any(output.failures for output in result.outputs):
         return []

@@ -1,6 +1,7 @@
 """What a check found. Plain data, small whatever the size of the tensors."""
 
 import importlib
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -79,7 +80,7 @@ class OutputResult:
     format: Format
     shape: Shape
     source: str  # where the bits that were judged came from
-    elements: int  # compared exactly
+    elements: int  # that had to be equal: with `settled_only`, the settled ones
     mismatches: int
     first: tuple[Mismatch, ...]  # those that no reading explains come first
     settled_mismatches: int = 0
@@ -88,14 +89,62 @@ class OutputResult:
     settled_only: bool = False
     unknown: int = 0  # mismatches with an x or z digit, which are counted as neither settled nor unsettled
     spread: Spread | None = None  # None with no mismatch
+    bounded: int = 0  # mismatches within bounds that mean something
+    unjudged: int = 0  # mismatches within bounds that say next to nothing
+    undecided: bool = False  # garbage would have done as well
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def exact(self) -> int:
+        return self.size - self.mismatches
 
     @property
     def failures(self) -> int:
         return self.settled_mismatches + self.out_of_bounds + self.unknown if self.settled_only else self.mismatches
 
 
+class _Totals:
+    """The counts of some outputs, added up."""
+
+    @property
+    def _counted(self) -> list[OutputResult]:
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        return sum(output.size for output in self._counted)
+
+    @property
+    def elements(self) -> int:
+        """How many elements had to be equal."""
+        return sum(output.elements for output in self._counted)
+
+    @property
+    def mismatches(self) -> int:
+        return sum(output.mismatches for output in self._counted)
+
+    @property
+    def settled_mismatches(self) -> int:
+        return sum(output.settled_mismatches for output in self._counted)
+
+    @property
+    def exact(self) -> int:
+        return self.size - self.mismatches
+
+    @property
+    def bounded(self) -> int:
+        return sum(output.bounded for output in self._counted)
+
+    @property
+    def unjudged(self) -> int:
+        return sum(output.unjudged for output in self._counted)
+
+
 @dataclass
-class CaseResult:
+class CaseResult(_Totals):
     name: str
     op: str
     outputs: list[OutputResult] = field(default_factory=list)
@@ -108,22 +157,16 @@ class CaseResult:
     changed: bool = False  # recomputing it gave other bits than the set was written with
 
     @property
-    def elements(self) -> int:
-        return sum(output.elements for output in self.outputs)
-
-    @property
-    def mismatches(self) -> int:
-        return sum(output.mismatches for output in self.outputs)
-
-    @property
-    def settled_mismatches(self) -> int:
-        return sum(output.settled_mismatches for output in self.outputs)
+    def _counted(self) -> list[OutputResult]:
+        return self.outputs
 
     @property
     def exit_code(self) -> int:
         if self.errors:
             return UNDECIDED
-        return DIFFERENT if self.altered_files or any(output.failures for output in self.outputs) else EQUAL
+        if self.altered_files or any(output.failures for output in self.outputs):
+            return DIFFERENT
+        return UNDECIDED if any(output.undecided for output in self.outputs) else EQUAL
 
 
 @dataclass(frozen=True)
@@ -146,7 +189,7 @@ class ProfileComparison:
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(_Totals):
     """The result of `check`. It is true only when it passed, and prints as the command does."""
 
     cases: list[CaseResult]
@@ -158,17 +201,8 @@ class Report:
         return [case.name for case in self.cases if case.changed]
 
     @property
-    def elements(self) -> int:
-        """How many elements were compared exactly."""
-        return sum(case.elements for case in self.cases)
-
-    @property
-    def mismatches(self) -> int:
-        return sum(case.mismatches for case in self.cases)
-
-    @property
-    def settled_mismatches(self) -> int:
-        return sum(case.settled_mismatches for case in self.cases)
+    def _counted(self) -> list[OutputResult]:
+        return self.outputs
 
     @property
     def outputs(self) -> list[OutputResult]:
@@ -193,8 +227,11 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        """0: every bit is equal. 1: bits differ. 2: something, or everything, could not be compared."""
-        return max(case.exit_code for case in self.cases) if self.elements else UNDECIDED
+        """0: it passed. 1: bits differ. 2: something could not be compared, or could not be judged."""
+        if not self.size or any(case.errors for case in self.cases):
+            return UNDECIDED
+        codes = {case.exit_code for case in self.cases}
+        return DIFFERENT if DIFFERENT in codes else max(codes)
 
     @property
     def passed(self) -> bool:

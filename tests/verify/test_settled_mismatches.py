@@ -61,7 +61,8 @@ def test_a_measured_answer_makes_the_mismatch_a_finding(golden, tmp_path):
     assert (report.exit_code, report.settled_mismatches, report.elements) == (1, 1, 2)
 
 
-def test_nothing_settled_is_nothing_decided(tmp_path):
+@pytest.mark.parametrize(("codes", "status"), [(GOLDEN[:2], 0), ([0x7C00, 0x6443], 0), ([0, 0], 1)])
+def test_with_nothing_settled_the_bounds_still_decide(tmp_path, codes, status):
     inputs = {"acc": ACC[:, :2], "scale": WORDS[:2]}
     golden = sim.run("fixpipe", inputs, {"dtype": "float16"}, out=tmp_path / "set").folder
-    assert sim.check(golden, dump(golden, GOLDEN[:2]), settled_only=True).exit_code == 2
+    assert sim.check(golden, dump(golden, codes), settled_only=True).exit_code == status

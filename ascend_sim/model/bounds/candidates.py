@@ -18,6 +18,9 @@ from ascend_sim.formats import Format
 from ascend_sim.model.values import decode
 from ascend_sim.questions import QUESTION_NAMES, QUESTIONS, Readings
 
+# Beside a row's questions: the row is an end of an interval, and not the result of a listed reading.
+INTERVAL = np.uint64(1 << 63)
+
 
 def question_bits(*names: str) -> np.uint64:
     return np.uint64(sum(1 << QUESTION_NAMES.index(name) for name in set(names)))
@@ -54,6 +57,14 @@ class Unsettled(NamedTuple):
     high: Array
     may_be_nan: Array
     questions: Array  # bits, in the order of QUESTION_NAMES
+
+    @property
+    def is_interval(self) -> Array:
+        """Whether the ends only enclose the results. Otherwise some listed reading gives each."""
+        return self.questions & INTERVAL != 0
+
+    def take(self, rows: Array) -> "Unsettled":
+        return Unsettled(*(column[rows] for column in self))
 
     def allows(self, codes: Array, fmt: Format) -> Array:
         """For a code of each of these elements, whether it lies within the bounds."""

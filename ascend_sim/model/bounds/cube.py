@@ -14,7 +14,7 @@ from ascend_sim.chips import ACCUMULATOR_FAMILY, Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.formats import E4M3, FLOAT32, INT32, Format
 from ascend_sim.model import conv, cube
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Candidates, Unsettled, question_bits
+from ascend_sim.model.bounds.candidates import ALL_SETTLED, INTERVAL, Candidates, Unsettled, question_bits
 from ascend_sim.model.bounds.dequant import fork_fixpipe, open_nan_code
 from ascend_sim.model.bounds.float_sum import LANES, sum_bounds
 from ascend_sim.model.codec import decode, encode
@@ -164,5 +164,5 @@ def _with_code(
     rows: Candidates, column: str, values: Array | float, fmt: Format, question: np.uint64 | int = 0
 ) -> Candidates:
     rows[column] = encode(np.broadcast_to(values, rows["element"].shape), fmt)
-    rows["questions"] = rows["questions"] | question
+    rows["questions"] = rows["questions"] | np.uint64(question) | INTERVAL
     return rows

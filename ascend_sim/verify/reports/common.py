@@ -6,8 +6,8 @@ VERDICTS = {EQUAL: "pass", DIFFERENT: "fail", UNDECIDED: "undecided"}
 
 
 def case_verdict(case: CaseResult) -> str:
-    """A case with no fault and no element compared exactly is "skipped": it does not fail a check, nor is it a pass."""
-    return "skipped" if case.exit_code == EQUAL and not case.elements else VERDICTS[case.exit_code]
+    """A case with no fault and no element is "skipped": it does not fail a check, nor is it a pass."""
+    return "skipped" if case.exit_code == EQUAL and not case.size else VERDICTS[case.exit_code]
 
 
 def output_named(case: CaseResult, name: str) -> OutputResult:

@@ -10,7 +10,7 @@ import jinja2
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.reports import charts
 from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named, printable
-from ascend_sim.verify.reports.text_report import change_lines, output_summary, verdict_line
+from ascend_sim.verify.reports.text_report import change_lines, output_summary, reasons_undecided, verdict_line
 from ascend_sim.verify.results import CaseResult, Report
 
 DETAILED_CASES = 6
@@ -76,6 +76,11 @@ def _template() -> jinja2.Template:
     )
     environment.filters["grouped"] = "{:,}".format
     environment.globals.update(
-        charts=charts, count_of=count_of, output_named=output_named, output_summary=output_summary, prod=math.prod
+        charts=charts,
+        count_of=count_of,
+        output_named=output_named,
+        output_summary=output_summary,
+        prod=math.prod,
+        reasons_undecided=reasons_undecided,
     )
     return environment.get_template("report.html")

@@ -45,6 +45,9 @@ def _counts(result: Report | CaseResult | OutputResult) -> _Object:
         "elements": result.elements,
         "mismatches": result.mismatches,
         "settled_mismatches": result.settled_mismatches,
+        "exact": result.exact,
+        "bounded": result.bounded,
+        "unjudged": result.unjudged,
     }
 
 
@@ -84,6 +87,7 @@ def _output(output: OutputResult) -> _Object:
         **_counts(output),
         "unknown": output.unknown,
         "out_of_bounds": output.out_of_bounds,
+        "undecided": output.undecided,
         "settled_only": output.settled_only,
         "questions": output.questions,
         "first": [_mismatch(mismatch, output.format) for mismatch in output.first],

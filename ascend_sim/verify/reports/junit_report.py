@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.reports.common import case_verdict, printable
-from ascend_sim.verify.reports.text_report import case_lines, output_summary, verdict_line
+from ascend_sim.verify.reports.text_report import case_lines, grades, output_summary, reasons_undecided, verdict_line
 from ascend_sim.verify.results import CaseResult, Report
 
 _SUITE = "ascend-sim"
@@ -12,11 +12,13 @@ _NOTHING_COMPARED = "no element was compared exactly"
 
 
 def render(report: Report) -> str:
-    testcases = [_testcase(case, report_is_empty=not report.elements) for case in report.cases or [_no_case()]]
+    is_empty = not report.size
+    testcases = [_testcase(case, is_empty) for case in report.cases or [_no_case()]]
     totals = {"name": _SUITE, "tests": str(len(testcases))}
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         totals[total] = str(sum(testcase.find(tag) is not None for testcase in testcases))
-    root = Element("testsuites", totals, time="0")
+    # Jenkins' schema allows `skipped` on a suite only.
+    root = Element("testsuites", {key: value for key, value in totals.items() if key != "skipped"}, time="0")
     suite = SubElement(root, "testsuite", totals, time="0")
     properties = SubElement(suite, "properties")
     for name, value in (("elements", report.elements), ("mismatches", report.mismatches)):
@@ -36,7 +38,7 @@ def _testcase(case: CaseResult, report_is_empty: bool) -> Element:
     testcase = Element("testcase", classname=printable(f"{_SUITE}.{case.op}"), name=printable(case.name), time="0")
     match case_verdict(case):
         case "undecided":
-            _add_result(testcase, "error", "; ".join(case.errors), case, type="NotCompared")
+            _add_result(testcase, "error", "; ".join(reasons_undecided(case)), case, type="NotCompared")
         case "fail":
             kind = "Mismatch" if any(output.failures for output in case.outputs) else "AlteredFile"
             _add_result(testcase, "failure", _failure_message(case), case, type=kind)
@@ -45,6 +47,8 @@ def _testcase(case: CaseResult, report_is_empty: bool) -> Element:
         case "skipped":
             _add_result(testcase, "skipped", _NOTHING_COMPARED, case)
     left_out = "".join(f", {name} not compared" for name in case.not_compared)
+    if any(output.settled_only for output in case.outputs):
+        left_out += f"; {grades(case)}"
     SubElement(testcase, "system-out").text = f"{count_of(case.elements, 'element')} compared exactly{left_out}"
     if case.warnings:
         SubElement(testcase, "system-err").text = printable("\n".join(case.warnings))

@@ -1,6 +1,5 @@
 """A check's result as text."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -101,8 +100,8 @@ def _split(outputs: Sequence[OutputResult]) -> str:
 
 def verdict_line(report: Report) -> str:
     parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}"]
-    if bounded := sum(math.prod(output.shape) - output.elements for output in report.outputs):
-        parts.append(f"{bounded:,} more only with their bounds")
+    if unsettled := report.size - report.elements:
+        parts.append(f"{unsettled:,} more only with their bounds")
     parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
         parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
@@ -112,11 +111,28 @@ def verdict_line(report: Report) -> str:
         parts.append(f"{' and '.join(left_out)} not compared")
     if undecided := sum(bool(case.errors) and not case.not_compared for case in report.cases):
         parts.append(f"{count_of(undecided, 'case')} could not be compared")
-    return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}"
+    if vague := sum(case.exit_code == UNDECIDED and not case.errors for case in report.cases):
+        parts.append(f"{count_of(vague, 'case')} could not be judged")
+    graded = f"; {grades(report)}" if any(output.settled_only for output in report.outputs) else ""
+    return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}{graded}"
+
+
+def grades(result: Report | CaseResult | OutputResult) -> str:
+    return f"{result.exact:,} exact, {result.bounded:,} bounded, {result.unjudged:,} unjudged"
+
+
+def reasons_undecided(case: CaseResult) -> list[str]:
+    return case.errors + [
+        f"{output.name} cannot be judged ({grades(output)}): its bounds are so wide that garbage would lie within "
+        f"them. To get a verdict, answer {' and '.join(output.questions)} with `probe` and `fit` and check again "
+        "with --chip, or use the data of `gen --settled`"
+        for output in case.outputs
+        if output.undecided and not output.failures
+    ]
 
 
 def case_lines(case: CaseResult, detailed: bool = True) -> Iterator[str]:
-    for error in case.errors:
+    for error in reasons_undecided(case):
         yield f"{case.name}: error: {error}"
     if not case.errors:
         for file in case.altered_files:
@@ -155,7 +171,7 @@ def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
 
 
 def output_summary(output: OutputResult) -> str:
-    elements = count_of(math.prod(output.shape), "element")
+    elements = count_of(output.size, "element")
     return f"{output.mismatches:,} of {elements} of {output.name} differ {_split([output])}"
 
 

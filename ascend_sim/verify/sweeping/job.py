@@ -57,8 +57,8 @@ class Job:
         return (
             (result.first, len(result.digests)) == (span.start, len(span[:: self.scope.chunk]))
             and tally.compared == (len(span) if self.against or self.function else 0)
-            and min(tally.settled, tally.out_of_bounds) >= 0
-            and tally.settled + tally.out_of_bounds <= tally.mismatches <= tally.compared
+            and min(tally.settled, tally.out_of_bounds, tally.unjudged, tally.bounded) >= 0
+            and tally.mismatches <= tally.compared
             and bool(tally.mismatches) == (tally.first is not None)
             and bool(tally.settled + tally.out_of_bounds) == (tally.first_finding is not None)
             and all(each.input in span and each.expected in codes and each.got in codes for each in examples)

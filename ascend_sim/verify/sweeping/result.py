@@ -55,7 +55,7 @@ class Sweep:
             return EQUAL
         if self.tally.first_finding or (self.mismatches and not self.settled_only):
             return DIFFERENT
-        return EQUAL if self.compared > self.mismatches else UNDECIDED
+        return EQUAL if self.compared > self.mismatches and not self.tally.unjudged else UNDECIDED
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -104,6 +104,10 @@ class Sweep:
                 f", {tally.out_of_bounds:,} of those out of bounds" if tally.out_of_bounds else " and within bounds"
             )
             counts += f" ({tally.settled:,} settled, {unsettled:,} unsettled{beyond if unsettled else ''})"
+        if self.settled_only:
+            counts += f"; {tally.compared - tally.mismatches:,} exact, {tally.bounded:,} bounded, "
+            counts += f"{tally.unjudged:,} unjudged"
         if self.exit_code == UNDECIDED:
-            counts += ", and no result is exactly equal"
+            why = "the bounds say too little" if tally.unjudged else "no result is exactly equal"
+            counts += f", and {why}; to get a verdict, give the profile from `fit` as --chip"
         return f"{VERDICTS[self.exit_code].upper()}: {sides}, {counts}"

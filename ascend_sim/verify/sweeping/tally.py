@@ -8,6 +8,7 @@ import numpy as np
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.settling import bounds
+from ascend_sim.verify.grading import is_bounded
 from ascend_sim.verify.sweeping.scope import Scope
 
 
@@ -24,6 +25,11 @@ class Tally(msgspec.Struct, frozen=True):
     out_of_bounds: int = 0
     first: Difference | None = None
     first_finding: Difference | None = None  # settled or out of bounds
+    unjudged: int = 0  # within bounds that say next to nothing
+
+    @property
+    def bounded(self) -> int:
+        return self.mismatches - self.settled - self.out_of_bounds - self.unjudged
 
     def then(self, later: "Tally") -> "Tally":
         return Tally(
@@ -33,6 +39,7 @@ class Tally(msgspec.Struct, frozen=True):
             self.out_of_bounds + later.out_of_bounds,
             self.first or later.first,
             self.first_finding or later.first_finding,
+            self.unjudged + later.unjudged,
         )
 
 
@@ -45,6 +52,8 @@ def tally_of(scope: Scope, chip: Chip, patterns: Array, expected: Array, got: Ar
     unsettled = bounds(scope.call(columns[0], chip))["y"]
     allowed = np.zeros(len(columns[0]), bool)
     allowed[unsettled.elements] = unsettled.allows(columns[2][unsettled.elements], scope.output)
+    doubts = unsettled.take(allowed[unsettled.elements])
+    bounded = is_bounded(doubts, columns[1][doubts.elements], columns[2][doubts.elements], scope.output)
 
     def difference(row: int) -> Difference:
         return Difference(*(int(column[row]) for column in columns))
@@ -56,4 +65,5 @@ def tally_of(scope: Scope, chip: Chip, patterns: Array, expected: Array, got: Ar
         out_of_bounds=len(unsettled.elements) - int(allowed.sum()),
         first=difference(0),
         first_finding=None if allowed.all() else difference(int(allowed.argmin())),
+        unjudged=int((~bounded).sum()),
     )

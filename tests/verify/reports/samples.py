@@ -52,12 +52,17 @@ def altered(name="altered"):
     return replace(passing(name), altered_files=[f"{name}/x.bin"])
 
 
-def only_bounded(name="only_bounded"):
-    return CaseResult(name, "mmad", [equal_output(elements=0, settled_only=True)])
+def empty(name="empty"):
+    return CaseResult(name, "mmad", [equal_output(shape=(0, 4), elements=0)])
+
+
+def unjudged(name="unjudged"):
+    loose = output(elements=0, mismatches=7, settled_mismatches=0, settled_only=True, bounded=1, unjudged=6)
+    return CaseResult(name, "mmad", [replace(loose, undecided=True)])
 
 
 def mixed_report():
-    return Report([passing(), explained(), failing("unexplained", []), missing(), altered(), only_bounded()])
+    return Report([passing(), explained(), failing("unexplained", []), missing(), altered(), empty()])
 
 
 def awkward_report():

@@ -43,7 +43,9 @@ def shades_drawn(drawing):
         ([samples.passing(), samples.failing()], "FAIL"),
         ([samples.altered()], "FAIL"),
         ([samples.failing(), samples.missing()], "UNDECIDED"),
-        ([samples.only_bounded()], "UNDECIDED"),
+        ([samples.empty()], "UNDECIDED"),
+        ([samples.passing(), samples.unjudged()], "UNDECIDED"),
+        ([samples.failing(), samples.unjudged()], "FAIL"),
         ([], "UNDECIDED"),
     ],
 )

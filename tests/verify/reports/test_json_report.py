@@ -47,10 +47,17 @@ def test_explanations_are_always_a_list():
     assert [(cause["name"], cause["cases"]) for cause in document["causes"]] == [("lost_sticky", ["explained"])]
 
 
-@pytest.mark.parametrize("cases", [[], [samples.only_bounded()]])
+@pytest.mark.parametrize("cases", [[], [samples.empty()]])
 def test_comparing_nothing_is_undecided(cases):
     document = parsed(Report(cases))
     assert (document["verdict"], document["exit_code"], document["elements"]) == ("undecided", 2, 0)
+
+
+def test_an_unjudged_case_gives_its_counts():
+    document = parsed(Report([samples.passing(), samples.unjudged()]))
+    case = document["cases"][1]
+    assert (document["exit_code"], case["verdict"]) == (2, "undecided")
+    assert (case["exact"], case["bounded"], case["unjudged"]) == (1, 1, 6)
 
 
 def test_a_code_of_64_bits_is_exact():

@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -31,7 +33,7 @@ def test_each_case_is_a_testcase_with_at_most_one_result():
         "unexplained": ["failure"],
         "missing": ["error"],
         "altered": ["failure"],
-        "only_bounded": ["skipped"],
+        "empty": ["skipped"],
     }
     assert totals(suite) == [6, 3, 1, 1]
 
@@ -61,9 +63,28 @@ def test_an_error_outranks_a_mismatch_without_hiding_it():
     assert "2 of 8 elements of y differ" in testcase.find("error").text
 
 
-@pytest.mark.parametrize("cases", [[], [samples.only_bounded()]])
+@pytest.mark.parametrize("cases", [[], [samples.empty()]])
 def test_comparing_nothing_is_an_error(cases):
     assert totals(suite_of(Report(cases))) == [1, 0, 1, 0]
+
+
+def test_an_unjudged_case_is_an_error_beside_a_passing_one():
+    assert totals(suite_of(Report([samples.passing(), samples.unjudged()]))) == [2, 0, 1, 0]
+
+
+def test_the_root_has_only_the_attributes_that_jenkins_allows():
+    root = ElementTree.fromstring(junit_report.render(samples.mixed_report()).encode())
+    assert set(root.attrib) <= {"name", "time", "tests", "failures", "disabled", "errors"}
+
+
+def test_ten_times_the_cases_are_ten_times_the_calls():
+    def calls(count):
+        report = Report([samples.passing(f"case{number}") for number in range(count)])
+        with cProfile.Profile() as profile:
+            junit_report.render(report)
+        return pstats.Stats(profile).total_calls
+
+    assert calls(1000) <= 11 * calls(100)
 
 
 def test_nothing_depends_on_the_clock():
