@@ -21,12 +21,13 @@ ASCEND_OPERATORS = ["cast", "trans_quant_param_v2", "mmad", "fixpipe", "dynamic_
 ONE = np.uint64([0x3F800000])
 
 
-def assert_within_bounds(call, found, results):
-    own = call.run()
+def assert_within_bounds(call, found, results, own=None):
+    own = own or call.run()
     for name, unsettled in found.items():
         got = results[name].ravel()
-        changed = np.flatnonzero(got != own[name].ravel())
-        vouched = np.setdiff1d(changed, unsettled.elements)
+        changed = got != own[name].ravel()
+        changed[unsettled.elements] = False
+        vouched = np.flatnonzero(changed)
         escaped = unsettled.elements[~unsettled.allows(got[unsettled.elements], call.outputs[name].format)]
         for flat in [*vouched, *escaped][:1]:
             index = tuple(map(int, np.unravel_index(flat, own[name].shape)))

@@ -6,6 +6,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import FLOAT32, FLOAT64, INT8, INT32, UINT8
+from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
 from ascend_sim.ops.arguments import as_choice, as_ints, require_shape, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -67,6 +68,9 @@ class _Ngraph(Operator[NgraphPlan]):
 
     def compute(self, call: Call[NgraphPlan], backend: Backend) -> Tensors:
         return {"y": getattr(backend, self.name.replace(".", "_"))(call.plan, *map(call.codes, self.input_names))}
+
+    def bounds(self, call: Call[NgraphPlan], backend: Backend) -> dict[str, Unsettled]:
+        return {"y": ALL_SETTLED}  # Host code has no open question.
 
     def restrict(self, call: Call[NgraphPlan], box: Box) -> Piece[NgraphPlan]:
         along = tuple(box[axis] for axis in call.plan.axes)

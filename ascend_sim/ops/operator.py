@@ -14,7 +14,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of
 from ascend_sim.errors import UndefinedResult
 from ascend_sim.formats import Format
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
+from ascend_sim.model.bounds.candidates import Unsettled
 from ascend_sim.ops.backend import Backend, backend_named
 from ascend_sim.ops.boxes import Box, Index, box_around, box_shape, boxes, whole
 
@@ -175,9 +175,9 @@ class Operator(ABC, Generic[PlanT]):
     def describe_inputs(self, call: Call[PlanT], output: str, index: Index) -> list[str]:
         """Short lines on the inputs that decide one output element, each in hex and as a value."""
 
+    @abstractmethod
     def bounds(self, call: Call[PlanT], backend: Backend) -> dict[str, Unsettled]:
         """For each output, the elements that an open question can change. `backend` only speeds this up."""
-        return dict.fromkeys(call.outputs, ALL_SETTLED)
 
     def granule(self, call: Call[PlanT]) -> Shape:
         """The smallest box of y that can be computed on its own."""

@@ -5,6 +5,7 @@ import numpy as np
 from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape
 from ascend_sim.formats import FLOAT32, UINT64
+from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
 from ascend_sim.ops.arguments import as_choice, bad_shape, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -43,6 +44,9 @@ class TransQuantParamV2(Operator[PackPlan]):
     def compute(self, call: Call[PackPlan], backend: Backend) -> Tensors:
         spread = {name: np.broadcast_to(call.codes(name), call.outputs["y"].shape) for name in call.inputs}
         return {"y": backend.trans_quant_param_v2(call.plan, spread["scale"], spread.get("offset"))}
+
+    def bounds(self, call: Call[PackPlan], backend: Backend) -> dict[str, Unsettled]:
+        return {"y": ALL_SETTLED}  # The kernel source gives every step.
 
     def restrict(self, call: Call[PackPlan], box: Box) -> Piece[PackPlan]:
         cropped = {name: tensor[box[-tensor.ndim :]] for name, tensor in call.inputs.items() if tensor.size > 1}

@@ -4,6 +4,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array
 from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, INT16, INT32, Format
+from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
 from ascend_sim.ops.arguments import as_format, as_int, require_shape, tensor_format
 from ascend_sim.ops.backend import Backend
 from ascend_sim.ops.binding import apply
@@ -42,6 +43,9 @@ def dequantize(
 class _Shlo(Operator[ShloPlan]):
     def compute(self, call: Call[ShloPlan], backend: Backend) -> Tensors:
         return {"y": getattr(backend, self.name.replace(".", "_"))(call.plan, *map(call.codes, self.input_names))}
+
+    def bounds(self, call: Call[ShloPlan], backend: Backend) -> dict[str, Unsettled]:
+        return {"y": ALL_SETTLED}  # Host code has no open question.
 
     def restrict(self, call: Call[ShloPlan], box: Box) -> Piece[ShloPlan]:
         return Piece(call.with_inputs({"x": crop(call.inputs["x"], box)}), {"y": box})

@@ -59,4 +59,4 @@ def _exposed(plan: CastPlan, codes: Array) -> Array:
         return ~np.isfinite(decode(codes, HIFLOAT8))
     # In the other sources the codes without their sign rise with the magnitude, and end with inf and NaN.
     last_safe = encode(min(largest_finite(plan.source), largest_finite(plan.target)), plan.source, "trunc")
-    return codes & codes.dtype.type(sign_bit(plan.source) - 1) > last_safe
+    return codes & codes.dtype.type(sign_bit(plan.source) - 1) >= last_safe

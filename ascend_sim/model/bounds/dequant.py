@@ -48,7 +48,8 @@ def fork_fixpipe(plan: FixpipePlan, rows: Candidates, *mode_questions: str) -> N
 
     if plan.target.is_float:
         # NaN codes need no fork: while that question is open, no NaN is settled.
-        at_edge = ~(np.abs(rows["product"]) <= largest_finite(plan.target))
+        # Hybrid rounding moves even the largest finite value up.
+        at_edge = ~(np.abs(rows["product"]) < largest_finite(plan.target))
         questions = [name for name in _EDGE_QUESTIONS if _moves_edges(plan, name)]
         rows.fork("y", narrow, *questions, *mode_questions, exposed=at_edge)
     else:
