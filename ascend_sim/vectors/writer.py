@@ -24,6 +24,8 @@ from ascend_sim.vectors.layouts import Blocking
 from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
 from ascend_sim.vectors.reader import file_sha256
 from ascend_sim.vectors.selection import as_words
+from ascend_sim.vectors.testbench.bounds import bounds_lines
+from ascend_sim.vectors.testbench.ports import PORTS
 
 _FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS)
 _MASK_ENDING = ".settled"
@@ -95,6 +97,12 @@ class CaseWriter:
             stored, _ = self.add(name + _MASK_ENDING, UINT8, codes.shape, settled)
             entry.settled_file, entry.settled_sha256, entry.questions = stored.file, stored.sha256, list(mask.questions)
         return entry
+
+    def add_bench_bounds(self, call: Call[Any], backend: str | None) -> None:
+        """For a case that has unsettled elements, if a bench runs its operator."""
+        if call.op.name in PORTS:
+            file = f"{self._case}/y.bounds.hex"
+            self.other_files[file] = write_file(self._folder / file, bounds_lines(call, backend))
 
     def add_case_files(self, call: Call[Any], outputs: Tensors) -> None:
         for case_files in self._case_formats:

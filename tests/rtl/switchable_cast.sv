@@ -1,4 +1,5 @@
 // The example converter with +bug=N, and with +quirk=NAME a misbehaviour around it. +show prints each input.
+// +replay=FILE gives the file's hex words in place of the results.
 module switchable_cast (
     input  logic        clk, rst_n, in_valid, in_saturate, out_ready,
     input  logic [63:0] in_x,
@@ -15,6 +16,16 @@ module switchable_cast (
     if (!$value$plusargs("quirk=%s", quirk)) quirk = 0;
     show = $test$plusargs("show") != 0;
   end
+
+  int replay = 0, fields;
+  string replay_path;
+  logic [63:0] replayed;
+  initial
+    if ($value$plusargs("replay=%s", replay_path)) begin
+      replay = $fopen(replay_path, "r");
+      fields = $fscanf(replay, "%h", replayed);
+    end
+  always @(posedge clk) if (replay != 0 && out_valid && out_ready) fields = $fscanf(replay, "%h", replayed);
 
   wire awake = quirk == "slow" ? cycles % 50 == 0 : quirk != "never_accepts";
   wire [5:0] ready, valid;
@@ -44,6 +55,7 @@ module switchable_cast (
       quirk == "x_valid" ? 1'bx :
       valid[bug] && awake;
   assign out_y =
+      replay != 0 ? replayed :
       quirk == "copy" ? in_x :
       quirk == "x_data" ? {56'd0, 4'bx, result[3:0]} :
 `ifndef VERILATOR

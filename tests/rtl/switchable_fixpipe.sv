@@ -1,4 +1,5 @@
 // The example dequantizer with +bug=N. +show prints each input.
+// +replay=FILE gives the file's hex words in place of the results.
 module switchable_fixpipe (
     input  logic        clk, rst_n, in_valid, in_relu, in_saturate, in_scaled, out_ready,
     input  logic [31:0] in_acc,
@@ -15,6 +16,16 @@ module switchable_fixpipe (
     show = $test$plusargs("show") != 0;
   end
 
+  int replay = 0, fields;
+  string replay_path;
+  logic [63:0] replayed;
+  initial
+    if ($value$plusargs("replay=%s", replay_path)) begin
+      replay = $fopen(replay_path, "r");
+      fields = $fscanf(replay, "%h", replayed);
+    end
+  always @(posedge clk) if (replay != 0 && out_valid && out_ready) fields = $fscanf(replay, "%h", replayed);
+
   wire [5:0] ready, valid;
   wire [95:0] y;
   genvar each;
@@ -26,7 +37,8 @@ module switchable_fixpipe (
         .out_y(y[16*each+:16])
     );
   end
-  assign {in_ready, out_valid, out_y} = {ready[bug], valid[bug], 48'd0, y[16*bug+:16]};
+  assign {in_ready, out_valid} = {ready[bug], valid[bug]};
+  assign out_y = replay != 0 ? replayed : 64'(y[16*bug+:16]);
 
   always @(posedge clk)
     if (show && in_valid && in_ready)

@@ -99,13 +99,13 @@ def test_unsettled_elements_count_unless_settled_only(bench, small_set):
     exact = bench(set=small_set, quirk="never_infinite")
     assert_fails(exact, f"1 mismatches, {ALL_COMPARED}")
     assert "MISMATCH c element 39: got 6e, expected 6f (unsettled)\n" in exact.stdout
-    verdict = "39 elements compared in 1 of 1 cast cases, 1 unsettled left out"
+    verdict = f"{ALL_COMPARED}, 39 exact, 1 bounded, 0 unjudged"
     assert_passes(bench("settled_only", set=small_set, quirk="never_infinite"), verdict)
 
 
 def test_a_settled_mismatch_fails_with_settled_only(bench, small_set):
     done = bench("settled_only", set=small_set, bug=2)
-    assert_fails(done, "mismatches, 39 elements compared")
+    assert_fails(done, f"mismatches, {ALL_COMPARED}")
     assert "MISMATCH c element 15: got 40, expected 41\n" in done.stdout  # hybrid rounding moves 16 up to 20
 
 
@@ -203,8 +203,7 @@ def test_comparing_nothing_fails(bench, small_set, tmp_path):
     assert_fails(bench(set=small_set, case="c?"), "no cast case matches")
     empty = bench_set(tmp_path / "empty", "cast", {"x": floats()}, HYBRID)
     assert_fails(bench(set=empty), "nothing was checked")
-    unsettled = bench_set(tmp_path / "unsettled", "cast", {"x": floats(UNSETTLED)}, HYBRID)
-    assert_fails(bench("settled_only", set=unsettled), "nothing was checked")
+    assert_fails(bench("settled_only", set=empty), "nothing was checked")
 
 
 @pytest.mark.parametrize(("option", "text"), [("stall", "100"), ("stall", "x"), ("timeout", "0"), ("seed", "1e3")])

@@ -10,6 +10,7 @@ from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import format_named
 from ascend_sim.phrases import count_of, first_of
 from ascend_sim.vectors.manifest import CaseEntry, Manifest, TensorEntry
+from ascend_sim.vectors.testbench.bounds import code_orders
 from ascend_sim.vectors.testbench.ports import PORTS, mode_values
 
 
@@ -40,7 +41,7 @@ def testbench_files(manifest: Manifest) -> dict[str, str]:
         if cases := [case for case in manifest.cases if case.op == op]:
             widest = {name: max(_bits(case, name) for case in cases) for name in (*ports.inputs, "y")}
             files[f"testbench/{op}_tb.sv"] = templates.get_template("bench.sv.jinja").render(
-                op=op, ports=ports, widest=widest
+                op=op, ports=ports, widest=widest, orders=code_orders()
             )
             files[f"testbench/{op}.cases"] = f"{op} {len(cases)}\n" + "".join(map(_table_row, cases))
     return files
