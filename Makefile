@@ -9,7 +9,7 @@ PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
 
-.PHONY: goldens vectors test test-peers bench sweeps lint install clean
+.PHONY: goldens vectors test test-peers test-numpy1 bench sweeps lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -23,6 +23,9 @@ WITH_PEERS := PATH="$(abspath $(BIN)):$$PATH" TORCH_EXTENSIONS_DIR="$(abspath $(
 
 test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## the tests that need torch: mmasim and ascend_sim.torch
 	$(WITH_PEERS) $(PYTEST) tests/peers $(PYTEST_ARGS)
+
+test-numpy1: install  ## the committed bytes under NumPy 1.26, which TTK needs
+	bash .ci/numpy1 $(BIN)/python
 
 bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
 	$(WITH_PEERS) -m tests.benchmarks.throughput
