@@ -25,7 +25,8 @@ _ENDINGS: dict[str, str | None] = {
 }
 _ORDER = {ending: position for position, ending in enumerate(_ENDINGS)}
 _TTK_OUTPUT = re.compile(
-    r"(?P<case>.+?)(?:_(?P<mode>dyn|cst|bin)|_fail)?_output_(?P<index>[0-9]+)(?P<ending>.*)", re.IGNORECASE
+    r"(?P<case>.+?)(?:_(?P<mode>dyn|cst|bin)|_fail)?_output_(?P<index>[0-9]+)(?!.*_output_[0-9])(?P<ending>.*)",
+    re.IGNORECASE,
 )
 _NEVER_A_RESULT = re.compile(r"[^.]+\.(settled|bounds)\.|(.*_)?(input|golden)_[0-9]")
 

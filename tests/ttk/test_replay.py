@@ -39,9 +39,11 @@ def test_every_row_replays_the_committed_bits(smoke):
 def test_gen_reads_the_case_list_back(smoke, tmp_path):
     def without_data(case):
         tensors = [*case.entry.inputs.items(), *case.entry.outputs.items()]
-        return case.name, case.op, case.attrs, [(name, tensor.dtype, tensor.shape) for name, tensor in tensors]
+        listed = {"scale": "int64"} if case.op == "quant_conv3d" else {}  # as in the vendor's lists
+        return case.name, case.op, case.attrs, [(name, listed.get(name, t.dtype), t.shape) for name, t in tensors]
 
     again = sim.gen(smoke.folder / "ttk+cases.csv", tmp_path / "set")
+    assert {case.entry.inputs["scale"].dtype for case in again.select(op="quant_conv3d")} == {"int64"}
     assert list(map(without_data, again.cases)) == list(map(without_data, COMMITTED.select(op=list(TTK_OPERATORS))))
 
 
