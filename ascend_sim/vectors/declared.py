@@ -7,8 +7,10 @@ import numpy as np
 
 from ascend_sim.dtypes import Array, Shape, codes_of, from_codes
 from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import INT4, INT8, INT64, UINT8, UINT64, Format
+from ascend_sim.formats import INT4, INT8, INT32, INT64, UINT8, UINT32, UINT64, Format
 from ascend_sim.limits import MAX_ELEMENTS, MAX_RANK
+
+_INT4_CARRIERS = (INT32, UINT32)
 
 
 def as_shape(shape: object) -> Shape:
@@ -36,7 +38,9 @@ def fit_shape(tensor: Array, shape: Shape | None) -> Array:
 
 
 def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
-    """Unsigned integers may be the codes of any type of their width."""
+    """Unsigned integers may be the codes of any type of their width, and 32-bit integers may carry eight int4 each."""
+    if wanted == INT4 and stored in _INT4_CARRIERS:
+        return from_codes(_nibbles(codes), INT4)
     same_bits = stored.itemsize == wanted.itemsize and (
         stored.kind == "unsigned" or (stored, wanted) == (INT64, UINT64)
     )
@@ -53,3 +57,28 @@ def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
             raise InvalidArgument("the array holds bytes that are no int4; it needs one value in each byte")
         codes = codes_of(from_codes(codes, INT4))
     return from_codes(codes, wanted)
+
+
+def as_declared(codes: Array, stored: Format, fmt: Format | None, shape: Shape | None) -> Array:
+    """For a file with a header. None stands for what was not declared."""
+    tensor = relabel(codes, stored, fmt or stored)
+    try:
+        return fit_shape(tensor, shape)
+    except InvalidArgument as error:
+        if tensor.shape == codes.shape:
+            raise
+        raise InvalidArgument(
+            f"{error}: each {stored} of the file's {list(codes.shape)} is read as eight int4; "
+            "save single values as int8"
+        ) from None
+
+
+def _nibbles(words: Array) -> Array:
+    """Along the last axis, lowest first."""
+    shape = (*words.shape[:-1], 8 * math.prod(words.shape[-1:]))
+    require_possible_shape(shape)
+    pairs = np.ascontiguousarray(words, "<u4").ravel().view(np.uint8)
+    codes = np.empty(2 * pairs.size, np.uint8)
+    np.bitwise_and(pairs, 0xF, out=codes[0::2])
+    np.right_shift(pairs, 4, out=codes[1::2])
+    return codes.reshape(shape)

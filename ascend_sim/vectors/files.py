@@ -13,6 +13,7 @@ from ascend_sim.ops import Call
 from ascend_sim.ops.arguments import as_path
 from ascend_sim.ops.operator import Tensors
 from ascend_sim.vectors import bin_file, hex_file, npy_file, safetensors_file, testfloat_file, ttk_replay
+from ascend_sim.vectors.containers import why_not_raw
 from ascend_sim.vectors.declared import as_shape
 from ascend_sim.vectors.hex_file import Bus
 
@@ -27,9 +28,21 @@ class FileFormat:
     has_header: bool = False  # which gives the dtype and the shape
 
 
+def _read_raw(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
+    """With no shape to hold its length to, any file would pass for raw bits."""
+    if shape is None and (reason := why_not_raw(path)):
+        raise InvalidArgument(f"{reason}; if it is raw bits after all, give its SHAPE")
+    try:
+        return bin_file.read(path, fmt, shape)
+    except InvalidArgument as error:
+        if reason := why_not_raw(path):
+            raise InvalidArgument(f"{error}; {reason}") from None
+        raise
+
+
 RAW = FileFormat(
     ".bin",
-    lambda path, fmt, shape, bus, name: bin_file.read(path, fmt, shape),
+    lambda path, fmt, shape, bus, name: _read_raw(path, fmt, shape),
     lambda codes, fmt, bus, name: bin_file.encode(codes, fmt),
 )
 NPY = FileFormat(
@@ -55,9 +68,7 @@ CASE_FORMATS: dict[str, Callable[[str, Call[Any], Tensors], dict[str, Iterable[b
     "testfloat": testfloat_file.case_files,
     "ttk": ttk_replay.case_files,
 }
-_BY_SUFFIX = {file_format.suffix: file_format for file_format in FILE_FORMATS.values()}
-# Read as raw bits, these would give their headers as elements.
-_CONTAINER_SUFFIXES = (".npz", ".pt", ".pth", ".pkl", ".ckpt", ".onnx", ".pb", ".gguf", ".gz", ".zip")
+_BY_SUFFIX = {each.suffix: each for each in FILE_FORMATS.values()} | {safetensors_file.INDEX_SUFFIX: SAFETENSORS}
 
 
 def file_format_of(path: Path) -> FileFormat:
@@ -75,7 +86,8 @@ def load_tensor(
 ) -> Array:
     """The tensor in a file, never converted. A file with an unknown suffix is raw bits.
 
-    `name` picks one tensor of a .safetensors file. A large tensor is a read-only view of its file where possible.
+    `name` picks one tensor of a .safetensors file, or of a sharded checkpoint's .safetensors.index.json.
+    A large tensor is a read-only view of its file where possible.
     """
     file, bus = as_path(path, "path"), Bus(lanes, first_lane)
     with reading(file):
@@ -83,16 +95,7 @@ def load_tensor(
         sizes = None if shape is None else as_shape(shape)
         file_format = file_format_of(file)
         if name is not None and (file_format is not SAFETENSORS or not isinstance(name, str)):
-            raise InvalidArgument(f"the tensor's name is {name!r}; allowed: a string, for a .safetensors file only")
-        if file_format is RAW and sizes is None:
-            _require_raw(file)
+            raise InvalidArgument(
+                f"the tensor's name is {name!r}; allowed: a string, for a .safetensors file or its index"
+            )
         return file_format.read(file, fmt, sizes, bus, name)
-
-
-def _require_raw(file: Path) -> None:
-    """With no shape to hold its length to, any file would pass for raw bits."""
-    if file.suffix.lower() in _CONTAINER_SUFFIXES:
-        raise InvalidArgument(f"a {file.suffix} file is not read; save the tensor as one of: {', '.join(_BY_SUFFIX)}")
-    with file.open("rb") as opened:
-        if opened.read(len(npy_file.MAGIC)) == npy_file.MAGIC:
-            raise InvalidArgument("it starts as a .npy file does; give it that suffix, or a SHAPE if it is raw bits")

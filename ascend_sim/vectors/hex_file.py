@@ -1,6 +1,7 @@
 """Hex text as $readmemh reads it and $writememh writes it."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,16 @@ from ascend_sim.formats import Format
 from ascend_sim.limits import MAX_ELEMENTS, MAX_LANES
 from ascend_sim.phrases import count_of
 from ascend_sim.vectors.chunks import CHUNK_ELEMENTS, flat_span
-from ascend_sim.vectors.hex_words import UNKNOWN, Words, blocks_of
+from ascend_sim.vectors.hex_words import UNKNOWN, Words, blocks_of, first_lines
 
 LANE_ORDERS = ("low", "high")
+
+# The digits in each field of a line: a cast's operand and result, or Berkeley's operands, result and flags.
+_TESTFLOAT_WIDTHS = {
+    *((x, y) for x in (1, 2, 4, 8, 16) for y in (1, 2, 4, 8, 16) if x != y and max(x, y) > 2),
+    *((*[x] * operands, y, 2) for x in (4, 8, 16) for operands in (1, 2, 3) for y in (1, 4, 8, 16)),
+}
+_TESTFLOAT_LINES = 256  # that are looked at
 
 
 @dataclass(frozen=True)
@@ -59,8 +67,9 @@ def read(path: Path, fmt: Format | None, shape: Shape | None, bus: Bus) -> Array
 
 def read_with_unknowns(path: Path, fmt: Format, shape: Shape | None, bus: Bus) -> tuple[Array, Array]:
     """The codes, and which elements have an x or z digit. With no shape, the file is one row."""
+    _refuse_testfloat(path, fmt, shape, bus)
     if shape is None:
-        shape = (max(sum(len(words.addresses) for words in blocks_of(path)), 1) * bus.lanes,)
+        shape = (max(_word_count(path), 1) * bus.lanes,)
     if (size := math.prod(shape)) > MAX_ELEMENTS:
         raise InvalidArgument(f"{fmt} {list(shape)} has {size:,} elements; the limit is {MAX_ELEMENTS:,}")
     count = -(-size // bus.lanes)
@@ -74,6 +83,27 @@ def read_with_unknowns(path: Path, fmt: Format, shape: Shape | None, bus: Bus) -
         if len(codes):
             _store(words, fmt, bus, codes, unknown)
     return codes.ravel()[:size].reshape(shape), unknown.ravel()[:size].reshape(shape)
+
+
+def _word_count(path: Path) -> int:
+    return sum(len(words.addresses) for words in blocks_of(path))
+
+
+def _refuse_testfloat(path: Path, fmt: Format, shape: Shape | None, bus: Bus) -> None:
+    """Such lines are valid $readmemh text too. Their mark is columns of unequal widths, the same on every line."""
+    lines = first_lines(path, _TESTFLOAT_LINES)
+    widths = tuple(map(len, lines[0])) if lines else ()
+    if widths not in _TESTFLOAT_WIDTHS or fmt.bits // 4 not in (widths if bus.lanes == 1 else widths[:1]):
+        return
+    if any(tuple(map(len, line)) != widths or not re.fullmatch(rb"[0-9a-fA-F]+", b"".join(line)) for line in lines):
+        return
+    # Words that only lack their leading zeros can line up by chance, but then no short one starts with a zero.
+    is_padded = any(1 < len(word) < max(widths) and word.startswith(b"0") for line in lines for word in line)
+    if is_padded or shape is None or _word_count(path) != -(-math.prod(shape) // bus.lanes):
+        raise InvalidArgument(
+            f"its lines, such as {b' '.join(lines[0]).decode()!r}, are in TestFloat's form, with operands and results "
+            "side by side; keep only this tensor's column or, if all the words are its own, put one on each line"
+        )
 
 
 def _filling(blocks: Iterator[Words], count: int, most_words: int, what: str) -> Iterator[Words]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -102,6 +103,13 @@ def blocks_of(path: Path) -> Iterator[Words]:
             yield words
             line, address = line + text.count(b"\n"), words.next_address
     yield Words(cut_word, line, address)
+
+
+def first_lines(path: Path, count: int) -> list[list[bytes]]:
+    """The words of the first lines that have any."""
+    with path.open("rb") as file:
+        lines = next(_without_comments(file), b"").splitlines()
+    return list(islice(filter(None, map(bytes.split, lines)), count))
 
 
 def _without_comments(file: BinaryIO) -> Iterator[bytes]:

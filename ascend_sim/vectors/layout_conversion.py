@@ -19,7 +19,9 @@ from ascend_sim.vectors.layouts import (
     blocking_of_storage,
     explaining,
     parse_layout,
+    unmerged_blocking,
 )
+from ascend_sim.vectors.unmerged_filters import refuse_unmerged
 
 
 def to_layout(
@@ -27,7 +29,7 @@ def to_layout(
 ) -> Array:
     """`x` as the device stores it, padded with zeros. `layout` is a name, or NAME:C0 as in "FRACTAL_NZ:16".
 
-    `data_format` and `groups` are a convolution's. The chip's buffer decides whether a filter's groups merge.
+    `data_format` and `groups` are a convolution's. No layout depends on `chip`.
     """
     tensor, named = as_tensor(x, "x"), parse_layout(layout)
     logical = _logical(format_of(tensor), tensor.shape, named, data_format, groups, chip)
@@ -48,6 +50,9 @@ def from_layout(
     tensor, named = as_tensor(storage, "storage"), parse_layout(layout)
     logical = _logical(format_of(tensor), as_shape(shape), named, data_format, groups, chip)
     with explaining(named, "storage"):
+        if unmerged := unmerged_blocking(named, logical):
+            # Whatever to_layout gave must come back.
+            refuse_unmerged(codes_of(tensor), unmerged, logical, even_in_doubt=False)
         return from_codes(blocking_of_storage(named, logical, tensor.shape).unpack(codes_of(tensor)), logical.format)
 
 

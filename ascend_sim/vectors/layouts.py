@@ -16,7 +16,7 @@ from ascend_sim.chips import Chip
 from ascend_sim.dtypes import Array, Shape, format_of
 from ascend_sim.errors import InvalidArgument, not_one_of
 from ascend_sim.formats import Format
-from ascend_sim.model.conv import N0, groups_per_pack
+from ascend_sim.model.conv import N0
 from ascend_sim.model.cube import K0
 from ascend_sim.ops import Call
 from ascend_sim.ops.arguments import as_int
@@ -163,6 +163,13 @@ def blocking_of_storage(layout: Layout, tensor: Logical, storage_shape: Shape) -
     return blocking
 
 
+def unmerged_blocking(layout: Layout, tensor: Logical) -> Blocking | None:
+    """A filter with each group in a pack of its own, if that is not how the layout stores it."""
+    if tensor.role.groups == 1 or (merged := blocking_for(layout, tensor)).groups_per_pack == 1:
+        return None
+    return _filter(merged.layout, tensor, merge=False)
+
+
 def may_be_fractals(layout: Layout, shape: Shape) -> bool:
     """Whether an array that passes for a batch of small matrices may be one matrix that is in this layout already."""
     return layout.name == _MATRIX and len(shape) >= 4 and shape[-2] == N0 and shape[-1] in (layout.c0, *_USUAL_C0)
@@ -235,7 +242,7 @@ def _features(layout: Layout, tensor: Logical) -> Blocking:
     )
 
 
-def _filter(layout: Layout, tensor: Logical) -> Blocking:
+def _filter(layout: Layout, tensor: Logical, merge: bool = True) -> Blocking:
     assert layout.c0
     (axes, (all_outputs, inputs, *kernel)), c0, groups = _channels_second(tensor), layout.c0, tensor.role.groups
     outputs, taps, merged = all_outputs // groups, math.prod(kernel), 1
@@ -244,7 +251,8 @@ def _filter(layout: Layout, tensor: Logical) -> Blocking:
             raise InvalidArgument(f"its {all_outputs} by {inputs} channels do not make {groups} groups")
         if (tensor.format.bits, c0) != (8, K0):
             raise InvalidArgument(f"how groups merge is known only for 8-bit filters with C0 {K0}")
-        merged = groups_per_pack(groups, inputs, outputs, taps, tensor.chip.features.unified_buffer_bytes)
+        if merge:  # Whether a pack fits the chip's buffer bears on the sum alone, and not on storage.
+            merged = min(groups, math.lcm(math.lcm(inputs, c0) // inputs, math.lcm(outputs, N0) // outputs))
     packs, c1, n1 = _blocks(groups, merged), _blocks(merged * inputs, c0), _blocks(merged * outputs, N0)
     return Blocking(
         layout,

@@ -44,8 +44,9 @@ def with_layouts(tensors: Loose, layouts: Layouts) -> Loose:
 def require_outside(folder: Path, argument: str, tensors: Loose) -> None:
     """For a folder that a set is about to replace."""
     for file in tensors.values():
-        if isinstance(file, TensorFile) and file.path.resolve().is_relative_to(folder.resolve()):
-            raise InvalidArgument(f"{argument} is {folder}, which holds {file.path}; name another folder")
+        for path in (file.path, file.holder()) if isinstance(file, TensorFile) else ():
+            if path.resolve().is_relative_to(folder.resolve()):
+                raise InvalidArgument(f"{argument} is {folder}, which holds {path}; name another folder")
 
 
 def bind_loose(op: str, inputs: Loose, attrs: Mapping[str, Any], chip: Chip, bus: Bus, possible: Layouts) -> Call[Any]:

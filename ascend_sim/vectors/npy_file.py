@@ -13,7 +13,7 @@ from ascend_sim.errors import InvalidArgument
 from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.chunks import flat_chunks
-from ascend_sim.vectors.declared import fit_shape, relabel, require_possible_shape
+from ascend_sim.vectors.declared import as_declared, require_possible_shape
 
 MAX_HEADER_BYTES = 1 << 16
 MAGIC = b"\x93NUMPY"
@@ -49,7 +49,7 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     codes = codes.astype(code_dtype(stored), copy=False).reshape(
         header.shape, order="F" if header.fortran_order else "C"
     )
-    return fit_shape(relabel(codes, stored, fmt or stored), shape)
+    return as_declared(codes, stored, fmt, shape)
 
 
 def encode(codes: Array, fmt: Format) -> Iterator[bytes]:

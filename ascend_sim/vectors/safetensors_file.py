@@ -1,27 +1,28 @@
 """.safetensors files: the length of a JSON header, the header, then the tensors end to end.
 
 The header is parsed here, since the package cannot load bfloat16 or float8 into NumPy, and refuses a whole file for
-one dtype that it does not know.
+one dtype that it does not know. A sharded checkpoint's index, which names the file of each tensor, stands for them all.
 """
 
 import json
 import math
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from ascend_sim.dtypes import Array, Shape, code_dtype
-from ascend_sim.errors import InvalidArgument, suggestion
+from ascend_sim.errors import InvalidArgument, InvalidFile, reading, suggestion
 from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
 from ascend_sim.phrases import count_of
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.chunks import flat_chunks
-from ascend_sim.vectors.declared import fit_shape, relabel, require_possible_shape
+from ascend_sim.vectors.declared import as_declared, require_possible_shape
 
 MAX_HEADER_BYTES = 100_000_000  # as in the safetensors package
+INDEX_SUFFIX = ".json"
 
 _LENGTH_BYTES = 8
 _METADATA = "__metadata__"
@@ -44,6 +45,10 @@ class _Entry(msgspec.Struct):
     data_offsets: tuple[_Count, _Count]
 
 
+class _Index(msgspec.Struct):
+    weight_map: dict[str, str]
+
+
 class _Header(NamedTuple):
     entries: dict[str, _Entry]
     metadata: dict[str, str]
@@ -51,11 +56,35 @@ class _Header(NamedTuple):
 
 
 def tensor_names(path: Path) -> list[str]:
-    return list(_read_header(path).entries)
+    return list(_read_index(path) if _is_index(path) else _read_header(path).entries)
+
+
+def located(path: Path, name: str | None) -> tuple[Path, str | None]:
+    """The file that holds the tensor's bytes, and its name there. Only an index leads to another file."""
+    if not _is_index(path):
+        return path, name
+    shards = _read_index(path)
+    # Only a tensor that was named is followed, so a set's manifest cannot use an index to reach outside the set.
+    name = _named(name, list(shards))
+    # The text is judged, by the rules of either system, and not where a link leads: Hugging Face's cache links each
+    # shard to a file in another folder.
+    shard = PureWindowsPath(shards[name])
+    if shard.anchor or ".." in shard.parts:
+        raise InvalidArgument(f"the index puts {name!r:.200} in {shards[name]!r:.200}, outside its own folder")
+    if shard.suffix.lower() != ".safetensors" or not shards[name].isprintable():
+        raise InvalidArgument(f"the index puts {name!r:.200} in {shards[name]!r:.200}, which is no .safetensors file")
+    return path.parent.joinpath(*shard.parts), name
 
 
 def read(path: Path, fmt: Format | None, shape: Shape | None, name: str | None) -> Array:
     """A file with one tensor needs no `name`. No other tensor's dtype matters, and none of its bytes is read."""
+    if _is_index(path):
+        shard, name = located(path, name)
+        try:
+            with reading(shard):
+                return read(shard, fmt, shape, name)
+        except InvalidFile as error:
+            raise InvalidArgument(f"{name!r:.200} is in the shard {error}") from None
     header = _read_header(path)
     name = _chosen(name, list(header.entries))
     entry = header.entries[name]
@@ -65,7 +94,7 @@ def read(path: Path, fmt: Format | None, shape: Shape | None, name: str | None) 
     bin_file.require_length(end - begin, math.prod(entry.shape) * stored.itemsize, stored, entry.shape)
     data = bin_file.map_bytes(path, header.data_offset + begin, end - begin)
     codes = data.view(code_dtype(stored).newbyteorder("<")).astype(code_dtype(stored), copy=False)
-    return fit_shape(relabel(codes.reshape(entry.shape), stored, fmt or stored), shape)
+    return as_declared(codes.reshape(entry.shape), stored, fmt, shape)
 
 
 def encode(codes: Array, fmt: Format, name: str) -> Iterator[bytes]:
@@ -81,8 +110,10 @@ def encode(codes: Array, fmt: Format, name: str) -> Iterator[bytes]:
 
 
 def _chosen(name: str | None, names: list[str]) -> str:
-    if name is None and len(names) == 1:
-        return names[0]
+    return names[0] if name is None and len(names) == 1 else _named(name, names)
+
+
+def _named(name: str | None, names: list[str]) -> str:
     if name is not None and name in names:
         return name
     if not names:
@@ -107,6 +138,19 @@ def _stored_format(name: str, entry: _Entry, metadata: dict[str, str]) -> Format
             f"allowed: {' or '.join(_STORED_AS_BYTES)}, for U8"
         )
     return _STORED_AS_BYTES[label]
+
+
+def _is_index(path: Path) -> bool:
+    return path.suffix.lower() == INDEX_SUFFIX
+
+
+def _read_index(path: Path) -> dict[str, str]:
+    with reading(path, MAX_HEADER_BYTES):
+        text = path.read_bytes()
+    try:
+        return msgspec.convert(json.loads(text, object_pairs_hook=_without_repeats), _Index).weight_map
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InvalidArgument(f"not the index of a sharded .safetensors checkpoint: {error}") from None
 
 
 def _read_header(path: Path) -> _Header:

@@ -20,7 +20,9 @@ from ascend_sim.vectors.layouts import (
     blocking_of_storage,
     explaining,
     parse_layout,
+    unmerged_blocking,
 )
+from ascend_sim.vectors.unmerged_filters import refuse_unmerged
 
 TensorLike: TypeAlias = Array | str | os.PathLike[str]  # a string has the syntax above, and a path is only a path
 
@@ -53,8 +55,15 @@ class TensorFile:
     def file_format(self) -> FileFormat:
         return file_format_of(self.path)
 
+    def holder(self) -> Path:
+        """The file with the tensor's bytes, which for a checkpoint's index is a shard."""
+        with reading(self.path):
+            return safetensors_file.located(self.path, self.name)[0]
+
     def is_same_tensor(self, other: "TensorFile") -> bool:
-        return self.path.samefile(other.path) and (self.name == other.name or None in (self.name, other.name))
+        mine, theirs = self.holder(), other.holder()
+        is_same_file = mine.exists() and theirs.exists() and mine.samefile(theirs)  # Reading reports a missing shard.
+        return is_same_file and (self.name == other.name or None in (self.name, other.name))
 
     def load(self, bus: Bus) -> Array:
         """The tensor as it is stored, of the dtype and shape that the user gave."""
@@ -74,6 +83,11 @@ class TensorFile:
         """In logical order, and without a layout's padding."""
         if (layout := self.layout) is None or layout == ROW_MAJOR:
             return self.read_stored(tensor.format, tensor.shape, bus)
+        with reading(self.path), explaining(layout, "the tensor"):
+            unmerged = unmerged_blocking(layout, tensor)
+        if unmerged and (codes := self._codes_if_it_fits(tensor.format, unmerged.storage_shape, bus)) is not None:
+            with reading(self.path), explaining(layout, "the tensor"):
+                refuse_unmerged(codes, unmerged, tensor, even_in_doubt=True)
         if self.file_format.has_header:
             stored = self.read_stored(tensor.format, None, bus)
             with reading(self.path), explaining(layout, "the tensor"):
@@ -81,6 +95,15 @@ class TensorFile:
         with reading(self.path), explaining(layout, "the tensor"):
             blocking = blocking_for(layout, tensor)
         return self.read_stored(tensor.format, blocking.storage_shape, bus).unpacked(blocking)
+
+    def _codes_if_it_fits(self, fmt: Format, shape: Shape, bus: Bus) -> Array | None:
+        """In the header's shape, or flat."""
+        try:
+            if self.file_format.has_header:
+                return self.read_stored(fmt, None, bus).codes
+            return self.read_stored(fmt, shape, bus).codes.ravel()
+        except InvalidFile:
+            return None
 
     def read_known(self, tensor: Logical, bus: Bus) -> Array:
         """The codes, of which none may have an x or z digit."""
@@ -105,7 +128,7 @@ def tensor_file(given: str | os.PathLike[str]) -> TensorFile:
     with reading(file):
         if rest.startswith("#"):
             if file_format_of(Path(file)) is not SAFETENSORS:
-                raise InvalidArgument(f"only a .safetensors file has tensors to name, as {rest!r} does")
+                raise InvalidArgument(f"only a .safetensors file or its index has tensors to name, as {rest!r} does")
             names, starts = safetensors_file.tensor_names(Path(file)), _starts(rest[1:], ":")
             name = next((start for start in reversed(starts) if start in names), starts[0])
             rest = rest[1 + len(name) :]

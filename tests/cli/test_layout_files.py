@@ -228,3 +228,49 @@ def test_gen_names_the_cases_that_a_layout_does_not_fit():
     assert "conv_int8_padded: y is read as row-major" in result.stderr
     assert "needs got" in refusal("check", "set", *NZ)
     assert "allowed (the outputs): y" in refusal("check", "set", "--got", "got", "--layout", "a=FRACTAL_NZ")
+
+
+def run_grouped(storage, shape, groups, suffix, ending=":FRACTAL_Z_3D"):
+    path = Path(f"w{suffix}")
+    if suffix == ".npy":
+        np.save(path, storage)
+    else:
+        path.write_bytes(storage.tobytes() if suffix == ".bin" else storage.tobytes().hex("\n").encode())
+    inputs = {
+        "x": np.ones((1, groups * shape[1], *shape[2:]), np.int8),
+        "filter": f"{path}:int8:{'x'.join(map(str, shape))}{ending}",
+        "scale": np.full(shape[0], 0x3A800000, np.uint64),
+    }
+    attrs = {"dtype": "float16", "strides": [1] * 5, "groups": groups}
+    sim.run("quant_conv3d", inputs, attrs, out="set", name="c", layouts={"filter": "FRACTAL_Z_3D"})
+
+
+@pytest.mark.parametrize(("suffix", "ending"), [(".bin", ""), (".npy", ":FRACTAL_Z_3D"), (".hex", ":FRACTAL_Z_3D")])
+@pytest.mark.parametrize(
+    ("shape", "groups", "per_pack"),
+    [
+        pytest.param((64, 24, 3, 3, 3), 4, 4, id="another size"),
+        pytest.param((32, 16, 5, 5, 5), 2, 2, id="the same size"),
+        pytest.param((16, 32, 3, 3, 3), 16, 16, id="the same shape"),
+    ],
+)
+def test_a_filter_in_the_old_unmerged_layout_is_never_misread(shape, groups, per_pack, suffix, ending):
+    weights = noise(shape).view(np.int8)
+    with pytest.raises(sim.InvalidFile, match=r"groups are stored one by one.*filter\.bin"):
+        run_grouped(fractal_z_3d(weights, 32, 0, groups, 1), shape, groups, suffix, ending)
+    packed = fractal_z_3d(weights, 32, 0, groups, per_pack)
+    run_grouped(packed, shape, groups, suffix, ending)
+    assert (read("set/c/filter.bin"), read("set/c/filter.FRACTAL_Z_3D.bin")) == (weights.tobytes(), packed.tobytes())
+
+
+@pytest.mark.parametrize("depth", [2, 3])
+def test_a_sparse_filter_is_in_doubt_only_at_a_size_that_was_stored_unmerged(depth):
+    weights = np.zeros((16, 32, depth, 2 * depth - 3, 3), np.int8)
+    weights[0, 0, 1, 0, 0] = 1
+    arguments = fractal_z_3d(weights, 32, 0, 16, 16), weights.shape, 16, ".bin"
+    if depth == 2:
+        run_grouped(*arguments)
+        assert read("set/c/filter.bin") == weights.tobytes()
+    else:
+        with pytest.raises(sim.InvalidFile, match="may be stored one by one"):
+            run_grouped(*arguments)

@@ -12,7 +12,7 @@ from tests.fuzz.mutations import SHAPES, damaged, mutated, outcome
 
 dtypes = st.sampled_from([None, "int4", "uint8", "hifloat8", "bfloat16", "float32", "uint64"])
 shapes = st.sampled_from([None, None, [6], [2, 3], [1], [2**33]]) | st.sampled_from(SHAPES)
-descrs = st.sampled_from(["<f4", ">u2", "|V1", "<V2", "<f1", "|O", "int4", "|i1", [["a", "|u1"]]])
+descrs = st.sampled_from(["<f4", ">u2", "|V1", "<V2", "<f1", "|O", "int4", "|i1", "<i4", [["a", "|u1"]]])
 
 
 def saved(array):
@@ -62,6 +62,15 @@ def test_the_checkpoint_is_sound_before_it_is_damaged(folder):
 def test_a_safetensors_file(folder, data, name, dtype, shape):
     load(folder / "x.safetensors", data, None, None, name=name)
     load(folder / "x.safetensors", data, dtype, shape, name=name)
+
+
+INDEX = {"metadata": {}, "weight_map": {"x": "x.safetensors", "y": "x.safetensors"}}
+
+
+@given(damaged(json.dumps(INDEX).encode()) | mutated(INDEX).map(lambda index: json.dumps(index).encode()), tensor_names)
+def test_a_checkpoints_index(folder, data, name):
+    (folder / "x.safetensors").write_bytes(checkpoint(CHECKPOINT))
+    load(folder / "x.safetensors.index.json", data, "float32", [2, 3], name=name)
 
 
 name_parts = st.sampled_from([*":::#x,", "", "x", "y", "f32", "int4", "2x3", "0", "9" * 18, "ND", "FRACTAL_NZ", "\0"])

@@ -150,3 +150,47 @@ def test_a_large_file_takes_less_memory_than_its_size(tmp_path):
 
 def test_an_endless_word_is_refused(golden):
     assert "line 2: a word has more than 131,072 digits" in check(golden, "1\n" + "0" * 10**6).output
+
+
+@pytest.mark.parametrize("shape", [None, [2], [4]])
+@pytest.mark.parametrize(
+    ("text", "dtype"),
+    [
+        ("3F800000 08\n40000000 10\n", "float32"),
+        ("3F800000 08\n40000000 10\n", "hifloat8"),
+        ("\ufeff// x y\r\n3f800000\t08\r\n\r\n40000000  10", "float32"),
+        ("08 3F800000\n10 40000000\n", "float32"),
+        ("3C00 1\n4000 2\n4200 3\n", "float16"),
+        ("3F800000 38\n", "float32"),
+        ("C07F3FFF C3FA 01\n00000000 0000 00\n", "float32"),
+        ("3C00 3C00 4000 00\n", "float16"),
+    ],
+)
+def test_testfloat_lines_are_no_tensor(tmp_path, text, dtype, shape):
+    (path := tmp_path / "x.hex").write_bytes(text.encode())
+    if (text, shape) == ("3F800000 38\n", [2]):  # Only the shape says that this is a short word.
+        assert codes_of(sim.load_tensor(path, dtype, shape)).tolist() == [0x3F800000, 0x38]
+    else:
+        with pytest.raises(sim.InvalidFile, match="TestFloat"):
+            sim.load_tensor(path, dtype, shape)
+
+
+def test_testfloat_lines_are_no_dump(golden):
+    result = check(golden, LINES.replace("\n", " 01\n"))
+    assert (result.exit_code, "TestFloat" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype"),
+    [
+        ("3F800000 40000000\n00000008 00000010\n", "float32"),
+        ("3f800000 8\n0 40000000\n", "float32"),
+        ("3f800000 08\n40000000\n", "float32"),
+        ("3c00 1 2 3\n4000 4 5 6\n", "float16"),
+        ("1 10\n2 20\n", "uint8"),
+        ("1000 10\n2000 20\n", "uint32"),
+    ],
+)
+def test_several_words_on_a_line_are_read(tmp_path, text, dtype):
+    (path := tmp_path / "x.hex").write_text(text)
+    assert codes_of(sim.load_tensor(path, dtype)).tolist() == [int(word, 16) for word in text.split()]

@@ -70,7 +70,8 @@ def test_channels_last_gives_the_same_storage():
         pytest.param(40, 1, 1, (1, 2, 2), 32, id="depthwise"),
         pytest.param(3, 24, 16, (2, 1, 1), 3, id="a group across two blocks"),
         pytest.param(2, 32, 16, (1, 1, 2), 1, id="whole blocks already"),
-        pytest.param(32, 1, 1, (5, 5, 5), 1, id="too large to merge"),
+        pytest.param(32, 1, 1, (5, 5, 5), 32, id="larger than the chip's buffer"),
+        pytest.param(16, 32, 1, (3, 3, 3), 16, id="the shape that it would have unmerged"),
     ],
 )
 def test_the_groups_of_a_filter_merge_into_packs(groups, ci, co, kernel, per_pack):
@@ -106,3 +107,27 @@ def test_what_no_rule_covers_is_refused(shape, dtype, layout, options, cause):
 def test_storage_of_another_shape_is_refused(shape):
     with pytest.raises(sim.InvalidArgument, match=r"has \[2, 2, 16, 32\]"):
         sim.from_layout(np.zeros(shape, np.int8), "FRACTAL_NZ", (20, 40))
+
+
+@pytest.mark.parametrize("chip", ["ascend950", "ascend910b"])
+def test_no_buffer_limits_a_stored_pack(chip):
+    weights = noise((192, 24, 3, 3, 3))
+    storage = sim.to_layout(weights, "FRACTAL_Z_3D", groups=8, chip=chip)
+    assert storage.shape == (162, 6, 16, 32)
+    assert_same(storage, fractal_z_3d(weights, 32, 0, 8, 4))
+    assert_same(sim.from_layout(storage, "FRACTAL_Z_3D", weights.shape, groups=8, chip=chip), weights)
+
+
+@pytest.mark.parametrize(("shape", "groups"), [((192, 24, 3, 3, 3), 8), ((16, 32, 3, 3, 3), 16)])
+def test_storage_with_unmerged_groups_is_refused(shape, groups):
+    old = fractal_z_3d(noise(shape), 32, 0, groups, 1)
+    for storage in (old, old.ravel()):
+        with pytest.raises(sim.InvalidArgument, match="groups are stored one by one"):
+            sim.from_layout(storage, "FRACTAL_Z_3D", shape, groups=groups)
+
+
+def test_a_sparse_filter_comes_back_though_it_could_be_unmerged():
+    weights = np.zeros((16, 32, 3, 3, 3), np.int8)
+    weights[0, 0, 1, 0, 0] = 1
+    storage = sim.to_layout(weights, "FRACTAL_Z_3D", groups=16)
+    assert_same(sim.from_layout(storage, "FRACTAL_Z_3D", weights.shape, groups=16), weights)
