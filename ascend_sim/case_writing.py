@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ascend_sim.chips import Chip
 from ascend_sim.distributing import in_order
@@ -48,36 +49,54 @@ class Settings:
             raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which has one lane")
 
 
+class Written(NamedTuple):
+    entry: CaseEntry
+    warnings: list[str]
+    is_seeded: bool  # whether another seed could give other data
+
+
+@dataclass(frozen=True)
+class _WatchedDraw(Draw):
+    """Notes whether a stimulus looks at the seed."""
+
+    seeds_read: set[int] = field(default_factory=set, compare=False)
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if name == "seed":
+            self.seeds_read.add(value)
+        return value
+
+
 def write_cases(
     folder: Path, recipes: Sequence[Recipe], settings: Settings, advances: Iterable[Advance], executor: Executor | None
-) -> Iterator[tuple[CaseEntry, list[str]]]:
-    """Each case's entry and warnings."""
+) -> Iterator[Written]:
     if executor is None:
         for recipe, advance in zip(recipes, advances, strict=True):
             yield write_case(folder, recipe, settings, advance)
         return
     results = in_order(functools.partial(_attempt, scratch_beside(folder), settings), recipes, executor)
-    for advance, (attempt, entry, warnings) in zip(advances, results, strict=True):
-        for file, _ in entry.files():
+    for advance, (attempt, written) in zip(advances, results, strict=True):
+        for file, _ in written.entry.files():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (attempt / file).rename(folder / file)
         advance(1.0)
-        yield entry, warnings
+        yield written
 
 
-def _attempt(scratch: Path, settings: Settings, recipe: Recipe) -> tuple[Path, CaseEntry, list[str]]:
+def _attempt(scratch: Path, settings: Settings, recipe: Recipe) -> tuple[Path, Written]:
     """Each try has its own folder, since a worker that was given up for dead may still be writing."""
     if not scratch.is_dir():
         raise InvalidArgument(f"a worker cannot see {scratch}; the set must be on a file system that all share")
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    return folder, *write_case(folder, recipe, settings, ignore)
+    return folder, write_case(folder, recipe, settings, ignore)
 
 
 def _drawn(source: InputRecipe, draw: Draw) -> Iterator[Array]:
     return threaded_map(lambda span: source.stimulus.codes(draw, *span), spans(math.prod(source.shape)), NUMPY_THREADS)
 
 
-def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> tuple[CaseEntry, list[str]]:
+def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advance) -> Written:
     """Outputs are computed from the inputs as they were stored, so the files cannot disagree with each other."""
     planned = recipe.validate(settings.chip)
     own, _ = case_blockings(planned, parse_layouts(recipe.layouts), settings.taps)
@@ -85,10 +104,10 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
     writer = CaseWriter(folder, recipe.name, settings.formats, settings.bus, blockings)
     entry = CaseEntry(recipe.name, planned.op.name, planned.attrs, {}, {})
     entry.layouts = {name: LayoutEntry(b.layout.name, list(b.storage_shape)) for name, b in blockings.items()}
-    inputs = {}
+    inputs, seeds_read = {}, set[int]()
     for name in planned.inputs:
         source = recipe.inputs[name]
-        draw = Draw(settings.seed, recipe.name, name, source.format, source.shape, planned)
+        draw = _WatchedDraw(settings.seed, recipe.name, name, source.format, source.shape, planned, seeds_read)
         entry.inputs[name], inputs[name] = writer.add(name, source.format, source.shape, _drawn(source, draw))
     call = bind(recipe.op, inputs, recipe.attrs, settings.chip)
     room = {name: writer.room_for(name, *output) for name, output in call.outputs.items()}
@@ -107,6 +126,8 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
             )
         fmt = call.outputs[name].format
         entry.outputs[name] = writer.add_output(name, fmt, outputs[name], mask)
+        if settings.testbench and mask.count:
+            writer.add_bench_bounds(call, settings.backend)
         if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
             warnings.append(warning)
     for name, tap in call.op.taps(call).items() if settings.taps else ():
@@ -114,4 +135,4 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
         entry.taps[name] = writer.add_output(name, tap.outputs["y"].format, codes, mask)
     writer.add_case_files(call, outputs)
     entry.other_files = writer.other_files
-    return entry, warnings
+    return Written(entry, warnings, bool(seeds_read))

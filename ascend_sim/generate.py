@@ -63,11 +63,11 @@ def gen(
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile, settled = load_chip(chip), as_bool("settled", settled)
     loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op, "op")])
-    seed = (loaded.seed or 0) if seed is None else seed
+    asks_seed, seed = seed is not None, (loaded.seed or 0) if seed is None else seed
     bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
     settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, bus, testbench, named)
     recipes = [_settled(recipe, profile) if settled else recipe for recipe in select(loaded.recipes, op, case)]
-    return write_set(recipes, out, settings, loaded.notices, progress, executor)
+    return write_set(recipes, out, settings, loaded.notices, progress, executor, asks_seed=asks_seed)
 
 
 def _formats(formats: str | Sequence[str], testbench: bool) -> tuple[str, ...]:
@@ -116,7 +116,11 @@ def write_set(
     notices: Sequence[str] = (),
     progress: Progress | None = None,
     executor: Executor | None = None,
+    *,
+    asks_seed: bool = False,
+    quiet: bool = False,
 ) -> VectorSet:
+    """With `asks_seed`, a seed that most cases ignore gets a warning. With `quiet`, only a kept old set does."""
     destination, chip_table = as_path(out, "out"), chip_to_table(settings.chip)
     weights, needed, laid_out = [], 0, {}
     for recipe in recipes:
@@ -132,11 +136,23 @@ def write_set(
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:
         warnings += testbench_warnings({recipe.name: operator_named(recipe.op).name for recipe in recipes})
-    with staged(destination) as folder:
+    if settings.bus.lanes == 1 and settings.bus != Bus():
+        warnings.append("first_lane changes nothing, as a word has one lane; give lanes too")
+    kept: list[str] = []
+    seeded = 0
+    with staged(destination, kept.append) as folder:
         require_space(folder, needed, destination)
-        for entry, case_warnings in write_cases(folder, recipes, settings, advances, executor):
+        for entry, case_warnings, is_seeded in write_cases(folder, recipes, settings, advances, executor):
             entries.append(entry)
             warnings += case_warnings
+            seeded += is_seeded
+        if asks_seed and 2 * seeded < len(entries):
+            warnings.append(
+                f"the seed changes nothing in {len(entries) - seeded:,} of {count_of(len(entries), 'case')}, "
+                "whose data are fixed; for random data, write a spec"
+            )
+        if settings.taps and not any(entry.taps for entry in entries):
+            warnings.append("taps adds no file, as only quant_conv3d has a tap")
         manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
         texts = testbench_files(manifest) if settings.testbench else {}
         if "ttk" in settings.formats:
@@ -145,4 +161,4 @@ def write_set(
         for file, text in texts.items():
             manifest.other_files[file] = write_file(folder / file, [text.encode()])
         (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
-    return VectorSet(destination, manifest, settings.chip, tuple(warnings))
+    return VectorSet(destination, manifest, settings.chip, tuple(kept if quiet else warnings + kept))

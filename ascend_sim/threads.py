@@ -1,10 +1,11 @@
 """A pool of threads for independent outputs. The C and NumPy both release the interpreter's lock."""
 
+import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
 from typing import TypeVar
 
 from ascend_sim.errors import InvalidArgument
@@ -18,7 +19,6 @@ NUMPY_THREADS = 8  # for work in NumPy: more would wait for the lock, each holdi
 _RANGES_PER_THREAD = 4  # so that a thread which the host delays does not hold up the rest
 
 _cap: int | None = None
-_pool: ThreadPoolExecutor
 _this_thread = threading.local()
 
 
@@ -50,7 +50,7 @@ def over_ranges(total: int, least: int, work: Callable[[int, int], None], multip
         for start in starts:
             work(start, min(start + step, total))
 
-    helpers = [_pool.submit(drain) for _ in range(threads - 1)]
+    helpers = [_submit(drain) for _ in range(threads - 1)]
     try:
         drain()
     finally:
@@ -73,12 +73,31 @@ def threaded_map(function: Callable[[T], R], items: Iterable[T], most: int = MAX
         for source in (waiting, remaining):
             for item in source:
                 finished = [pending.popleft().result()] if len(pending) == threads else []
-                pending.append(_pool.submit(function, item))
+                pending.append(_submit(functools.partial(function, item)))
                 yield from finished
         while pending:
             yield pending.popleft().result()
     finally:
         wait([future for future in pending if not future.cancel()])
+
+
+def _submit(work: Callable[[], R]) -> Future[R]:
+    """Where no thread is to be had, because the main one has ended or memory is short, the work is done here."""
+    future: Future[R] = Future()
+    claim = threading.Lock()  # A pool that fails to start a thread has queued the work all the same.
+
+    def run() -> None:
+        if claim.acquire(blocking=False) and future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    try:
+        _pool().submit(run)
+    except RuntimeError:
+        run()
+    return future
 
 
 def _usable_threads() -> int:
@@ -92,12 +111,13 @@ def _checked(argument: str, count: object) -> int:
     return count
 
 
-def _start_pool() -> None:
+@functools.cache
+def _pool() -> Executor:
     """Its threads start only as they are needed."""
-    global _pool
-    _pool = ThreadPoolExecutor(MAX_THREADS, "ascend-sim", setattr, (_this_thread, "is_pooled", True))
+    from concurrent.futures import ThreadPoolExecutor  # Even this fails once the main thread has ended.
+
+    return ThreadPoolExecutor(MAX_THREADS, "ascend-sim", setattr, (_this_thread, "is_pooled", True))
 
 
-_start_pool()
 # A child inherits the pool but not its threads, and would wait for them for ever.
-os.register_at_fork(after_in_child=_start_pool)
+os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -80,3 +80,18 @@ def test_an_undefined_element_is_named_by_its_index_in_the_whole_tensor(tmp_path
     with pytest.raises(sim.InvalidArgument, match=r"x\[4, 7\]"):
         sim.run("shlo.quantize", inputs, {"dtype": "int8"}, out=tmp_path / "set")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings", "warning"),
+    [
+        ("bringup", {"op": "trans_quant_param_v2", "seed": 0}, "the seed changes nothing"),
+        ("smoke", {"op": "mmad", "taps": True}, "taps adds no file"),
+        ("smoke", {"op": "mmad", "formats": "memh", "first_lane": "high"}, "first_lane changes nothing"),
+        ("smoke", {"op": "mmad", "formats": "memh", "first_lane": "high", "lanes": 2, "seed": 5}, None),
+        ("smoke", {"op": ["mmad", "quant_conv3d"], "taps": True}, None),
+    ],
+)
+def test_an_option_that_does_nothing_gets_a_warning(tmp_path, spec, settings, warning):
+    warnings = sim.gen(spec, tmp_path / "set", **settings).warnings
+    assert any(warning in each for each in warnings) if warning else not warnings

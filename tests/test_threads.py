@@ -1,10 +1,13 @@
 import multiprocessing
+import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
 import ascend_sim as sim
+from ascend_sim import threads as threads_module
 from ascend_sim.threads import over_ranges, threaded_map
 from ascend_sim.vectors import writer
 from tests.commands import command, contents, flip_bit, refusal
@@ -82,3 +85,39 @@ def test_neither_threads_nor_mapped_outputs_change_a_set(tmp_path, monkeypatch):
     flip_bit(case.path_of(case.entry.outputs["y"].file), byte=2 * 4_400_000)
     (mismatch,) = sim.check(tmp_path / "five").cases[1].outputs[0].first
     assert (mismatch.index, mismatch.expected, mismatch.got) == ((4_400_000,), right, right ^ 1)
+
+
+LATE_CALLS = """
+import atexit, sys, threading, numpy as np, ascend_sim as sim
+def call():
+    from ascend_sim.threads import threaded_map
+    sim.set_threads(4)
+    x = np.arange(1 << 22, dtype=np.float32) % 2048
+    print(sim.cast(x, dtype="f16", saturate=False).tobytes() == x.astype(np.float16).tobytes())
+    print(list(threaded_map(abs, range(0, -9, -1))) == list(range(9)))
+if sys.argv[1] == "warm":
+    call()
+threading.Thread(target=lambda: (threading.main_thread().join(), call())).start()
+atexit.register(call)
+"""
+
+
+@pytest.mark.parametrize(("start", "calls"), [("warm", 3), ("cold", 2)])
+def test_operators_work_after_the_main_thread_has_ended(start, calls):
+    run = subprocess.run([sys.executable, "-c", LATE_CALLS, start], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("True\n" * 2 * calls, "")
+
+
+def test_work_is_done_once_when_no_thread_can_start(monkeypatch):
+    queued, seen = [], []
+
+    def submit(work):
+        queued.append(work)
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads_module._pool(), "submit", submit)
+    sim.set_threads(3)
+    assert list(threaded_map(lambda item: seen.append(item) or -item, range(5))) == [0, -1, -2, -3, -4]
+    for work in queued:
+        work()
+    assert (len(queued), seen) == (5, [0, 1, 2, 3, 4])

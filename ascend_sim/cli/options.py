@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 import ascend_sim as sim
 from ascend_sim.cli.terminal import warn
@@ -31,7 +32,11 @@ def _together(*options: Callable[[CommandT], CommandT]) -> Callable[[CommandT], 
 
 
 out_option = click.option(
-    "-o", "--out", required=True, metavar="SET", help="The folder to write. An older set there is replaced."
+    "-o",
+    "--out",
+    required=True,
+    metavar="SET",
+    help="The folder to write. An older set there is replaced, or moved aside if changed.",
 )
 chip_option = click.option(
     "--chip", default="ascend950", show_default=True, metavar="CHIP", help="ascend950, ascend910b or a TOML profile."
@@ -93,6 +98,8 @@ def executor_at(scheduler: str | None) -> "AbstractContextManager[Executor | Non
         return nullcontext()
     from ascend_sim.distributing import cluster
 
+    if click.get_current_context().get_parameter_source("threads") == ParameterSource.COMMANDLINE:
+        warn(["--threads does not reach the scheduler's workers; start them with ASCEND_SIM_THREADS"])
     return cluster(scheduler, lambda text: warn([text]))
 
 

@@ -1,5 +1,7 @@
 """Choosing cases by operator and by name."""
 
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
@@ -21,21 +23,31 @@ CaseT = TypeVar("CaseT", bound=_Named)
 
 def select(cases: Sequence[CaseT], op: str | Sequence[str], glob: str | Sequence[str]) -> list[CaseT]:
     """Every operator and glob must match a case: a typing mistake must not shrink a regression unseen."""
-    ops = [operator_named(name).name for name in as_words(op, "op")]
-    globs = as_words(glob, "case")
-    chosen = [
-        case
-        for case in cases
-        if (not ops or case.op in ops) and (not globs or any(fnmatchcase(case.name, pattern) for pattern in globs))
-    ]
-    for pattern in globs:
-        if not any(fnmatchcase(case.name, pattern) for case in chosen):
-            scope = f" of {', '.join(ops)}" if ops else ""
-            raise InvalidArgument(f"no case{scope} matches {pattern!r}{suggestion(pattern, (c.name for c in cases))}")
+    ops = dict.fromkeys(operator_named(name).name for name in as_words(op, "op"))
+    globs = dict.fromkeys(as_words(glob, "case"))
+    chosen = [case for case in cases if not ops or case.op in ops]
+    if globs:
+        names, matched = sorted(case.name for case in chosen), set()
+        for pattern in globs:
+            if not (matches := _matches(names, pattern)):
+                scope, hint = f" of {', '.join(ops)}" if ops else "", suggestion(pattern, (c.name for c in cases))
+                raise InvalidArgument(f"no case{scope} matches {pattern!r}{hint}")
+            matched.update(matches)
+        chosen = [case for case in chosen if case.name in matched]
     for name in ops:
         if not any(case.op == name for case in chosen):
             raise InvalidArgument(f"no {'selected ' if globs else ''}case is of {name}")
     return chosen
+
+
+def _matches(names: list[str], pattern: str) -> list[str]:
+    """Of the sorted `names`, only those that start as the pattern does are tried."""
+    start = re.split(r"[*?[]", pattern, maxsplit=1)[0]
+    first = bisect_left(names, start)
+    if start == pattern:
+        return names[first : bisect_right(names, pattern)]
+    stop = bisect_right(names, start, key=lambda name: name[: len(start)])
+    return [name for name in names[first:stop] if fnmatchcase(name, pattern)]
 
 
 def as_words(words: object, argument: str) -> list[str]:

@@ -1,16 +1,21 @@
 """Making a folder appear whole or not at all, without harming what it replaces."""
 
 import ctypes
+import errno
+import itertools
 import os
 import shutil
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ascend_sim.errors import InvalidFile
 from ascend_sim.locking import try_lock
+from ascend_sim.phrases import count_of, first_of
 from ascend_sim.vectors.manifest import read_manifest
 from ascend_sim.vectors.names import MANIFEST_NAME
+from ascend_sim.vectors.reader import file_sha256
 
 _LEFTOVERS = ("new", "old", "scratch")
 _AT_FDCWD = -100
@@ -18,10 +23,11 @@ _RENAME_EXCHANGE = 2
 
 
 @contextmanager
-def staged(destination: Path) -> Iterator[Path]:
+def staged(destination: Path, warn: Callable[[str], None] = warnings.warn) -> Iterator[Path]:
     """An empty folder that takes the place of `destination` if the block ends without an error.
 
-    It lies in a hidden sibling, which the next run clears if this one is killed.
+    It lies in a hidden sibling, which the next run clears if this one is killed. An old set in which
+    somebody has changed a file is kept beside the new one, and `warn` is told.
     """
     target = Path(os.path.realpath(destination))
     if Path.cwd().is_relative_to(target):
@@ -35,7 +41,14 @@ def staged(destination: Path) -> Iterator[Path]:
             fresh.mkdir()
             yield fresh
             require_replaceable(destination)  # again: a file may have been saved there meanwhile
-            _swap_in(fresh, target, workspace / "old")
+            if altered := _altered_files(target):
+                kept = _swap_in_keeping(fresh, target)
+                warn(
+                    f"the old {destination} is kept as {kept}, since {count_of(len(altered), 'file')} in it "
+                    f"had been changed ({first_of(altered)})"
+                )
+            else:
+                _swap_in(fresh, target, workspace / "old")
     except OSError as error:
         raise InvalidFile(f"{destination}: cannot be written: {error.strerror or error}; nothing was changed") from None
 
@@ -88,6 +101,31 @@ def _clear(workspace: Path, target: Path) -> None:
         shutil.rmtree(workspace / leftover, ignore_errors=True)
 
 
+def _altered_files(folder: Path) -> list[str]:
+    """Those that `gen` could not make again. A file that is gone is no loss."""
+    files = read_manifest(folder).files() if (folder / MANIFEST_NAME).exists() else ()
+    return [file for file, sha256 in files if os.path.lexists(folder / file) and not _has_hash(folder / file, sha256)]
+
+
+def _has_hash(path: Path, sha256: str) -> bool:
+    try:
+        return file_sha256(path) == sha256
+    except InvalidFile:
+        return False
+
+
+def _swap_in_keeping(fresh: Path, target: Path) -> Path:
+    """The old folder never enters the workspace, where the run after a kill would delete it."""
+    names = (target.with_name(f"{target.name}.kept-{number}") for number in itertools.count(1))
+    target.rename(kept := next(name for name in names if not os.path.lexists(name)))
+    try:
+        fresh.rename(target)
+    except OSError:
+        kept.rename(target)
+        raise
+    return kept
+
+
 def _swap_in(fresh: Path, target: Path, aside: Path) -> None:
     if target.exists():
         if _exchange(fresh, target):
@@ -102,12 +140,27 @@ def _exchange(first: Path, second: Path) -> bool:
     return renameat2 is not None and renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
 
 
+def _is_mount_point(folder: Path) -> bool:
+    """ismount() misses a bind mount within one file system. Renaming "." always fails, but across mounts with EXDEV."""
+    try:
+        os.rename(f"{folder}/.", f"{folder.parent}/.")
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            return True
+    return os.path.ismount(folder)
+
+
 def require_replaceable(folder: Path) -> None:
     """Only nothing, an empty folder, or a set with no file of anybody else's may be replaced."""
     if not os.path.exists(folder):
         return
     if not folder.is_dir():
         raise InvalidFile(f"{folder}: is a file; a set needs a folder")
+    if _is_mount_point(folder.resolve()):
+        raise InvalidFile(
+            f"{folder}: a set replaces its whole folder, so it cannot be a mount point; "
+            f"name a folder inside it, such as {folder / 'set'}"
+        )
     owned: set[str] = set()
     if (folder / MANIFEST_NAME).exists():
         try:

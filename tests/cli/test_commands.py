@@ -123,3 +123,47 @@ def test_a_check_that_saw_no_device_says_so(tmp_path):
     assert "no --got: the set itself" in command("check", tmp_path / "set").stdout
     assert "if it is a copy of the set" in command("check", tmp_path / "set", "--got", tmp_path / "copy").stderr
     assert "needs got" in refusal("check", tmp_path / "set", "--lanes", "2")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check set --threads 0 REPORTS",
+        "check set --threads x REPORTS",
+        "check --nonsense set REPORTS",
+        "check REPORTS",
+        "check set REPORTS --got",
+        "check set REPORTS --json set",
+        "check set REPORTS --html set/manifest.json",
+        "--threads 1 check set REPORTS",
+        "chek set REPORTS",
+        "coverage gone --json c.json",
+        "coverage --nonsense set --json=c.json",
+    ],
+)
+def test_a_run_that_fails_early_leaves_no_earlier_report(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    command("gen", "smoke", "--case", "mmad_int8", "-o", "set")
+    reports = "--junit r.xml --json=r.json --html r.html"
+    good = f"check set {reports}" if "REPORTS" in words else "coverage set --json c.json"
+    assert command(*good.split()).exit_code == 0
+    assert command(*good.split(), "--help").exit_code == 0
+    files = list(tmp_path.glob("?.*"))
+    assert {bool(file.read_bytes()) for file in files} == {True}
+    refusal(*words.replace("REPORTS", reports).split())
+    assert {file.read_bytes() for file in files} == {b""}
+
+
+@pytest.mark.parametrize("content", [b"\x00\x01", b'{"mine": 1}', b"<!DOCTYPE html><title>notes</title>"])
+def test_a_usage_error_harms_no_file_that_is_not_a_report(tmp_path, content):
+    (mine := tmp_path / "mine").write_bytes(content)
+    for words in ("check --junit", "check --nonsense set --json", "coverage gone --json", "sweep --nonsense -o"):
+        refusal(*words.split(), mine)
+    assert contents(tmp_path) == {"mine": content}
+
+
+def test_a_failed_fit_keeps_an_earlier_profile_and_says_so(tmp_path):
+    (profile := tmp_path / "chip.toml").write_text("format = 1")
+    for slip in ([], ["--nonsense"]):
+        assert "not the result of this run" in refusal("fit", *slip, "gone", "--got", tmp_path, "-o", profile)
+    assert profile.read_text() == "format = 1"

@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.vectors import staging
-from tests.commands import command, contents, refusal
+from tests.commands import command, contents, flip_bit, refusal
 
 KILLED_MIDWAY = """
 import os, sys, ascend_sim as sim
@@ -110,3 +111,27 @@ def test_racing_runs_leave_one_whole_set(tmp_path):
         assert any(list(pool.map(attempt, range(60))))
     alone = [contents(sim.gen("smoke", tmp_path / "alone", op="mmad", seed=seed).folder) for seed in (0, 1)]
     assert contents(tmp_path / "raced/set") in alone
+
+
+def test_each_set_with_changed_files_is_kept_under_its_own_name(old, tmp_path):
+    nights = []
+    for night in range(2):
+        flip_bit(next(old.glob("*/y.bin")), bit=night)
+        nights.append(contents(old))
+        (warning,) = sim.gen("smoke", old, op="cast").warnings
+        assert f"kept as {old}.kept-{night + 1}, since 1 file" in warning
+    assert [contents(tmp_path / f"set.kept-{number}") for number in (1, 2)] == nights
+    assert sim.check(old).passed
+
+
+def test_a_set_that_only_lacks_a_file_is_replaced(old, tmp_path):
+    next(old.glob("*/y.bin")).unlink()
+    assert not sim.gen("smoke", old, op="cast").warnings
+    assert os.listdir(tmp_path) == ["set"]
+
+
+def test_a_mount_point_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == tmp_path)
+    with pytest.raises(sim.InvalidFile, match="mount point; name a folder inside it"):
+        sim.gen("smoke", tmp_path, progress=lambda *_: pytest.fail("the work began"))
+    assert sim.gen("smoke", tmp_path / "set", op="mmad").cases

@@ -10,11 +10,11 @@ from pathlib import Path
 from ascend_sim.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.formats import FLOAT32
 from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
+from ascend_sim.verify.sweeping.marking import DIGESTS_TITLE
 from ascend_sim.verify.sweeping.scope import Scope, differences, scope_of
 
-_TITLE = "ascend-sim sweep 1"
 _HEADER = re.compile(
-    rf"{_TITLE}\nop (\S+)\nattrs((?: \w+=\w+)*)\nfirst (0x[0-9A-Fa-f]+)\nlast (0x[0-9A-Fa-f]+)\nchunk (\d+)\n"
+    rf"{DIGESTS_TITLE}\nop (\S+)\nattrs((?: \w+=\w+)*)\nfirst (0x[0-9A-Fa-f]+)\nlast (0x[0-9A-Fa-f]+)\nchunk (\d+)\n"
 )
 _CHUNK_LINE = re.compile(r"(0x[0-9a-f]+) ([0-9a-f]{64})")
 
@@ -65,12 +65,14 @@ def require_replaceable(path: Path, scope: Scope) -> None:
 
 
 def _header(scope: Scope) -> str:
-    return f"{_TITLE}\n" + "".join(f"{key} {value}\n" for key, value in scope.fields().items())
+    return f"{DIGESTS_TITLE}\n" + "".join(f"{key} {value}\n" for key, value in scope.fields().items())
 
 
 def _split(text: str) -> tuple[Scope, str]:
     if not (header := _HEADER.match(text)):
-        raise InvalidArgument(f"no finished digest file: those start with {_TITLE!r}, op, attrs, first, last and chunk")
+        raise InvalidArgument(
+            f"no finished digest file: those start with {DIGESTS_TITLE!r}, op, attrs, first, last and chunk"
+        )
     op, words, first, last, chunk = header.groups()
     pairs = [word.split("=") for word in words.split()]
     attrs = {name: json.loads(v) if v.isdecimal() or v in ("true", "false") else v for name, v in pairs}

@@ -14,13 +14,10 @@ from ascend_sim.errors import InvalidFile, reading
 from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
 from ascend_sim.locking import try_lock
 from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
+from ascend_sim.verify.sweeping.marking import journal_path
 from ascend_sim.verify.sweeping.scope import differences
 
 _TITLE = b"ascend-sim unfinished sweep "
-
-
-def journal_path(out: Path) -> Path:
-    return Path(f"{os.path.realpath(out) if os.path.islink(out) else out}.partial")
 
 
 class Journal:
@@ -55,14 +52,16 @@ class Journal:
 
 @contextmanager
 def journal_for(out: Path, settings: dict[str, str], job: Job) -> Iterator[Journal]:
-    """The journal is deleted when the block ends, unless it ends by an error and has work to keep."""
+    """The journal is deleted when the block ends, unless an error leaves work to keep or digests to mark."""
     path = journal_path(out)
     with _locked(path) as file:
         journal = Journal(path, file, settings, job)
         try:
             yield journal
         except BaseException:
-            if not journal.done:
+            if not journal.done and os.path.exists(out):
+                file.truncate(0)  # so that a run with any settings may follow
+            elif not journal.done:
                 path.unlink(missing_ok=True)
             raise
         path.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from ascend_sim.ops.arguments import as_path
 from ascend_sim.phrases import count_of
 from ascend_sim.verify.results import DIFFERENT, EQUAL
 from ascend_sim.verify.sweeping.digest_file import read_digests
-from ascend_sim.verify.sweeping.journal import journal_path
+from ascend_sim.verify.sweeping.marking import journal_path
 from ascend_sim.verify.sweeping.scope import Scope, differences
 
 _NARROWING = 4096  # two more rounds lead from a chunk of 2^24 to one input
@@ -82,7 +82,10 @@ def _finished(path: object) -> tuple[Scope, list[str]]:
     path = as_path(path, "a digest file")
     # Beside a journal, even a whole file is only an earlier run's.
     if os.path.exists(journal := journal_path(path)):
-        raise InvalidFile(f"{path}: unfinished, as {journal} is still there; run its command again to resume")
+        raise InvalidFile(
+            f"{path}: unfinished, as {journal} is still there; run its command again"
+            + (f", or delete {journal.name} to use an earlier run's digests" if os.path.exists(path) else " to resume")
+        )
     return read_digests(path)
 
 

@@ -22,6 +22,7 @@ from ascend_sim.verify.sweeping.digest_file import require_replaceable, write_di
 from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
 from ascend_sim.verify.sweeping.journal import journal_for
 from ascend_sim.verify.sweeping.library import function_in
+from ascend_sim.verify.sweeping.marking import mark_unfinished
 from ascend_sim.verify.sweeping.result import Sweep
 from ascend_sim.verify.sweeping.scope import LAST_PATTERN, scope_of
 from ascend_sim.verify.sweeping.tally import Tally
@@ -49,6 +50,7 @@ def sweep(
     `against` compares `backend` with another. `library` and `function` compare a C function with the model, and the
     digests are then the function's. With `out`, they go to that file, and the same call resumes an interrupted one.
     """
+    path = None if out is None else _claimed(out)
     profile, progress = load_chip(chip), as_progress(progress)
     scope = scope_of(op, {} if attrs is None else attrs, first, last, chunk, profile)
     tested = None if library is None and function is None else function_in(library, function)
@@ -58,11 +60,8 @@ def sweep(
         raise InvalidArgument("settled_only needs a library: digests and backends are compared bit for bit")
     job = Job(scope, profile, _backend(backend, against), against, tested)
     spans = spans_of(scope)
-    if out is None:
+    if path is None:
         return _outcome(job, list(_run(job, spans, executor, progress)), settled_only, None, 0)
-    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
-        raise InvalidArgument(f"out is {out!r}; allowed: the path of a file, or None")
-    path = as_path(out, "out")
     require_replaceable(path, scope)
     with journal_for(path, _settings(job), job) as journal:
         resumed = len(journal.done)
@@ -75,6 +74,14 @@ def sweep(
         except OSError as error:
             raise InvalidFile(f"{path}: cannot be written: {error.strerror or error}") from None
     return outcome
+
+
+def _claimed(out: object) -> Path:
+    """Before all else, so that no refusal leaves an earlier run's digests to pass for this one's."""
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise InvalidArgument(f"out is {out!r}; allowed: the path of a file, or None")
+    mark_unfinished(path := as_path(out, "out"))
+    return path
 
 
 def _backend(backend: str | None, against: str | None) -> str | None:

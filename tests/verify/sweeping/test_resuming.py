@@ -29,7 +29,8 @@ def test_a_killed_run_resumes_and_remembers_its_mismatch(library):
     arguments = [*COMMAND, "--library", str(library), "--function", "one_bug_and_waits", "-o", "out"]
     Path("hold").touch()
     environment = os.environ | {"PYTHONPATH": str(REPOSITORY)}
-    with subprocess.Popen([sys.executable, "-m", "ascend_sim", *arguments, "--threads", "1"], env=environment) as run:
+    words = [sys.executable, "-m", "ascend_sim", *arguments, "--threads", "1"]
+    with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE) as run:
         try:
             while not JOURNAL.exists() or JOURNAL.read_bytes().count(b"\n") < 3:
                 assert run.poll() is None
@@ -37,6 +38,7 @@ def test_a_killed_run_resumes_and_remembers_its_mismatch(library):
             assert "another run is writing" in refusal(*arguments)
         finally:
             run.kill()
+            run.stdout.read()  # until the command's own process has gone too
             Path("hold").unlink()
     resumed = command(*arguments)
     assert resumed.exit_code == 1
@@ -136,3 +138,29 @@ def test_a_file_that_appears_meanwhile_and_other_digests_are_left_alone():
     assert sweep("out").resumed == 1 << 20
     with pytest.raises(sim.InvalidFile, match="not replaced, as it is for chunk 4096, not 8192"):
         sweep("out", chunk=8192)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    ["--threads 0", "--nonsense", "--chunk 8192", "--first x", "--chip nil", "--library LIB --function absent"],
+)
+@pytest.mark.parametrize("out", ["-o out", "-oout", "--out=out"])
+def test_a_refused_run_keeps_earlier_digests_but_they_do_not_pass(slip, out, library):
+    sweep("out")
+    shutil.copy("out", "other")
+    refusal(*COMMAND, *slip.replace("LIB", str(library)).split(), *out.split())
+    assert "delete out.partial to use an earlier run's" in refusal("sweep", "--compare", "other", "out")
+    assert Path("out").read_bytes() == Path("other").read_bytes()
+    sweep("out")
+    assert command("sweep", "--compare", "other", "out").exit_code == 0
+
+
+def test_a_refused_call_marks_earlier_digests_too():
+    sweep("out")
+    sweep("other")
+    with pytest.raises(sim.InvalidArgument):
+        sweep("out", chip="nil")
+    with pytest.raises(sim.InvalidFile, match="unfinished"):
+        sim.compare_sweeps("out", "other")
+    JOURNAL.unlink()
+    assert sim.compare_sweeps("out", "other").exit_code == 0
