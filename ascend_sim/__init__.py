@@ -10,69 +10,73 @@ if TYPE_CHECKING:
     from ascend_sim import ngraph as ngraph
     from ascend_sim import shlo as shlo
     from ascend_sim import testing as testing
-    from ascend_sim.c_library import dpi as dpi
-    from ascend_sim.chip_source import chip_constant as chip_constant
-    from ascend_sim.chips import Chip as Chip
-    from ascend_sim.dtypes import dtype as dtype
-    from ascend_sim.errors import InvalidArgument as InvalidArgument
-    from ascend_sim.errors import InvalidFile as InvalidFile
+    from ascend_sim.base.errors import InvalidArgument as InvalidArgument
+    from ascend_sim.base.errors import InvalidFile as InvalidFile
+    from ascend_sim.base.threads import set_threads as set_threads
+    from ascend_sim.base.threads import thread_count as thread_count
+    from ascend_sim.checking.check import check as check
+    from ascend_sim.checking.coverage import coverage as coverage
+    from ascend_sim.checking.loose import check_op as check_op
+    from ascend_sim.chips.chip import Chip as Chip
+    from ascend_sim.chips.designs import AccumulatorDesign as AccumulatorDesign
+    from ascend_sim.chips.profiles import load_chip as load_chip
+    from ascend_sim.chips.source_text import chip_constant as chip_constant
+    from ascend_sim.fitting.fit import fit as fit
+    from ascend_sim.fitting.probe_set import probe as probe
     from ascend_sim.generate import gen as gen
     from ascend_sim.generate import run as run
-    from ascend_sim.lookup import show as show
-    from ascend_sim.ops import backends as backends
-    from ascend_sim.ops import cast as cast
-    from ascend_sim.ops import dynamic_block_quant as dynamic_block_quant
-    from ascend_sim.ops import fixpipe as fixpipe
-    from ascend_sim.ops import mmad as mmad
-    from ascend_sim.ops import quant_conv3d as quant_conv3d
-    from ascend_sim.ops import trans_quant_param_v2 as trans_quant_param_v2
-    from ascend_sim.ops import values as values
-    from ascend_sim.profiles import load_chip as load_chip
-    from ascend_sim.questions import AccumulatorDesign as AccumulatorDesign
-    from ascend_sim.settling import settled as settled
-    from ascend_sim.threads import set_threads as set_threads
-    from ascend_sim.threads import thread_count as thread_count
+    from ascend_sim.native.backends import backends as backends
+    from ascend_sim.native.library import dpi as dpi
+    from ascend_sim.numbers.describe import values as values
+    from ascend_sim.numbers.dtypes import dtype as dtype
+    from ascend_sim.operators import settled as settled
+    from ascend_sim.operators.cast.operator import cast as cast
+    from ascend_sim.operators.dynamic_block_quant.operator import dynamic_block_quant as dynamic_block_quant
+    from ascend_sim.operators.fixpipe.operator import fixpipe as fixpipe
+    from ascend_sim.operators.mmad.operator import mmad as mmad
+    from ascend_sim.operators.quant_conv3d.operator import quant_conv3d as quant_conv3d
+    from ascend_sim.operators.trans_quant_param_v2.operator import trans_quant_param_v2 as trans_quant_param_v2
+    from ascend_sim.showing import show as show
+    from ascend_sim.sweeping.narrowing import compare_sweeps as compare_sweeps
+    from ascend_sim.sweeping.running import sweep as sweep
     from ascend_sim.ttk import ttk_plugin as ttk_plugin
     from ascend_sim.vectors.files import load_tensor as load_tensor
     from ascend_sim.vectors.layout_conversion import from_layout as from_layout
     from ascend_sim.vectors.layout_conversion import to_layout as to_layout
     from ascend_sim.vectors.reader import open_set as open_set
-    from ascend_sim.verify.checking import check as check
-    from ascend_sim.verify.fitting.fit import fit as fit
-    from ascend_sim.verify.fitting.probe_set import probe as probe
-    from ascend_sim.verify.loose import check_op as check_op
-    from ascend_sim.verify.measuring import coverage as coverage
-    from ascend_sim.verify.sweeping.narrowing import compare_sweeps as compare_sweeps
-    from ascend_sim.verify.sweeping.running import sweep as sweep
 
 _SUBMODULES = ("ngraph", "shlo", "testing")
 _NAMES_BY_MODULE = {
-    "c_library": ("dpi",),
-    "chip_source": ("chip_constant",),
-    "chips": ("Chip",),
-    "dtypes": ("dtype",),
-    "errors": ("InvalidArgument", "InvalidFile"),
+    "base.errors": ("InvalidArgument", "InvalidFile"),
+    "base.threads": ("set_threads", "thread_count"),
+    "checking.check": ("check",),
+    "checking.coverage": ("coverage",),
+    "checking.loose": ("check_op",),
+    "chips.chip": ("Chip",),
+    "chips.designs": ("AccumulatorDesign",),
+    "chips.profiles": ("load_chip",),
+    "chips.source_text": ("chip_constant",),
+    "fitting.fit": ("fit",),
+    "fitting.probe_set": ("probe",),
     "generate": ("gen", "run"),
-    "lookup": ("show",),
-    "ops": (
-        *("cast", "trans_quant_param_v2", "dynamic_block_quant", "mmad", "fixpipe", "quant_conv3d"),
-        *("backends", "values"),
-    ),
-    "profiles": ("load_chip",),
-    "questions": ("AccumulatorDesign",),
-    "settling": ("settled",),
-    "threads": ("set_threads", "thread_count"),
+    "native.backends": ("backends",),
+    "native.library": ("dpi",),
+    "numbers.describe": ("values",),
+    "numbers.dtypes": ("dtype",),
+    "operators": ("settled",),
+    "operators.cast.operator": ("cast",),
+    "operators.dynamic_block_quant.operator": ("dynamic_block_quant",),
+    "operators.fixpipe.operator": ("fixpipe",),
+    "operators.mmad.operator": ("mmad",),
+    "operators.quant_conv3d.operator": ("quant_conv3d",),
+    "operators.trans_quant_param_v2.operator": ("trans_quant_param_v2",),
+    "showing": ("show",),
+    "sweeping.narrowing": ("compare_sweeps",),
+    "sweeping.running": ("sweep",),
     "ttk": ("ttk_plugin",),
     "vectors.files": ("load_tensor",),
     "vectors.layout_conversion": ("from_layout", "to_layout"),
     "vectors.reader": ("open_set",),
-    "verify.checking": ("check",),
-    "verify.loose": ("check_op",),
-    "verify.measuring": ("coverage",),
-    "verify.fitting.fit": ("fit",),
-    "verify.fitting.probe_set": ("probe",),
-    "verify.sweeping.narrowing": ("compare_sweeps",),
-    "verify.sweeping.running": ("sweep",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 

@@ -9,19 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.distributing import in_order
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument, UndefinedResult
-from ascend_sim.evaluate import evaluate
-from ascend_sim.ops import bind
-from ascend_sim.ops.arguments import as_bool
-from ascend_sim.phrases import count_of
-from ascend_sim.progress import Advance, ignore
-from ascend_sim.settling import masks
+from ascend_sim.base.distributing import in_order
+from ascend_sim.base.errors import InvalidArgument, UndefinedResult
+from ascend_sim.base.phrases import count_of
+from ascend_sim.base.progress import Advance, ignore
+from ascend_sim.base.threads import NUMPY_THREADS, threaded_map
+from ascend_sim.calls.arguments import as_bool
+from ascend_sim.calls.evaluate import evaluate
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.chunks import spans
+from ascend_sim.numbers.dtypes import Array
 from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
-from ascend_sim.threads import NUMPY_THREADS, threaded_map
-from ascend_sim.vectors.chunks import spans
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.manifest import CaseEntry, LayoutEntry
 from ascend_sim.vectors.set_layouts import Layouts, case_blockings, parse_layouts
@@ -109,14 +108,14 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
         source = recipe.inputs[name]
         draw = _WatchedDraw(settings.seed, recipe.name, name, source.format, source.shape, planned, seeds_read)
         entry.inputs[name], inputs[name] = writer.add(name, source.format, source.shape, _drawn(source, draw))
-    call = bind(recipe.op, inputs, recipe.attrs, settings.chip)
+    call = recipe.operator.bind(inputs, recipe.attrs, settings.chip)
     room = {name: writer.room_for(name, *output) for name, output in call.outputs.items()}
     try:
         outputs = evaluate(call, settings.backend, lambda share: advance(share / 2), room)
     except UndefinedResult as error:
         raise InvalidArgument(f"case {recipe.name}: {error}") from None
     warnings = [f"{recipe.name}: {caution}" for caution in call.op.cautions(call)]
-    if not call.outputs["y"].size:
+    if not call.lead_type.size:
         warnings.append(f"{recipe.name}: its output is empty, so it checks nothing")
     for name, mask in masks(call, settings.backend, lambda share: advance(share / 2)).items():
         if recipe.settled and mask.count:
@@ -131,8 +130,8 @@ def write_case(folder: Path, recipe: Recipe, settings: Settings, advance: Advanc
         if warning := one_code_warning(recipe.name, name, outputs[name], fmt):
             warnings.append(warning)
     for name, tap in call.op.taps(call).items() if settings.taps else ():
-        codes, mask = evaluate(tap, settings.backend)["y"], masks(tap, settings.backend)["y"]
-        entry.taps[name] = writer.add_output(name, tap.outputs["y"].format, codes, mask)
+        codes, mask = evaluate(tap, settings.backend)[tap.lead], masks(tap, settings.backend)[tap.lead]
+        entry.taps[name] = writer.add_output(name, tap.lead_type.format, codes, mask)
     writer.add_case_files(call, outputs)
     entry.other_files = writer.other_files
     return Written(entry, warnings, bool(seeds_read))

@@ -14,22 +14,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, not_one_of
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.arguments import as_bool
 from ascend_sim.case_writing import Settings
-from ascend_sim.dtypes import Array, code_dtype, codes_of, from_codes, to_format
-from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
-from ascend_sim.formats import Format
+from ascend_sim.checking.check import check
+from ascend_sim.checking.results import Report
+from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.generate import write_set
-from ascend_sim.ops import bind
-from ascend_sim.ops.arguments import as_bool
-from ascend_sim.phrases import count_of
-from ascend_sim.profiles import ChipLike, load_chip
+from ascend_sim.numbers.dtypes import Array, code_dtype, codes_of, from_codes, to_format
+from ascend_sim.numbers.formats import Format
+from ascend_sim.operators import bind, operator_named
 from ascend_sim.stimulus.given import given_recipe
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import open_set
 from ascend_sim.vectors.staging import require_replaceable
 from ascend_sim.vectors.testbench.ports import PORTS, ROUND_MODES, mode_values
-from ascend_sim.verify.checking import check
-from ascend_sim.verify.results import Report
 
 __all__ = ["ROUND_MODES", "ModelScoreboard", "SetScoreboard"]
 
@@ -157,10 +157,10 @@ class SetScoreboard(_Scoreboard):
             types = {name: to_format(t.dtype).ge_number for name, t in (case.entry.inputs | case.entry.outputs).items()}
             values = mode_values(self._op, call.attrs, types)
             modes = {f"in_{name}": value for name, value in values.items() if type_ports or name in ports.modes}
-            inputs = [call.codes(name) if name in call.inputs else np.uint8(0) for name in ports.inputs]
+            inputs = [call.codes(name) if name in call.inputs else np.uint8(0) for name in call.op.input_names]
             for *codes, y in zip(*(np.broadcast_to(t, expected.shape).flat for t in (*inputs, expected)), strict=True):
                 self._pending.append((results, int(y)))
-                yield {f"in_{name}": int(code) for name, code in zip(ports.inputs, codes, strict=True)} | modes
+                yield {f"in_{name}": int(code) for name, code in zip(call.op.input_names, codes, strict=True)} | modes
 
     def _needed(self) -> int:
         return sum(case.outputs["y"].size for case in self._cases)
@@ -225,7 +225,7 @@ class ModelScoreboard(_Scoreboard):
 
     def _write_set(self) -> None:
         recipes = [
-            given_recipe(results.case, self._op, self._tensors(elements), dict(attrs))
+            given_recipe(results.case, operator_named(self._op), self._tensors(elements), dict(attrs))
             for attrs, (results, elements) in self._calls.items()
         ]
         if recipes:

@@ -6,25 +6,24 @@ from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any
 
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.base.phrases import count_of
+from ascend_sim.base.progress import Meter, Progress
+from ascend_sim.calls.arguments import as_bool, as_path
 from ascend_sim.case_writing import Settings, write_cases
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.ops import operator_named
-from ascend_sim.ops.arguments import as_bool, as_path
-from ascend_sim.phrases import count_of
-from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
-from ascend_sim.progress import Meter, Progress
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike, chip_to_table, load_chip
+from ascend_sim.operators import kit_named, operator_named
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
-from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import located
 from ascend_sim.vectors import ttk_replay
 from ascend_sim.vectors.disk_space import least_bytes, require_space
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.loose_inputs import bind_loose, parse_files, require_outside
 from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
 from ascend_sim.vectors.set_layouts import layout_warnings, parse_layouts
@@ -76,7 +75,7 @@ def _formats(formats: str | Sequence[str], testbench: bool) -> tuple[str, ...]:
 
 def _settled(recipe: Recipe, chip: Chip) -> Recipe:
     with located(f"case {recipe.name}"):
-        return recipe if recipe.settled else settled_recipe(recipe, recipe.validate(chip))
+        return recipe if recipe.settled else kit_named(recipe.op).stimuli.settled_recipe(recipe, recipe.validate(chip))
 
 
 def run(
@@ -105,7 +104,7 @@ def run(
     sources = parse_files(inputs, "inputs")
     call = bind_loose(op, sources, {} if attrs is None else attrs, settings.chip, Bus(), named)
     require_outside(as_path(out, "out"), "out", sources)
-    recipe = given_recipe(call.op.name if name is None else name, call.op.name, call.inputs, call.attrs)
+    recipe = given_recipe(call.op.name if name is None else name, call.op, call.inputs, call.attrs)
     return write_set([recipe], out, settings, progress=progress)
 
 
@@ -132,10 +131,12 @@ def write_set(
     meter = Meter(sum(weights), progress)
     advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
     entries, warnings = [], [*notices, *layout_warnings(laid_out, settings.layouts, settings.taps)]
-    if "testfloat" in settings.formats and (others := sum(recipe.op != "cast" for recipe in recipes)):
+    if "testfloat" in settings.formats and (
+        others := sum(not recipe.operator.has_testfloat_form for recipe in recipes)
+    ):
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:
-        warnings += testbench_warnings({recipe.name: operator_named(recipe.op).name for recipe in recipes})
+        warnings += testbench_warnings({recipe.name: recipe.op for recipe in recipes})
     if settings.bus.lanes == 1 and settings.bus != Bus():
         warnings.append("first_lane changes nothing, as a word has one lane; give lanes too")
     kept: list[str] = []
@@ -152,7 +153,7 @@ def write_set(
                 "whose data are fixed; for random data, write a spec"
             )
         if settings.taps and not any(entry.taps for entry in entries):
-            warnings.append("taps adds no file, as only quant_conv3d has a tap")
+            warnings.append("taps adds no file, as no operator of these cases has a tap")
         manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
         texts = testbench_files(manifest) if settings.testbench else {}
         if "ttk" in settings.formats:

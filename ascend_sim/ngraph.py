@@ -1,5 +1,5 @@
 """nGraph's reference quantizer, bit for bit."""
 
-from ascend_sim.ops.ngraph import dequantize, quantize
+from ascend_sim.operators.ngraph.operator import dequantize, quantize
 
 __all__ = ["dequantize", "quantize"]

@@ -1,5 +1,5 @@
 """TensorFlow Lite's shlo_ref quantizer, bit for bit."""
 
-from ascend_sim.ops.shlo import dequantize, quantize
+from ascend_sim.operators.shlo.operator import dequantize, quantize
 
 __all__ = ["dequantize", "quantize"]

@@ -11,19 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import CHIPS, Chip
-from ascend_sim.dtypes import code_dtype
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import FORMATS, HIFLOAT8, INT64, UINT64, Format, format_named
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import OPERATORS, REQUIRED, Operator, backends, describe_code
-from ascend_sim.ops.describe import BitField, code_fields, scale_word_fields
-from ascend_sim.phrases import columns, count_of
-from ascend_sim.profiles import load_chip
-from ascend_sim.questions import ACCUMULATOR_QUESTIONS, DESIGN_CHOICES, QUESTIONS, AccumulatorDesign, Question
-from ascend_sim.specs import suites
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.phrases import columns, count_of
+from ascend_sim.calls.operator import REQUIRED
+from ascend_sim.calls.survey import steps_of
+from ascend_sim.checking.faults.catalogue import all_faults
+from ascend_sim.chips.chip import CHIPS, Chip
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.profiles import load_chip
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS, Question
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.native.backends import backends
+from ascend_sim.numbers.describe import BitField, code_fields, describe_code, scale_word_fields
+from ascend_sim.numbers.dtypes import code_dtype
+from ascend_sim.numbers.formats import FORMATS, INT64, UINT64, Format, format_named
+from ascend_sim.numbers.scale_word import holds_scale_words
+from ascend_sim.operators import OPERATORS, operator_named
+from ascend_sim.operators.kit import Kit
+from ascend_sim.specs.suite import suites
 from ascend_sim.vectors.reader import open_set
-from ascend_sim.verify.faults import FAULTS
 
 _WORD_TOPICS = ("word", "scale")
 _FORMAT_NAMES = {name for fmt in FORMATS for name in (fmt.name, *fmt.aliases, str(fmt.ge_number))}
@@ -33,7 +40,7 @@ def show(*words: object) -> str:
     """The text that `ascend-sim show` prints for these words."""
     if not words:
         overview = ["\n".join(listing()) for name, listing in _LISTINGS.items() if name != "faults"]
-        return "\n\n".join([*overview, f"faults: `show faults` lists the {len(FAULTS)} that --explain knows"])
+        return "\n\n".join([*overview, f"faults: `show faults` lists the {len(all_faults())} that --explain knows"])
     topic, *values = map(str, words)
     key = topic.lower()
     if key in _WORD_TOPICS:
@@ -92,10 +99,9 @@ def _code(fmt: Format, text: str) -> list[str]:
         except ValueError:
             raise InvalidArgument(f"the value is {text!r}; allowed: a code such as 0x2F, or a number") from None
         code = int(encode(np.array(number), fmt))
-        origin = (
-            f", the number {text} rounded to nearest (ties {'away' if fmt == HIFLOAT8 else 'to even'}, not saturating)"
-        )
-    if fmt == UINT64:
+        ties = "away" if nearest_mode(fmt) == "round" else "to even"
+        origin = f", the number {text} rounded to nearest (ties {ties}, not saturating)"
+    if holds_scale_words(fmt):
         return _scale_word(hex(code))
     return [f"{fmt} {describe_code(code, fmt)}{origin}", *_field_lines(code_fields(code, fmt))]
 
@@ -128,7 +134,9 @@ def _format(fmt: Format) -> list[str]:
     return lines
 
 
-def _operator(op: Operator[Any]) -> list[str]:
+def _operator(kit: Kit) -> list[str]:
+    op, calls = kit.op, [call for chip in CHIPS.values() for call in kit.calls(chip)]
+    stages = {step.stage.name: step.stage.summary for call in calls for step in steps_of(call)}
     inputs = (name if name in op.required_inputs else f"{name} (optional)" for name in op.input_names)
     attributes = [
         (name, "required" if default is REQUIRED else f"= {json.dumps(default)}", op.attribute_help[name])
@@ -140,6 +148,9 @@ def _operator(op: Operator[Any]) -> list[str]:
         f"outputs: {', '.join(op.output_names)}",
         "attributes:" if attributes else "attributes: none",
         *columns(attributes),
+        f"open questions: {', '.join(kit.questions()) or 'none'}",
+        "stages, of which each call runs some:",
+        *columns(stages.items()),
     ]
 
 
@@ -147,7 +158,8 @@ def _question(question: Question) -> list[str]:
     readings = (
         (f"{name} (default)" if name == question.default else name, text) for name, text in question.readings.items()
     )
-    return [f"{question.name} ({question.label}; {', '.join(question.operators)}): {question.asks}", *columns(readings)]
+    asking = [name for name, kit in OPERATORS.items() if question.name in kit.questions()]
+    return [f"{question.name} ({question.label}; {', '.join(asking)}): {question.asks}", *columns(readings)]
 
 
 def _accumulator_designs() -> list[str]:
@@ -203,7 +215,7 @@ def _vector_set(folder: str) -> list[str]:
 
 def _operators() -> list[str]:
     lines = ["operators:"]
-    for op in OPERATORS.values():
+    for op in map(operator_named, OPERATORS):
         lines += [
             f"  {op.name}({', '.join([*op.input_names, *(f'{a}=' for a in op.attribute_help)])})",
             f"      {op.summary}",
@@ -218,5 +230,5 @@ _LISTINGS: dict[str, Callable[[], list[str]]] = {
     "chips": lambda: [f"chips: {', '.join(CHIPS)}"],
     "backends": lambda: [f"backends: {', '.join(backends())}"],
     "questions": _questions,
-    "faults": lambda: ["faults:", *columns((fault.name, fault.description) for fault in FAULTS.values())],
+    "faults": lambda: ["faults:", *columns((fault.name, fault.description) for fault in all_faults().values())],
 }

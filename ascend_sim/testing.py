@@ -11,24 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, as_tensor, code_dtype, codes_of, format_of, to_format
-from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.evaluate import evaluate
-from ascend_sim.formats import INT64, UINT64, Format
-from ascend_sim.ops import TensorType
-from ascend_sim.ops.arguments import as_bool
-from ascend_sim.phrases import count_of
-from ascend_sim.profiles import ChipLike, load_chip
-from ascend_sim.torch_tensors import array_of, is_torch_tensor
-from ascend_sim.vectors.chunks import flat_span, spans
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.arguments import as_bool
+from ascend_sim.calls.call import TensorType
+from ascend_sim.calls.evaluate import evaluate
+from ascend_sim.checking.compare import DETAILED_MISMATCHES
+from ascend_sim.checking.explaining.causes import rank
+from ascend_sim.checking.judging import judge
+from ascend_sim.checking.reports.text_report import output_details
+from ascend_sim.checking.results import CaseResult, Mismatch, OutputResult, Report
+from ascend_sim.checking.spread import spread_in
+from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.numbers.chunks import flat_span, spans
+from ascend_sim.numbers.dtypes import Array, as_tensor, code_dtype, codes_of, format_of, to_format
+from ascend_sim.numbers.formats import INT64, UINT64, Format
+from ascend_sim.numbers.torch_tensors import array_of, is_torch_tensor
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.compare import DETAILED_MISMATCHES
-from ascend_sim.verify.explaining.causes import rank
-from ascend_sim.verify.judging import judge
-from ascend_sim.verify.reports.text_report import output_details
-from ascend_sim.verify.results import CaseResult, Mismatch, OutputResult, Report
-from ascend_sim.verify.spread import spread_in
 
 __all__ = ["assert_bit_equal", "assert_case", "each_case"]
 

@@ -10,15 +10,27 @@ from numbers import Integral
 
 import numpy as np
 
-from ascend_sim import ops
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of, format_of, from_codes
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT8, UINT64, Format
-from ascend_sim.ops.arguments import as_ints, bad_shape, tensor_format
-from ascend_sim.profiles import ChipLike, load_chip
+import ascend_sim as sim
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.calls.arguments import as_ints, bad_shape, tensor_format
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.numbers.dtypes import Array, codes_of, format_of, from_codes
+from ascend_sim.numbers.formats import (
+    BFLOAT16,
+    E4M3,
+    E5M2,
+    FLOAT16,
+    FLOAT32,
+    HIFLOAT8,
+    INT8,
+    INT64,
+    UINT8,
+    UINT64,
+    Format,
+)
+from ascend_sim.numbers.torch_tensors import array_of, is_torch_tensor
 from ascend_sim.stimulus.source import located
-from ascend_sim.torch_tensors import array_of, is_torch_tensor
 
 try:
     import torch
@@ -89,7 +101,7 @@ def npu_dynamic_block_quant(
     """y and its float32 scales. y is int8 by default, and a hifloat8 y comes as torch.uint8."""
     chip = _chip()
     targets = [fmt for fmt in _NUMBERS if fmt.name in chip.features.block_quant.targets]
-    y, scale = ops.dynamic_block_quant(
+    y, scale = sim.dynamic_block_quant(
         _array("x", x),
         min_scale=min_scale,
         round_mode=round_mode,
@@ -108,7 +120,7 @@ def npu_trans_quant_param(
     """Scale words, as int64. A round_mode of None is 0."""
     scales, offsets = _array("scale", scale), None if offset is None else _array("offset", offset)
     mode = 0 if round_mode is None else round_mode
-    return _tensor(ops.trans_quant_param_v2(scales, offsets, round_mode=mode, chip=_chip()))
+    return _tensor(sim.trans_quant_param_v2(scales, offsets, round_mode=mode, chip=_chip()))
 
 
 def npu_quant_conv2d(
@@ -145,7 +157,7 @@ def npu_quant_conv2d(
     steps, (rows, columns), gaps = _pair("strides", strides), _pair("pads", pads), _pair("dilations", dilations)
     chip = _chip()
     with located("npu_quant_conv2d is quant_conv3d at depth 1, with input as x and weight as filter"):
-        y = ops.quant_conv3d(
+        y = sim.quant_conv3d(
             x[:, :, np.newaxis],
             filter[:, :, np.newaxis],
             words,

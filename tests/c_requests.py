@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT32, UINT64
+from ascend_sim.calls.call import Call, TensorType
+from ascend_sim.chips.chip import Chip
 from ascend_sim.native.binding import constant
-from ascend_sim.ops import Call, TensorType
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT32, UINT64
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ import numpy as np
 from hypothesis import strategies as st
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950, FIXPIPE_MODES
-from ascend_sim.dtypes import code_dtype, from_codes
-from ascend_sim.formats import E4M3, E5M2, FLOAT32, HIFLOAT8, INT8, INT32, UINT64, format_named
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import bind
-from ascend_sim.ops.casting import round_modes
-from ascend_sim.ops.conv import CONV_TARGETS
-from ascend_sim.plans import NGRAPH_ROUND_MODES
-from ascend_sim.questions import DESIGN_CHOICES, QUESTIONS, AccumulatorDesign
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, FIXPIPE_MODES
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.questions import QUESTIONS
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import code_dtype, from_codes
+from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, HIFLOAT8, INT8, INT32, UINT64, format_named
+from ascend_sim.operators import bind
+from ascend_sim.operators.cast.operator import round_modes
+from ascend_sim.operators.ngraph.model import NGRAPH_ROUND_MODES
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from ascend_sim.stimulus.numbers import low_bits, special_codes
 
 pick = st.sampled_from

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from ascend_sim.cli import cli
+from ascend_sim.cli.commands import cli
 
 REPOSITORY = Path(__file__).parent.parent
 

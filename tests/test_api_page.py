@@ -7,14 +7,14 @@ import re
 
 import ascend_sim as sim
 import ascend_sim.cocotb
-from ascend_sim.c_library import CLibrary
-from ascend_sim.cli import cli
+from ascend_sim.checking.coverage import Coverage
+from ascend_sim.checking.results import Report
+from ascend_sim.cli.commands import cli
+from ascend_sim.fitting.findings import Fit
+from ascend_sim.native.library import CLibrary
+from ascend_sim.sweeping.narrowing import DigestComparison
+from ascend_sim.sweeping.result import Sweep
 from ascend_sim.vectors.reader import Case, VectorSet
-from ascend_sim.verify.fitting.findings import Fit
-from ascend_sim.verify.measuring import Coverage
-from ascend_sim.verify.results import Report
-from ascend_sim.verify.sweeping.narrowing import DigestComparison
-from ascend_sim.verify.sweeping.result import Sweep
 from tests.commands import REPOSITORY
 
 RESULTS = (VectorSet, Case, Report, Coverage, Sweep, DigestComparison, Fit, sim.Chip, CLibrary)

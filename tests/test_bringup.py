@@ -5,11 +5,11 @@ import json
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS
+from ascend_sim.checking.faults.transport import FAULTS
+from ascend_sim.checking.judging import judge
+from ascend_sim.checking.results import CaseResult
+from ascend_sim.operators import OPERATORS
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.faults import FAULTS
-from ascend_sim.verify.judging import judge
-from ascend_sim.verify.results import CaseResult
 from tests.commands import REPOSITORY, command
 from tests.verify.dumping import faulty_outputs, write_dump
 

@@ -9,10 +9,10 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import ascend_sim as sim
-from ascend_sim import distributing
-from ascend_sim.chips import ASCEND950
+from ascend_sim.base import distributing
+from ascend_sim.checking.faults.transport import FAULTS
+from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.specs import load_spec
-from ascend_sim.verify.faults import FAULTS
 from tests.commands import command, contents, perfect_dump, refusal
 from tests.dask_cluster import Cluster
 from tests.verify.dumping import faulty_outputs, write_dump

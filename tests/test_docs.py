@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import pytest
 
-from ascend_sim.questions import QUESTION_NAMES, QUESTIONS
+from ascend_sim.chips.questions import QUESTION_NAMES, QUESTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

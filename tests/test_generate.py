@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS
+from ascend_sim.operators import OPERATORS
 from tests.commands import REPOSITORY, contents
 
 COMMITTED = REPOSITORY / "vectors/smoke"

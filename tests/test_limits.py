@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim import limits
+from ascend_sim.base import limits
 from ascend_sim.vectors import manifest
 from tests.commands import REPOSITORY, refusal
 

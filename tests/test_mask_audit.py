@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS, Operator
-from ascend_sim.questions import KNOWN_DESIGNS, QUESTIONS
-from ascend_sim.settling import bound_pieces, bounds
+from ascend_sim.calls.operator import Operator
+from ascend_sim.calls.settling import bound_pieces, bounds
+from ascend_sim.chips.designs import KNOWN_DESIGNS
+from ascend_sim.chips.questions import QUESTIONS
+from ascend_sim.operators import OPERATORS
 from tests.calls import random_profile
 from tests.test_settling import assert_within_bounds
 

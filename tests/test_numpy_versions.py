@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.limits import MAX_RANK
-from ascend_sim.model.rounding import quietly
+from ascend_sim.base.limits import MAX_RANK
+from ascend_sim.numbers.rounding import quietly
 from ascend_sim.stimulus.stream import Stream
 from tests.commands import command
 from tests.verify.dumping import write_dump

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, CHIPS
-from ascend_sim.profiles import chip_from_table, chip_to_table
+from ascend_sim.chips.chip import ASCEND910B, CHIPS
+from ascend_sim.chips.profiles import chip_from_table, chip_to_table
 
 
 def load(tmp_path, text):

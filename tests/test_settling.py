@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950
-from ascend_sim.formats import format_named
-from ascend_sim.model import divider
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import OPERATORS, bind
-from ascend_sim.questions import DESIGN_CHOICES, QUESTION_NAMES, QUESTIONS
-from ascend_sim.settling import bounds, masks
+from ascend_sim.calls.settling import bounds, masks
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
+from ascend_sim.chips.designs import DESIGN_CHOICES
+from ascend_sim.chips.questions import QUESTION_NAMES, QUESTIONS
+from ascend_sim.datapath.alu import model as divider
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.formats import format_named
+from ascend_sim.operators import OPERATORS, bind
 from tests.calls import calls, generators, random_design, random_profile
 
 ASCEND_OPERATORS = ["cast", "trans_quant_param_v2", "mmad", "fixpipe", "dynamic_block_quant", "quant_conv3d"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim import threads as threads_module
-from ascend_sim.threads import over_ranges, threaded_map
+from ascend_sim.base import threads as threads_module
+from ascend_sim.base.threads import over_ranges, threaded_map
 from ascend_sim.vectors import writer
 from tests.commands import command, contents, flip_bit, refusal
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TypeVar
 
-from ascend_sim.errors import InvalidArgument
+from ascend_sim.base.errors import InvalidArgument
 
 T = TypeVar("T")
 R = TypeVar("R")

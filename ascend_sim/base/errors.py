@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ascend_sim.phrases import brief
+from ascend_sim.base.phrases import brief
 
 
 class InvalidArgument(ValueError):

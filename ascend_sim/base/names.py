@@ -2,9 +2,9 @@
 
 import re
 
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_CASE_NAME
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_CASE_NAME
+from ascend_sim.base.phrases import brief
 
 MANIFEST_NAME = "manifest.json"
 

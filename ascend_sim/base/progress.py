@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ascend_sim.errors import InvalidArgument
+from ascend_sim.base.errors import InvalidArgument
 
 # Called with the name of the case in hand and the share of all the work that is done, from 0 to 1.
 Progress: TypeAlias = Callable[[str, float], None]

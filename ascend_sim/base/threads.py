@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, wait
 from typing import TypeVar
 
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_THREADS
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_THREADS
 
 T = TypeVar("T")
 R = TypeVar("R")

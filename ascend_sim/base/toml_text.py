@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.limits import MAX_KEY_PARTS
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.limits import MAX_KEY_PARTS
+from ascend_sim.base.phrases import brief
 
 _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_KEY_PARTS}}}")

@@ -11,13 +11,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape, format_of, to_format
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import Format
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.numbers.dtypes import Array, Shape, format_of, to_format
+from ascend_sim.numbers.formats import Format
 
 T = TypeVar("T")
 
-_NON_FINITE = ("nan", "inf", "-inf")
+NON_FINITE = ("nan", "inf", "-inf")
 
 
 def as_bool(name: str, value: object) -> bool:
@@ -45,10 +45,10 @@ def as_ints(name: str, value: object, length: int | None = None) -> list[int]:
 
 def as_float(name: str, value: object) -> float:
     """JSON has no non-finite numbers, so their names are taken too."""
-    if isinstance(value, str) and value.lower() in _NON_FINITE:
+    if isinstance(value, str) and value.lower() in NON_FINITE:
         return float(value)
     if not isinstance(value, Real) or isinstance(value, bool):
-        raise InvalidArgument(f"{name} is {value!r}; allowed: a number, {', '.join(map(repr, _NON_FINITE))}")
+        raise InvalidArgument(f"{name} is {value!r}; allowed: a number, {', '.join(map(repr, NON_FINITE))}")
     try:
         return float(value)
     except OverflowError:

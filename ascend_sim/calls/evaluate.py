@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.native.cube import has_fast_kernels
-from ascend_sim.ops import Call, Piece
-from ascend_sim.ops.backend import MODEL
-from ascend_sim.ops.boxes import crop
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.progress import Advance, ignore
+from ascend_sim.base.progress import Advance, ignore
+from ascend_sim.calls.call import Call, Piece, Tensors
+from ascend_sim.native.backends import MODEL
+from ascend_sim.native.sharing import has_fast_kernels
+from ascend_sim.numbers.boxes import crop
 
 _PIECE_ELEMENTS = 1 << 22
 _PIECE_PRODUCTS = 1 << 30
@@ -20,10 +19,10 @@ _FAST_PIECE_PRODUCTS = 1 << 34  # the fast kernels pack their operands again for
 def pieces_with_progress(
     call: Call[Any], advance: Advance, most: int = _PIECE_ELEMENTS, products: int = _PIECE_PRODUCTS
 ) -> Iterator[Piece[Any]]:
-    size = call.outputs["y"].size
+    size = call.lead_type.size
     for piece in call.pieces(max(1, min(most, products * size // max(call.work, 1)))):
         yield piece
-        advance(piece.call.outputs["y"].size / max(size, 1))
+        advance(piece.call.lead_type.size / max(size, 1))
 
 
 def _pieces_for(call: Call[Any], backend: str | None, advance: Advance) -> Iterator[Piece[Any]]:

@@ -1,19 +1,15 @@
-"""What a fault is, and the few ways in which one is written."""
+"""A named bug as a call meets it, and the ways to write one that is peculiar to an operator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
+from ascend_sim.calls.call import Call, Piece, Tensors
+from ascend_sim.datapath.fault import UnitFault
+from ascend_sim.datapath.stages import Replacements
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import Format
-from ascend_sim.model.stages import Stage
-from ascend_sim.ops import Call, Piece
-from ascend_sim.ops.operator import Tensors
-
-Replacements: TypeAlias = Mapping[Stage[..., Any], Callable[..., Any]]
 Condition: TypeAlias = Callable[[Call[Any]], bool]
 
 
@@ -31,7 +27,6 @@ class Fault:
 
     name: str
     description: str
-    operators: tuple[str, ...]
     stages: Replacements | Callable[[Site], Replacements] = field(default_factory=dict)
     applies: Condition = lambda call: True
     recall: Callable[[Call[Any]], Call[Any]] | None = None
@@ -39,21 +34,10 @@ class Fault:
     # For a fault with parameters: the instance, if any, that might turn these expected outputs into those.
     tailor: Callable[[Call[Any], Tensors, Tensors], "Fault | None"] | None = None
     question: str = ""  # an open question whose bounds hold this fault, so that no settled element can catch it
-    possible: Callable[[Chip, str], bool] = lambda chip, op: True  # whether that operator has the faulty part
 
-
-def before(stage: Stage[..., Any], change: Callable[..., Any]) -> Replacements:
-    """The stage's first argument is changed. `change` takes all of the arguments."""
-    return {stage: lambda *arguments: stage.correct(change(*arguments), *arguments[1:])}
-
-
-def after(stage: Stage[..., Any], change: Callable[..., Any]) -> Replacements:
-    """The stage's result is changed. `change` takes it, and then the arguments."""
-    return {stage: lambda *arguments: change(stage.correct(*arguments), *arguments)}
-
-
-def skipped(stage: Stage[..., Any]) -> Replacements:
-    return {stage: lambda value, *_: value}
+    @classmethod
+    def of_unit(cls, fault: UnitFault) -> "Fault":
+        return cls(fault.name, fault.description, fault.stages, question=fault.question)
 
 
 def with_attrs(**attrs: Any) -> Callable[[Call[Any]], Call[Any]]:
@@ -68,7 +52,7 @@ def with_input(name: str, change: Callable[[Array], Array]) -> Callable[[Call[An
 
 
 def target(call: Call[Any]) -> Format:
-    return call.outputs["y"].format
+    return call.lead_type.format
 
 
 def writes(*formats: Format) -> Condition:
@@ -79,10 +63,5 @@ def has(name: str) -> Condition:
     return lambda call: name in call.inputs
 
 
-def has_float8(chip: Chip, op: str) -> bool:
-    return "hifloat8" in chip.features.casts
-
-
-def ties_away(values: Array) -> Array:
-    whole = np.trunc(values)
-    return whole + np.copysign(np.abs(values - whole) >= 0.5, values)
+def has_float8(call: Call[Any]) -> bool:
+    return "hifloat8" in call.chip.features.casts

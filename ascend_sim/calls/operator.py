@@ -1,39 +1,24 @@
-"""What an operator declares, and a validated call of one. Commands and writers know operators only by this."""
+"""What an operator declares. Commands and writers know operators only by this."""
 
 import inspect
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple
 
-import numpy as np
-
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of
-from ascend_sim.errors import UndefinedResult
-from ascend_sim.formats import Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.ops.backend import Backend, backend_named
-from ascend_sim.ops.boxes import Box, Index, box_around, box_shape, boxes, whole
-
-PlanT = TypeVar("PlanT")
-Tensors: TypeAlias = dict[str, Array]
-Attrs: TypeAlias = dict[str, Any]
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_sim.calls.call import Attrs, Call, Piece, PlanT, Tensors
+from ascend_sim.calls.interfaces import Ports, Ttk
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.boxes import Box, Index, crop
+from ascend_sim.numbers.describe import describe_element
+from ascend_sim.numbers.dtypes import Shape, as_tensor
 
 REQUIRED = inspect.Parameter.empty
-
-_MODEL_PIECE = 1 << 16  # the model's float64 temporaries then stay in the cache; its sums tile themselves
-
-
-class TensorType(NamedTuple):
-    format: Format
-    shape: Shape
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
 
 class Role(NamedTuple):
@@ -44,103 +29,62 @@ class Role(NamedTuple):
     groups: int = 1
 
 
-@dataclass(frozen=True)
-class Call(Generic[PlanT]):
-    """An operator with arguments that it accepts. `ops.bind` makes one without reading any element."""
-
-    op: "Operator[PlanT]"
-    inputs: Tensors  # typed arrays; an absent optional input has no key
-    attrs: Attrs  # with defaults filled in, as plain JSON values that the function accepts
-    chip: Chip
-    plan: PlanT
-    outputs: dict[str, TensorType]
-
-    @property
-    def work(self) -> int:
-        """Output elements, times the products that each one sums."""
-        return self.outputs["y"].size * max(1, self.op.products_per_output(self))
-
-    def codes(self, name: str) -> Array:
-        return codes_of(self.inputs[name])
-
-    def optional_codes(self, name: str) -> Array | None:
-        return self.codes(name) if name in self.inputs else None
-
-    def run(self, backend: str | None = None) -> Tensors:
-        """The outputs as unsigned codes."""
-        chosen = Backend(backend_named(backend))
-        if chosen.is_model and not any(output.size for output in self.outputs.values()):
-            return self.assemble([], lambda _: {})  # The other axes may be huge, and the model broadcasts along them.
-        if chosen.is_model and self.outputs["y"].size > _MODEL_PIECE and not self.op.products_per_output(self):
-            return self.assemble(self.pieces(_MODEL_PIECE), lambda call: call.op.compute(call, chosen))
-        return self.op.compute(self, chosen)
-
-    def assemble(
-        self,
-        pieces: Iterable["Piece[PlanT]"],
-        compute: Callable[["Call[PlanT]"], Tensors],
-        into: Tensors | None = None,
-    ) -> Tensors:
-        """The outputs, from those of pieces that cover them."""
-        outputs = into or {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in self.outputs.items()}
-        for piece in pieces:
-            for name, codes in piece.computed(compute).items():
-                outputs[name][piece.boxes[name]] = codes
-        return outputs
-
-    def under(self, chip: Chip) -> "Call[PlanT]":
-        """The same call on another profile."""
-        return self.op.validate(self.inputs, self.op.attribute_defaults | self.attrs, chip)
-
-    def with_inputs(self, inputs: Tensors, **attrs: Any) -> "Call[PlanT]":
-        """The call with these inputs and attributes in place of its own."""
-        return self.op.validate(self.inputs | inputs, self.op.attribute_defaults | self.attrs | attrs, self.chip)
-
-    def pieces(self, elements: int) -> Iterator["Piece[PlanT]"]:
-        """Pieces of roughly this many elements of y that cover each output exactly once."""
-        y = self.outputs["y"]
-        if y.size <= elements:
-            return iter([Piece(self, {name: whole(shape) for name, (_, shape) in self.outputs.items()})])
-        return (self.op.restrict(self, box) for box in boxes(y.shape, self._piece_shape(elements)))
-
-    def around(self, output: str, index: Index, elements: int) -> "Piece[PlanT]":
-        """The one of `pieces(elements)` that computes this element."""
-        at = self.op.y_index(self, output, index)
-        return self.op.restrict(self, box_around(at, self.outputs["y"].shape, self._piece_shape(elements)))
-
-    def isolate(self, output: str, index: Index) -> "Piece[PlanT]":
-        """The smallest piece that computes this element."""
-        return self.around(output, index, 1)
-
-    def _piece_shape(self, elements: int) -> Shape:
-        return box_shape(self.outputs["y"].shape, self.op.granule(self), elements, self.op.shared_axis(self))
-
-
-@dataclass(frozen=True)
-class Piece(Generic[PlanT]):
-    """A smaller call whose outputs equal these boxes of the whole call's. Its inputs are views, not copies."""
-
-    call: Call[PlanT]
-    boxes: dict[str, Box]
-
-    def computed(self, compute: Callable[[Call[PlanT]], Tensors]) -> Tensors:
-        """An undefined element is reported by its index in the whole."""
-        try:
-            return compute(self.call)
-        except UndefinedResult as error:
-            index = tuple(i + cut.start for i, cut in zip(error.index, self.boxes["y"], strict=True))
-            raise UndefinedResult(index, error.reason) from None
-
-
 class Operator(ABC, Generic[PlanT]):
+    """An operator must say how a call is validated, and its steps. The rest follows, or has a default."""
+
     name: ClassVar[str]
+    function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
     input_names: ClassVar[tuple[str, ...]]  # in the function's order, optional ones last
     output_names: ClassVar[tuple[str, ...]] = ("y",)
     accumulator_names: ClassVar[tuple[str, ...]] = ()  # the tensors that are the Cube's sums
-    attribute_help: ClassVar[Mapping[str, str]]  # one line on each attribute's meaning and values
+    attribute_help: ClassVar[Mapping[str, str]] = {}  # one line on each attribute's meaning and values
     list_attributes: ClassVar[tuple[str, ...]] = ()  # those whose single value is a list
-    function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
-    bound_piece_elements: ClassVar[int] = 1 << 17  # bounds keep several float64 rows for each element
+    asks_questions: ClassVar[bool] = True  # if not, masks need not run its steps
+    bound_piece_elements: ClassVar[int] = 1 << 17  # a mask keeps several float64 rows for each element
+    ports: ClassVar[Ports | None] = None
+    ttk: ClassVar[Ttk | None] = None
+    swept_input: ClassVar[str | None] = None  # the float32 input that `sweep` runs through
+    has_testfloat_form: ClassVar[bool] = False
+
+    @abstractmethod
+    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[PlanT]:
+        """Check dtypes, shapes and attributes, and plan the call. A plan holds no reading of an open question."""
+
+    @abstractmethod
+    def steps(self, dp: Datapath, call: Call[PlanT]) -> Mapping[str, Signal]:
+        """The codes of each output, which is not empty. Its model, masks, questions and stage table are all this."""
+
+    def native(self, call: Call[PlanT], kernel: int) -> Tensors:
+        """The same codes from the C."""
+        return call.stepped(kernel)
+
+    def bind(self, inputs: Mapping[str, Any], attrs: Mapping[str, Any], chip: ChipLike = "ascend950") -> Call[PlanT]:
+        """Validate a call by its dtypes, shapes and attributes. No element is read."""
+        for kind, given, known in (
+            ("an input", inputs, self.input_names),
+            ("an attribute", attrs, self.attribute_help),
+        ):
+            if not isinstance(given, Mapping):
+                raise InvalidArgument(
+                    f"{self.name} got a {type(given).__name__}; allowed: a dict, each key the name of {kind}"
+                )
+            for name in given:
+                if name not in known:
+                    raise not_one_of(f"{kind} of {self.name}", name, known)
+        tensors = {name: as_tensor(inputs[name], name) for name in self.input_names if inputs.get(name) is not None}
+        for name in self.required_inputs:
+            if name not in tensors:
+                raise InvalidArgument(f"{self.name} needs the input {name}")
+        complete = self.attribute_defaults | dict(attrs)
+        for name, value in complete.items():
+            if value is REQUIRED:
+                raise InvalidArgument(f"{self.name} needs the attribute {name}: {self.attribute_help[name]}")
+        for name, tensor in tensors.items():
+            _require_within_limits(name, tensor.shape, tensor.size)
+        call = self.validate(tensors, complete, load_chip(chip))
+        for name, output in call.outputs.items():
+            _require_within_limits(f"the output {name}", output.shape, output.size)
+        return call
 
     @cached_property
     def summary(self) -> str:
@@ -159,32 +103,57 @@ class Operator(ABC, Generic[PlanT]):
         """Each attribute's default, or REQUIRED."""
         return {name: self._defaults[name] for name in self.attribute_help}
 
-    @abstractmethod
-    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[PlanT]:
-        """Check dtypes, shapes and attributes, and plan the call."""
+    def follows(self, call: Call[PlanT], name: str) -> tuple[int | None, ...]:
+        """For each axis of a tensor, the axis of the lead output that it runs along; None if every piece needs it all.
 
-    @abstractmethod
-    def compute(self, call: Call[PlanT], backend: Backend) -> Tensors:
-        """The outputs as codes."""
-
-    @abstractmethod
-    def restrict(self, call: Call[PlanT], box: Box) -> Piece[PlanT]:
-        """The piece that computes this box of y, which is made of whole granules."""
-
-    @abstractmethod
-    def describe_inputs(self, call: Call[PlanT], output: str, index: Index) -> list[str]:
-        """Short lines on the inputs that decide one output element, each in hex and as a value."""
-
-    @abstractmethod
-    def bounds(self, call: Call[PlanT], backend: Backend) -> dict[str, Unsettled]:
-        """For each output, the elements that an open question can change. `backend` only speeds this up."""
+        By default tensors broadcast. An axis that is shorter than the one it follows has an element for each granule.
+        """
+        shape, lead = call.shape_of(name), call.lead_type.shape
+        return tuple(
+            axis if axis >= 0 and size == lead[axis] else None
+            for axis, size in enumerate(shape, len(lead) - len(shape))
+        )
 
     def granule(self, call: Call[PlanT]) -> Shape:
-        """The smallest box of y that can be computed on its own."""
-        return (1,) * len(call.outputs["y"].shape)
+        """The smallest box of the lead output that can be computed on its own."""
+        followed = [self.follows(call, name) for name in call.outputs]
+        return tuple(
+            1 if all(axis in axes for axes in followed) else size for axis, size in enumerate(call.lead_type.shape)
+        )
+
+    def restrict(self, call: Call[PlanT], box: Box) -> Piece[PlanT]:
+        """The piece that computes this box of the lead output, which is made of whole granules."""
+        inputs = {name: crop(tensor, self._box_of(call, name, box)) for name, tensor in call.inputs.items()}
+        return Piece(call.with_inputs(inputs), {name: self._box_of(call, name, box) for name in call.outputs})
+
+    def lead_index(self, call: Call[PlanT], output: str, index: Index) -> Index:
+        """An element of the lead output that is computed together with this one."""
+        along = {axis: at * step for at, (axis, step) in zip(index, self._strides(call, output), strict=True)}
+        return tuple(along.get(axis, 0) for axis in range(len(call.lead_type.shape)))
+
+    def describe_inputs(self, call: Call[PlanT], output: str, index: Index) -> list[str]:
+        """Short lines on the inputs that decide one output element, each in hex and as a value."""
+        box = tuple(slice(at, at + 1) for at in self.lead_index(call, output, index))
+        return [
+            describe_element(name, tensor, tuple(cut.start for cut in self._box_of(call, name, box)))
+            for name, tensor in call.inputs.items()
+        ]
+
+    def _strides(self, call: Call[PlanT], name: str) -> list[tuple[int | None, int]]:
+        """For each axis of a tensor, the one that it follows, and the elements of that to one of its own."""
+        return [
+            (axis, 1 if axis is None or size == call.lead_type.shape[axis] else self.granule(call)[axis])
+            for axis, size in zip(self.follows(call, name), call.shape_of(name), strict=True)
+        ]
+
+    def _box_of(self, call: Call[PlanT], name: str, box: Box) -> Box:
+        return tuple(
+            slice(0, size) if axis is None else slice(box[axis].start // step, -(-box[axis].stop // step))
+            for size, (axis, step) in zip(call.shape_of(name), self._strides(call, name), strict=True)
+        )
 
     def shared_axis(self, call: Call[PlanT]) -> int | None:
-        """An axis of y along which outputs share their work, and which is best left whole."""
+        """An axis of the lead output along which outputs share their work, and which is best left whole."""
         return None
 
     def essentials(self, call: Call[PlanT], output: str, index: Index) -> list[Call[PlanT]]:
@@ -195,10 +164,6 @@ class Operator(ABC, Generic[PlanT]):
         """What the user should be told about a call that is valid."""
         return []
 
-    def y_index(self, call: Call[PlanT], output: str, index: Index) -> Index:
-        """An element of y that is computed together with this one."""
-        return index
-
     def products_per_output(self, call: Call[PlanT]) -> int:
         """0 for an operator that has no accumulator."""
         return 0
@@ -207,5 +172,12 @@ class Operator(ABC, Generic[PlanT]):
         return Role("accumulator" if name in self.accumulator_names else "operand" if name in call.inputs else "other")
 
     def taps(self, call: Call[PlanT]) -> dict[str, Call[PlanT]]:
-        """Inner results that a bench may see, each as a call that has it for y."""
+        """Inner results that a bench may see, each as a call with that one output."""
         return {}
+
+
+def _require_within_limits(name: str, shape: Shape, size: int) -> None:
+    if len(shape) > MAX_RANK:
+        raise InvalidArgument(f"{name} has {len(shape)} dimensions; the limit is {MAX_RANK}")
+    if size > MAX_ELEMENTS:
+        raise InvalidArgument(f"{name} has {size:,} elements; the limit is {MAX_ELEMENTS:,}")

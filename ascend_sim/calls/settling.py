@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.evaluate import pieces_with_progress
-from ascend_sim.model.bounds.candidates import Unsettled, question_names
-from ascend_sim.ops import Call, Piece, backend_named, bind, operator_named
-from ascend_sim.ops.backend import Backend
-from ascend_sim.profiles import ChipLike
-from ascend_sim.progress import Advance, ignore
-from ascend_sim.threads import NUMPY_THREADS, threaded_map
+from ascend_sim.base.progress import Advance, ignore
+from ascend_sim.base.threads import NUMPY_THREADS, threaded_map
+from ascend_sim.calls.call import Call, Piece
+from ascend_sim.calls.evaluate import pieces_with_progress
+from ascend_sim.datapath.forked import Forked
+from ascend_sim.datapath.paths import Forking
+from ascend_sim.datapath.unsettled import ALL_SETTLED, Unsettled, question_names
+from ascend_sim.native.backends import kernel_of
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.rounding import quietly
 
 
 @dataclass
@@ -28,22 +29,6 @@ class Mask:
     @property
     def questions(self) -> tuple[str, ...]:
         return question_names(self.question_bits)
-
-
-def settled(
-    op_name: str, /, *inputs: Array | None, chip: ChipLike = "ascend950", backend: str | None = None, **attrs: Any
-) -> dict[str, Array]:
-    """For each output of this call, a bool array that is True where no open question can change the element."""
-    op = operator_named(op_name)
-    if len(inputs) > len(op.input_names):
-        raise InvalidArgument(f"{op.name} got {len(inputs)} inputs; allowed: {', '.join(op.input_names)}")
-    tensors = dict(zip(op.input_names, inputs, strict=False))
-    for name in op.input_names[len(inputs) :]:
-        tensors[name] = attrs.pop(name, None)
-    call = bind(op.name, tensors, attrs, chip)
-    if "on_undefined" in op.attribute_help:
-        call.run(backend)  # An undefined result is refused here as it is by the operator.
-    return {name: np.asarray(~mask.open) for name, mask in masks(call, backend).items()}
 
 
 def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
@@ -65,5 +50,11 @@ def bound_pieces(call: Call[Any], advance: Advance = ignore) -> Iterator[Piece[A
     return pieces_with_progress(call, advance, call.op.bound_piece_elements)
 
 
-def bounds(call: Call[Any], backend: str | None = None) -> dict[str, Unsettled]:
-    return call.op.bounds(call, Backend(backend_named(backend)))
+@quietly
+def bounds(call: Call[Any], backend: str | None = None, screens: bool = True) -> dict[str, Unsettled]:
+    """For each output, the elements that an open question can change. The other arguments change only the time."""
+    dp = Forking(call.chip, kernel_of(backend), screens)
+    if not call.lead_type.size or (screens and not call.op.asks_questions):
+        return dict.fromkeys(call.outputs, ALL_SETTLED)
+    signals = call.op.steps(dp, call)
+    return {name: Forked.of(signals[name]).unsettled(output.format) for name, output in call.outputs.items()}

@@ -1,1 +1,1 @@
-"""Comparing results with a vector set, and saying what differs."""
+"""`check` and `coverage`: judging dumps, naming their causes, and scoring a set."""

@@ -7,24 +7,25 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from ascend_sim.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.base.progress import Meter, Progress, ignore
+from ascend_sim.calls.arguments import as_bool, as_path
+from ascend_sim.calls.call import Call
+from ascend_sim.checking.dump_folder import DumpFolder, list_dumps
+from ascend_sim.checking.explaining.causes import Lead, rank
+from ascend_sim.checking.explaining.repro import minimal_call
+from ascend_sim.checking.profile_changes import profile_changes
+from ascend_sim.checking.results import CaseResult, ProfileComparison, Report
+from ascend_sim.checking.subjects import CheckSettings, Subject, check_subject, check_subjects, subjects_of
+from ascend_sim.chips.profiles import ChipLike, base_of, load_chip
 from ascend_sim.generate import run
-from ascend_sim.ops import Call, backend_named
-from ascend_sim.ops.arguments import as_bool, as_path
-from ascend_sim.profiles import ChipLike, base_of, load_chip
-from ascend_sim.progress import Meter, Progress, ignore
+from ascend_sim.native.backends import backend_named
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import misfit
 from ascend_sim.vectors.manifest import read_manifest
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.set_layouts import Layouts, parse_layouts, require_names, tensors_of
-from ascend_sim.verify.dump_folder import DumpFolder, list_dumps
-from ascend_sim.verify.explaining.causes import Lead, rank
-from ascend_sim.verify.explaining.repro import minimal_call
-from ascend_sim.verify.profile_changes import profile_changes
-from ascend_sim.verify.results import CaseResult, ProfileComparison, Report
-from ascend_sim.verify.subjects import CheckSettings, Subject, check_subject, check_subjects, subjects_of
 
 
 def check(

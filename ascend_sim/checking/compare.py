@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import Format
-from ascend_sim.model.bounds.candidates import Unsettled, question_names
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import Call, describe_code
-from ascend_sim.ops.boxes import Box, crop, whole
-from ascend_sim.settling import bound_pieces, bounds
-from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import bound_pieces, bounds
+from ascend_sim.checking.grading import is_bounded, is_telling, is_undecided, neighbours
+from ascend_sim.checking.results import Mismatch, OutputResult
+from ascend_sim.checking.spread import spread_of
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.unsettled import Unsettled, question_names
+from ascend_sim.numbers.boxes import Box, crop, whole
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.grading import is_bounded, is_telling, is_undecided, neighbours
-from ascend_sim.verify.results import Mismatch, OutputResult
-from ascend_sim.verify.spread import spread_of
 
 DETAILED_MISMATCHES = 5
 

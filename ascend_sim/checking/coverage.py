@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ascend_sim.dtypes import codes_of
-from ascend_sim.errors import InvalidFile
-from ascend_sim.ops import OPERATORS
-from ascend_sim.ops.boxes import crop
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.phrases import columns, count_of
-from ascend_sim.progress import Meter, Progress
-from ascend_sim.stimulus.bins import hit_bins, reachable_bins
+from ascend_sim.base.errors import InvalidFile
+from ascend_sim.base.phrases import columns, count_of
+from ascend_sim.base.progress import Meter, Progress
+from ascend_sim.calls.call import Tensors
+from ascend_sim.calls.fault import Fault
+from ascend_sim.checking.faults.catalogue import all_faults, faults_of, possible_faults
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.numbers.boxes import crop
+from ascend_sim.numbers.dtypes import codes_of
+from ascend_sim.operators import OPERATORS
 from ascend_sim.vectors.reader import open_set
-from ascend_sim.verify.faults import FAULTS, faults_of
-from ascend_sim.verify.faults.fault import Fault
-from ascend_sim.verify.faults.trial import Bench
 
 _LISTED = 12
 
@@ -46,12 +45,12 @@ class Coverage:
 
     @property
     def faults(self) -> list[str]:
-        return [name for name in FAULTS if any(name in each.faults for each in self.operators.values())]
+        return [name for name in all_faults() if any(name in each.faults for each in self.operators.values())]
 
     @property
     def missed_faults(self) -> list[str]:
         missed = {name for each in self.operators.values() for name in each.missed_faults}
-        return [name for name in FAULTS if name in missed]
+        return [name for name in all_faults() if name in missed]
 
     def json(self) -> str:
         operators = {
@@ -89,7 +88,8 @@ class Coverage:
                     yield f"{op} misses {count_of(len(missed), kind)}:"
                     shown = missed[:listed]
                     yield from (
-                        f"  {name}: {FAULTS[name].description}" if kind == "fault" else f"  {name}" for name in shown
+                        f"  {name}: {all_faults()[name].description}" if kind == "fault" else f"  {name}"
+                        for name in shown
                     )
                     if len(shown) < len(missed):
                         yield f"  ... and {len(missed) - len(shown):,} more (--all lists them)"
@@ -118,10 +118,10 @@ def coverage(
     operators: dict[str, OperatorCoverage] = {}
     unscored: dict[str, str] = {}
     for name in (name for name in OPERATORS if any(each.op == name for each in cases)):
-        possible = [f for f in FAULTS.values() if name in f.operators and f.possible(opened.chip, name)]
-        apart = {f.name: f.question for f in possible if f.question and f.question not in opened.chip.measured}
+        possible = possible_faults(name, opened.chip).values()
+        apart = {f.name: f.question for f in possible if f.question and opened.chip.is_open(f.question)}
         scored = dict.fromkeys(fault.name for fault in possible if fault.name not in apart)
-        operators[name] = OperatorCoverage(0, dict.fromkeys(reachable_bins(name, opened.chip), False), scored)
+        operators[name] = OperatorCoverage(0, dict.fromkeys(OPERATORS[name].reachable_bins(opened.chip), False), scored)
         unscored |= apart
     meter = Meter(len(cases), progress)
     for each in cases:
@@ -129,9 +129,9 @@ def coverage(
         if altered := each.altered_files():
             raise InvalidFile(f"{each.path_of(altered[0])}: altered since the set was written")
         found.cases += 1
-        if call.outputs["y"].size:
+        if call.lead_type.size:
             bench, settled = Bench(call, {name: codes_of(y) for name, y in each.outputs.items()}), each.settled
-            found.bins |= dict.fromkeys(hit_bins(call) & found.bins.keys(), True)
+            found.bins |= dict.fromkeys(OPERATORS[each.op].hit_bins(call) & found.bins.keys(), True)
             for fault in faults_of(call):
                 if found.faults.get(fault.name, "") is None and is_caught(bench, fault, settled):
                     found.faults[fault.name] = each.name

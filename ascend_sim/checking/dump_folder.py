@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.ops import operator_named
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.operators import operator_named
 from ascend_sim.vectors.files import FILE_FORMATS
 from ascend_sim.vectors.layouts import LAYOUT_NAMES
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import Case, VectorSet
 from ascend_sim.vectors.ttk_replay import ttk_name
 

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidFile, reading
+from ascend_sim.base.errors import InvalidFile, reading
+from ascend_sim.checking.dump_folder import SUFFIXES, DumpName
+from ascend_sim.checking.results import OutputResult
+from ascend_sim.numbers.dtypes import Array
 from ascend_sim.vectors import safetensors_file
 from ascend_sim.vectors.files import HEX, SAFETENSORS
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Layout, Logical, usual_blockings
 from ascend_sim.vectors.reader import Case
 from ascend_sim.vectors.tensor_file import Dump, TensorFile
-from ascend_sim.verify.dump_folder import SUFFIXES, DumpName
-from ascend_sim.verify.results import OutputResult
 
 # Trying layouts copies the dump, which is worth it only for one that looks shuffled and is not huge.
 _SHUFFLED_SHARE = 1 / 8

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.codec import decode
+from ascend_sim.datapath.unsettled import Unsettled
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.values import decode
 
 # How many of them outweigh one unjudged element.
 _EXACT_PER_UNJUDGED, _BOUNDED_PER_UNJUDGED = 20, 2

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.ops import Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.settling import masks
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.settling import masks
+from ascend_sim.checking.compare import compare_output
+from ascend_sim.checking.explaining.causes import Lead, leads_for
+from ascend_sim.checking.results import CaseResult
 from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.vectors.variety import one_code_warning
-from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.explaining.causes import Lead, leads_for
-from ascend_sim.verify.results import CaseResult
 
 
 def judge(

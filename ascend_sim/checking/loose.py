@@ -7,13 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, as_tensor, codes_of, format_of, placeholder
-from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
-from ascend_sim.evaluate import reevaluate
-from ascend_sim.ops import Call, backend_named, operator_named
-from ascend_sim.ops.arguments import as_bool, as_path
-from ascend_sim.profiles import ChipLike, load_chip
-from ascend_sim.progress import Advance, Meter, Progress
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, not_one_of
+from ascend_sim.base.progress import Advance, Meter, Progress
+from ascend_sim.calls.arguments import as_bool, as_path
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.evaluate import reevaluate
+from ascend_sim.checking.check import require_room_for_repro, write_repro
+from ascend_sim.checking.dumps import picked, read_dump, shuffle_hints
+from ascend_sim.checking.explaining.causes import Lead, rank
+from ascend_sim.checking.judging import judge
+from ascend_sim.checking.results import CaseResult, Report
+from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.native.backends import backend_named
+from ascend_sim.numbers.dtypes import Array, as_tensor, codes_of, format_of, placeholder
+from ascend_sim.operators import operator_named
 from ascend_sim.vectors.declared import fit_shape, relabel
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Layout, Logical, blocking_of_storage, explaining
@@ -21,11 +28,6 @@ from ascend_sim.vectors.loose_inputs import Loose, bind_loose, parse_files, requ
 from ascend_sim.vectors.selection import as_words
 from ascend_sim.vectors.set_layouts import parse_layouts, require_names, tensors_of
 from ascend_sim.vectors.tensor_file import Dump, TensorFile, TensorLike
-from ascend_sim.verify.checking import require_room_for_repro, write_repro
-from ascend_sim.verify.dumps import picked, read_dump, shuffle_hints
-from ascend_sim.verify.explaining.causes import Lead, rank
-from ascend_sim.verify.judging import judge
-from ascend_sim.verify.results import CaseResult, Report
 
 
 class _Found(NamedTuple):
@@ -74,7 +76,7 @@ def check_op(
     found = {key: _read(key, each, tensors[key], named.get(key), bus) for key, each in results.items()}
 
     # A tap comes before the outputs, as it does in the datapath.
-    parts = [(f"{name}/{key}", tap, {"y": found[key]}) for key, tap in call.op.taps(call).items() if key in found]
+    parts = [(f"{name}/{key}", tap, {tap.lead: found[key]}) for key, tap in call.op.taps(call).items() if key in found]
     parts.append((name, call, {key: found[key] for key in call.outputs if key in found}))
     meter = Meter(len(parts), progress)
     checked = [_compare(*part, settled_only, explain, backend, meter.part(part[0], 1)) for part in parts]

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ascend_sim.chips import Chip
-from ascend_sim.profiles import chip_to_table
-from ascend_sim.verify.results import ProfileChange
+from ascend_sim.checking.results import ProfileChange
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import chip_to_table
 
 _LABELS = ("format", "name")
 

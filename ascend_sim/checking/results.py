@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ascend_sim.dtypes import Shape
-from ascend_sim.formats import Format
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.numbers.formats import Format
 
 EQUAL, DIFFERENT, UNDECIDED = 0, 1, 2
 
@@ -254,4 +254,4 @@ class Report(_Totals):
 
     def _rendered(self, kind: str) -> str:
         # Those modules import this one.
-        return importlib.import_module(f"ascend_sim.verify.reports.{kind}_report").render(self)
+        return importlib.import_module(f"ascend_sim.checking.reports.{kind}_report").render(self)

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.formats import HIFLOAT8, Format
-from ascend_sim.model.values import decode, sign_bit
-from ascend_sim.ops import Call, describe_code
-from ascend_sim.phrases import count_of
-from ascend_sim.vectors.chunks import flat_span, spans
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.call import Call
+from ascend_sim.checking.results import Spread
+from ascend_sim.numbers.chunks import flat_span, spans
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.values import decode, sign_bit
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.results import Spread
 
 _GRID_ROWS, _GRID_COLUMNS = 48, 128
 _FOLD = 64  # the row length given to an output of one dimension
@@ -27,7 +28,7 @@ _LISTED = 8
 
 
 def spread_of(call: Call[Any], name: str, expected: Array, dump: Dump) -> Spread:
-    block = call.op.granule(call) if name == "y" and "scale" in call.outputs else ()
+    block = call.op.granule(call) if name == call.lead and len(call.outputs) > 1 else ()
     return spread_in(*call.outputs[name], expected, dump, block)
 
 
@@ -137,17 +138,17 @@ class _Survey:
 
 def _places(codes: Array, fmt: Format) -> Array:
     """Unsigned integers that count the codes in the order of their values."""
-    if fmt == HIFLOAT8:
-        return _hifloat8_places()[codes]
+    if fmt.kind == "tapered":
+        return _sorted_places(fmt)[codes]
     wide, sign = codes.astype(np.uint64), np.uint64(sign_bit(fmt))
-    if fmt.is_float:
+    if fmt.is_float and fmt.kind != "power":
         return np.where(wide >= sign, np.uint64(2**fmt.bits - 1) - wide, wide + sign)
     return wide ^ sign if fmt.kind == "signed" else wide
 
 
 @functools.cache
-def _hifloat8_places() -> Array:
-    return np.argsort(np.argsort(decode(np.arange(256, dtype=np.uint8), HIFLOAT8))).astype(np.uint64)
+def _sorted_places(fmt: Format) -> Array:
+    return np.argsort(np.argsort(decode(np.arange(256, dtype=np.uint8), fmt))).astype(np.uint64)
 
 
 def _runs(numbers: Sequence[int]) -> str:

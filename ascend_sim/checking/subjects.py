@@ -7,24 +7,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.distributing import in_order
-from ascend_sim.dtypes import codes_of
-from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.evaluate import evaluate, reevaluate
-from ascend_sim.ops import Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.progress import Advance, ignore
+from ascend_sim.base.distributing import in_order
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.progress import Advance, ignore
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.evaluate import evaluate, reevaluate
+from ascend_sim.checking.dump_folder import CaseDumps
+from ascend_sim.checking.dumps import dump_files, read_dump, shuffle_hints
+from ascend_sim.checking.explaining.causes import Lead
+from ascend_sim.checking.judging import judge
+from ascend_sim.checking.results import CaseResult
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import codes_of
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Logical, misfit
 from ascend_sim.vectors.reader import Case
 from ascend_sim.vectors.set_layouts import Layouts
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.dump_folder import CaseDumps
-from ascend_sim.verify.dumps import dump_files, read_dump, shuffle_hints
-from ascend_sim.verify.explaining.causes import Lead
-from ascend_sim.verify.judging import judge
-from ascend_sim.verify.results import CaseResult
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Subject(NamedTuple):
         if entry is None:
             return taps[self.tap]
         tap = taps.get(self.tap)
-        if tap is None or (tap.outputs["y"].format.name, list(tap.outputs["y"].shape)) != (entry.dtype, entry.shape):
+        if tap is None or (tap.lead_type.format.name, list(tap.lead_type.shape)) != (entry.dtype, entry.shape):
             raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap")
         return tap
 
@@ -65,7 +64,7 @@ class Subject(NamedTuple):
         """Nothing for a tap that the set was written without."""
         if self.tap and self.tap not in self.case.entry.taps:
             return {}
-        tensors = {"y": self.case.taps[self.tap]} if self.tap else self.case.outputs
+        tensors = {self.call(None).lead: self.case.taps[self.tap]} if self.tap else self.case.outputs
         return {name: codes_of(tensor) for name, tensor in tensors.items()}
 
 

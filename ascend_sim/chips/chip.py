@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from ascend_sim.errors import not_one_of
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, HIFLOAT8, Format
-from ascend_sim.questions import QUESTION_NAMES, AccumulatorDesign, Accumulators, Readings
+from ascend_sim.base.errors import not_one_of
+from ascend_sim.chips.designs import AccumulatorDesign, Accumulators
+from ascend_sim.chips.questions import QUESTION_NAMES, Readings
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, HIFLOAT8, Format
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Features:
     quant_conv3d: bool
     unified_buffer_bytes: int  # decides whether a convolution's groups are merged; an assumed figure
 
+    @property
+    def divider_flushes(self) -> bool:
+        """Whether a subnormal operand or quotient is a zero to the vector unit's divider."""
+        return self.block_quant.method == "divide"
+
 
 @dataclass(frozen=True)
 class Chip:
@@ -47,6 +53,13 @@ class Chip:
         for name in sorted(self.measured):
             if name not in QUESTION_NAMES:
                 raise not_one_of("a measured question", name, QUESTION_NAMES)
+
+    def is_open(self, question: str) -> bool:
+        return question not in self.measured
+
+    def reopened(self) -> "Chip":
+        """The same answers, as guesses."""
+        return replace(self, measured=frozenset())
 
     def accumulator(self, operand: Format) -> AccumulatorDesign:
         design: AccumulatorDesign = getattr(self.accumulators, ACCUMULATOR_FAMILY[operand])

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from ascend_sim.chips import ACCUMULATOR_FAMILY
-from ascend_sim.formats import BFLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.questions import AccumulatorDesign
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY
+from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT32, HIFLOAT8, Format
 
 IDEAL_JOINS = ("exact", "fma")
 IGNORED_BY_IDEAL_JOINS = ("block", "fraction_bits", "lost_bits")

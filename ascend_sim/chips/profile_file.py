@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.profiles import chip_to_table
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import chip_to_table
 
 
 def profile_text(chip: Chip, comments: Mapping[str, Sequence[str]] | None = None) -> str:

@@ -7,12 +7,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ascend_sim.chips import CHIPS, Chip
-from ascend_sim.errors import InvalidArgument, not_one_of, reading, require_format
-from ascend_sim.limits import MAX_PROFILE_BYTES
-from ascend_sim.phrases import brief
-from ascend_sim.questions import DESIGN_CHOICES, QUESTIONS
-from ascend_sim.toml_text import only_keys, parse_toml
+from ascend_sim.base.errors import InvalidArgument, not_one_of, reading, require_format
+from ascend_sim.base.limits import MAX_PROFILE_BYTES
+from ascend_sim.base.phrases import brief
+from ascend_sim.base.toml_text import only_keys, parse_toml
+from ascend_sim.chips.chip import CHIPS, Chip
+from ascend_sim.chips.designs import DESIGN_CHOICES
+from ascend_sim.chips.questions import QUESTIONS
 
 ChipLike: TypeAlias = Chip | str | os.PathLike[str]
 

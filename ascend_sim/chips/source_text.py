@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TypeAlias
 
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.keywords import KEYWORDS
-from ascend_sim.profiles import ChipLike, load_chip
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.keywords import KEYWORDS
+from ascend_sim.chips.profiles import ChipLike, load_chip
 
 Fields: TypeAlias = dict[str, "int | str | Fields"]
 

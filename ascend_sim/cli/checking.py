@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ascend_sim as sim
+from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar, warn
-from ascend_sim.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from ascend_sim.verify.results import Report
+    from ascend_sim.checking.results import Report
 
 _REPORTS = ("json", "junit", "html")
 _DATA_SUFFIXES = (".bin", ".npy", ".hex", ".safetensors", ".toml", ".csv")
@@ -75,7 +75,7 @@ def check(target: str, **settings: Any) -> None:
 
 
 def _check_set(vector_set: str, got: tuple[str, ...], scheduler: str | None, **settings: Any) -> "Report":
-    from ascend_sim.ops import OPERATORS
+    from ascend_sim.operators import OPERATORS
 
     _refuse_options(settings, ("inputs", "attrs", "without"), "is for `check OP`, which needs --in NAME=FILE")
     if vector_set in OPERATORS and not os.path.exists(vector_set):

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ascend_sim.cli.terminal import warn
-from ascend_sim.verify.sweeping.marking import mark_unfinished
+from ascend_sim.sweeping.marking import mark_unfinished
 
 _REPORT_START = re.compile(
     rb'<\?xml[^>]*>\s*<testsuites name="ascend-sim"'

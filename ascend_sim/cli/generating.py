@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ascend_sim as sim
+from ascend_sim.base.phrases import count_of
 from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar, warn
-from ascend_sim.phrases import count_of
 
 if TYPE_CHECKING:
     from ascend_sim.vectors.reader import VectorSet

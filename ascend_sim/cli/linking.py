@@ -3,7 +3,7 @@
 import click
 
 import ascend_sim as sim
-from ascend_sim.errors import InvalidArgument
+from ascend_sim.base.errors import InvalidArgument
 
 # In the order that a command line needs them.
 _PARTS = ("flags", "cflags", "package", "header", "sources", "library", "libs")

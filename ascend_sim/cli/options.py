@@ -10,8 +10,8 @@ import click
 from click.core import ParameterSource
 
 import ascend_sim as sim
+from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.cli.terminal import warn
-from ascend_sim.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -96,7 +96,7 @@ def layout_option(purpose: str) -> Callable[[CommandT], CommandT]:
 def executor_at(scheduler: str | None) -> "AbstractContextManager[Executor | None]":
     if scheduler is None:
         return nullcontext()
-    from ascend_sim.distributing import cluster
+    from ascend_sim.base.distributing import cluster
 
     if click.get_current_context().get_parameter_source("threads") == ParameterSource.COMMANDLINE:
         warn(["--threads does not reach the scheduler's workers; start them with ASCEND_SIM_THREADS"])

@@ -7,9 +7,9 @@ import click
 from click.core import ParameterSource
 
 import ascend_sim as sim
+from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.cli import options
 from ascend_sim.cli.terminal import progress_bar
-from ascend_sim.errors import InvalidArgument
 
 
 def _integer(_context: click.Context, option: click.Parameter, text: str | None) -> int | None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from ascend_sim.progress import Progress
+from ascend_sim.base.progress import Progress
 
 
 @contextmanager

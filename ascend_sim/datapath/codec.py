@@ -1,15 +1,22 @@
-"""Codes to float64 values and back, for the code around the model: stimulus, reports and checks."""
+"""Rounding any value into a format, for the code around the model: stimulus, reports and checks."""
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, FLOAT64, Format
-from ascend_sim.model.conversion import SATURATING, Edges, hybrid_overflow_from, nearest_mode, to_float, to_integer
-from ascend_sim.model.rounding import nearest, patch, quietly, smallest_normal
-from ascend_sim.model.values import decode, float_codes, sign_bit
-from ascend_sim.questions import Readings
+from ascend_sim.chips.questions import Readings
+from ascend_sim.datapath.convert.model import (
+    SATURATING,
+    Edges,
+    hybrid_overflow_from,
+    nearest_mode,
+    to_float,
+    to_integer,
+)
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, FLOAT64, Format
+from ascend_sim.numbers.rounding import nearest, patch, quietly, smallest_normal
+from ascend_sim.numbers.values import float_codes, sign_bit
 
-__all__ = ["decode", "encode"]
+_DEFAULTS = Readings()
 
 
 @quietly
@@ -29,7 +36,7 @@ def encode(values: Array | float, fmt: Format, round_mode: str = "rint", *, satu
         round_mode = nearest_mode(fmt)
     elif round_mode == "hybrid":
         flat = nearest(flat, FLOAT32)
-    edges = Edges(overflow_from=hybrid_overflow_from(round_mode, Readings.hybrid_overflow_band))
+    edges = Edges(overflow_from=hybrid_overflow_from(round_mode, _DEFAULTS))
     return to_float(flat, fmt, round_mode, SATURATING if saturate and fmt != FLOAT32 else edges).reshape(shaped.shape)
 
 

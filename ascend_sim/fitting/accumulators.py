@@ -1,21 +1,21 @@
 """Fitting a float accumulator: each probe removes the designs that would have given other bits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.ops.backend import Backend
-from ascend_sim.phrases import count_of
-from ascend_sim.questions import DESIGN_CHOICES, AccumulatorDesign
-from ascend_sim.verify.fitting.design_space import DesignSpace
-from ascend_sim.verify.fitting.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS, canonical
-from ascend_sim.verify.fitting.evidence import Trial, beyond_bounds, refutation
-from ascend_sim.verify.fitting.findings import Finding, design_text
-from ascend_sim.verify.fitting.observations import Observation
-from ascend_sim.verify.fitting.probes import Sight
+from ascend_sim.base.phrases import count_of
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS, canonical
+from ascend_sim.fitting.design_space import DesignSpace
+from ascend_sim.fitting.evidence import Trial, beyond_bounds, refutation
+from ascend_sim.fitting.findings import Finding, design_text
+from ascend_sim.fitting.observations import Observation
+from ascend_sim.native.backends import kernel_of
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.operators.mmad.model import Product
+from ascend_sim.stimulus.probes import Sight
 
 # The window and block probes leave about half as many at worst. Without them a search would take minutes.
 _MOST_DESIGNS = 8000
@@ -87,8 +87,8 @@ def _growing_slices(rows: int, columns: int) -> Iterator[slice]:
 
 def _sums(observation: Observation, family: str, design: AccumulatorDesign, rows: slice) -> Array:
     call = observation.call
-    plan = replace(call.plan, chip=call.chip.with_accumulators(**{family: design}))
-    return Backend(observation.backend).mmad(plan, call.codes("a")[rows], call.codes("b"), call.optional_codes("bias"))
+    product = Product.of(call.plan, call.codes("a")[rows], call.codes("b"), call.optional_codes("bias"))
+    return product.computed(call.chip.with_accumulators(**{family: design}), kernel_of(observation.backend))
 
 
 def _label(design: AccumulatorDesign, observation: Observation) -> str:

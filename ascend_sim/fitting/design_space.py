@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.questions import DESIGN_CHOICES, AccumulatorDesign
-from ascend_sim.verify.fitting.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS
-from ascend_sim.verify.fitting.probes import DesignFields, Sight
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.stimulus.probes import DesignFields, Sight
 
 Cell: TypeAlias = tuple[int, ...]  # an index for each field that a probe sees
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.phrases import count_of
-from ascend_sim.verify.fitting.evidence import beyond_bounds
-from ascend_sim.verify.fitting.findings import Finding
-from ascend_sim.verify.fitting.observations import Observation
-from ascend_sim.verify.fitting.readings import eliminate, preferred
+from ascend_sim.base.phrases import count_of
+from ascend_sim.chips.chip import Chip
+from ascend_sim.fitting.evidence import beyond_bounds
+from ascend_sim.fitting.findings import Finding
+from ascend_sim.fitting.observations import Observation
+from ascend_sim.fitting.readings import eliminate, preferred
+from ascend_sim.numbers.dtypes import Array
 
 
 def fit_divider(observations: Sequence[Observation], chip: Chip, complete: bool) -> Finding:

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.model.codec import decode
-from ascend_sim.ops import Call, describe_code, values
-from ascend_sim.ops.boxes import Index
-from ascend_sim.phrases import count_of
-from ascend_sim.settling import masks
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import masks
+from ascend_sim.checking.compare import compare_output
+from ascend_sim.fitting.observations import Observation
+from ascend_sim.numbers.boxes import Index
+from ascend_sim.numbers.describe import describe_code, values
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.operator import MMAD
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.fitting.observations import Observation
 
 _SHOWN_ELEMENTS = 4
 _SHOWN_RESULTS = 6
@@ -85,7 +87,7 @@ def _heading(observation: Observation, output: str, index: Index) -> Iterator[st
     call = observation.call
     settled = "" if masks(call, observation.backend)[output].open[index] else ", a settled element"
     yield f"{observation.probe.name}: {output}{list(index)}{settled}"
-    inputs = _terms(call, index) if call.op.name == "mmad" else call.op.describe_inputs(call, output, index)
+    inputs = _terms(call, index) if call.op is MMAD else call.op.describe_inputs(call, output, index)
     yield from (f"    {line}" for line in inputs)
     yield f"    the device gave {describe_code(int(observation.got[output][index]), call.outputs[output].format)}"
 

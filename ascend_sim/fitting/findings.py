@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from ascend_sim.chips import Chip
-from ascend_sim.phrases import columns, count_of, first_of
-from ascend_sim.questions import AccumulatorDesign
+from ascend_sim.base.phrases import columns, count_of, first_of
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.designs import AccumulatorDesign
 
 Status: TypeAlias = Literal["decided", "ambiguous", "missing", "no fit", "not on this chip"]
 

@@ -5,21 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ascend_sim.chips import Chip
-from ascend_sim.ops import backend_named
-from ascend_sim.ops.arguments import as_path
-from ascend_sim.profile_file import require_profile_path, save_chip
-from ascend_sim.profiles import base_of
-from ascend_sim.progress import Meter, Progress
-from ascend_sim.questions import ACCUMULATOR_QUESTIONS, QUESTION_NAMES, AccumulatorDesign
+from ascend_sim.base.progress import Meter, Progress
+from ascend_sim.calls.arguments import as_path
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.chips.profile_file import require_profile_path, save_chip
+from ascend_sim.chips.profiles import base_of
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTION_NAMES
+from ascend_sim.fitting.accumulators import fit_accumulator
+from ascend_sim.fitting.divider import fit_divider
+from ascend_sim.fitting.findings import Finding, Fit, remarks
+from ascend_sim.fitting.observations import Observation, observe
+from ascend_sim.fitting.probe_set import probes_for
+from ascend_sim.fitting.readings import fit_reading
+from ascend_sim.native.backends import backend_named
+from ascend_sim.stimulus.probes import Probe
 from ascend_sim.vectors.reader import VectorSet, open_set
-from ascend_sim.verify.fitting.accumulators import fit_accumulator
-from ascend_sim.verify.fitting.divider import fit_divider
-from ascend_sim.verify.fitting.findings import Finding, Fit, remarks
-from ascend_sim.verify.fitting.observations import Observation, observe
-from ascend_sim.verify.fitting.probe_set import probes_for
-from ascend_sim.verify.fitting.probes import Probe
-from ascend_sim.verify.fitting.readings import fit_reading
 
 
 def fit(
@@ -38,7 +39,7 @@ def fit(
     destination = None if out is None else require_profile_path(as_path(out, "out"))
     opened = open_set(folder)
     # The set's profile may have been measured on another device. Only these dumps count.
-    chip = replace(opened.chip, measured=frozenset())
+    chip = opened.chip.reopened()
     probes = probes_for(chip)
     observations, warnings = observe(opened, probes, as_path(got, "got"), chip, backend_named(backend))
     findings = _findings(probes, observations, chip, progress)

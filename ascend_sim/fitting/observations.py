@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of
-from ascend_sim.errors import InvalidFile
-from ascend_sim.ops import Call, bind
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.errors import InvalidFile
+from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.checking.dump_folder import DumpFolder, list_dumps
+from ascend_sim.checking.dumps import dump_files
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array, codes_of
+from ascend_sim.stimulus.probes import Probe
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Logical
 from ascend_sim.vectors.reader import Case, VectorSet
-from ascend_sim.verify.dump_folder import DumpFolder, list_dumps
-from ascend_sim.verify.dumps import dump_files
-from ascend_sim.verify.fitting.probes import Probe
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _read_dump(folder: DumpFolder, case: Case, output: str, tensor: Logical) -> 
 
 def _checked_call(case: Case, stored: Call[Any], probe: Probe, chip: Chip) -> Call[Any]:
     """The search relies on what each probe can and cannot see, so the device must have run exactly these inputs."""
-    expected = bind(probe.op, probe.inputs, probe.attrs, chip)
+    expected = probe.op.bind(probe.inputs, probe.attrs, chip)
     if _contents(stored) != _contents(expected):
         raise InvalidFile(
             f"{case.folder / case.name}: not this release's probe of that name: it was altered, or another release "

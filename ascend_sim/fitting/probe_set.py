@@ -4,18 +4,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ascend_sim.base.progress import Progress
 from ascend_sim.case_writing import Settings
-from ascend_sim.chips import Chip
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.generate import write_set
-from ascend_sim.profiles import ChipLike, load_chip
-from ascend_sim.progress import Progress
+from ascend_sim.operators import OPERATORS
 from ascend_sim.stimulus.given import given_recipe
+from ascend_sim.stimulus.probes import Probe
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.writer import other_formats
-from ascend_sim.verify.fitting.accumulator_probes import accumulator_probes
-from ascend_sim.verify.fitting.divider_probes import divider_probes
-from ascend_sim.verify.fitting.probes import Probe
-from ascend_sim.verify.fitting.reading_probes import reading_probes
 
 
 def probe(
@@ -35,4 +33,4 @@ def probe(
 
 def probes_for(chip: Chip) -> list[Probe]:
     """They depend on the chip's features, never on its readings."""
-    return [*reading_probes(chip), *divider_probes(chip), *accumulator_probes(chip)]
+    return [each for kit in OPERATORS.values() for each in kit.probes(chip)]

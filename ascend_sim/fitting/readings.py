@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.questions import QUESTIONS
-from ascend_sim.verify.fitting.evidence import Trial, refutation
-from ascend_sim.verify.fitting.findings import Finding
-from ascend_sim.verify.fitting.observations import Observation
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.questions import QUESTIONS
+from ascend_sim.fitting.evidence import Trial, refutation
+from ascend_sim.fitting.findings import Finding
+from ascend_sim.fitting.observations import Observation
 
 
 class Elimination(NamedTuple):

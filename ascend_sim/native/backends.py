@@ -1,19 +1,16 @@
 """Choosing between the NumPy model and the C kernels."""
 
 import functools
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
-from ascend_sim import model, native
-from ascend_sim.errors import not_one_of
+from ascend_sim.base.errors import not_one_of
+from ascend_sim.native._c_ref import lib
 
 MODEL = "numpy"
 
 
 def backends() -> list[str]:
     """The backends that this host can run, slowest first. All give the same bits."""
-    return [MODEL, *(f"c-{kernel}" for kernel in native.kernels())]
+    return list(_kernels())
 
 
 def backend_named(name: str | None) -> str:
@@ -26,19 +23,12 @@ def backend_named(name: str | None) -> str:
     return name
 
 
-@dataclass(frozen=True)
-class Backend:
-    """Has the functions that ascend_sim.plans describes."""
+def kernel_of(backend: str | None) -> int | None:
+    """The C's number for a backend's kernel, and None for the NumPy model."""
+    return _kernels()[backend_named(backend)]
 
-    name: str
 
-    @property
-    def is_model(self) -> bool:
-        return self.name == MODEL
-
-    def __getattr__(self, function: str) -> Callable[..., Any]:
-        if function.startswith("_"):
-            raise AttributeError(function)
-        if self.is_model:
-            return getattr(model, function)
-        return functools.partial(getattr(native, function), kernel=self.name.removeprefix("c-"))
+@functools.cache
+def _kernels() -> dict[str, int | None]:
+    built = {"c-portable": lib.ASIM_KERNEL_PORTABLE, "c-avx2": lib.ASIM_KERNEL_AVX2, "c-avx512": lib.ASIM_KERNEL_AVX512}
+    return {MODEL: None} | {name: kernel for name, kernel in built.items() if lib.asim_has_kernel(kernel)}

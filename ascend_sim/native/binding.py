@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, code_dtype
-from ascend_sim.errors import InvalidArgument, UndefinedResult
-from ascend_sim.formats import Format
+from ascend_sim.base.errors import InvalidArgument, UndefinedResult
+from ascend_sim.chips.chip import Chip
 from ascend_sim.native._c_ref import ffi, lib
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype
+from ascend_sim.numbers.formats import Format
 
 _UNDEFINED = (lib.ASIM_UNDEFINED_NAN, lib.ASIM_UNDEFINED_RANGE, lib.ASIM_UNDEFINED_OVERFLOW)
 

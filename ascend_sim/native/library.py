@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ascend_sim.errors import InvalidFile
+from ascend_sim.base.errors import InvalidFile
 
 # No quoting survives `$(ascend-sim dpi --flags)`, and then Verilator's makefile and the linker's -Wl and rpath lists.
 _SPECIAL_CHARACTER = re.compile(r"""[\s*?\[\]$#,:;&|<>()'"`\\]""")
@@ -62,7 +62,7 @@ class CLibrary:
 
 def dpi() -> CLibrary:
     """The files and flags for SystemVerilog benches and for C and C++ programs."""
-    package = Path(__file__).absolute().parent
+    package = Path(__file__).absolute().parents[1]
     # A wheel holds c_ref inside the package, and a checkout beside it.
     root = package / "c_ref" if (package / "c_ref").is_dir() else package.parent / "c_ref"
     found = CLibrary(root, package / "native" / "libascend_sim.so")

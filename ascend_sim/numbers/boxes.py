@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from ascend_sim.dtypes import Array, Shape
+from ascend_sim.numbers.dtypes import Array, Shape
 
 Box: TypeAlias = tuple[slice, ...]  # one slice per axis, each with a start and a stop, and no step
 Index: TypeAlias = tuple[int, ...]

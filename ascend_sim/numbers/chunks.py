@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ascend_sim.dtypes import Array
+from ascend_sim.numbers.dtypes import Array
 
 # Even, so that a chunk of int4 ends on a whole byte.
 CHUNK_ELEMENTS = 1 << 20

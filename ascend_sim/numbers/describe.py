@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype, codes_of, format_of
-from ascend_sim.formats import FLOAT32, FLOAT64, HIFLOAT8, UINT64, Format
-from ascend_sim.model.rounding import hifloat8_fraction_bits
-from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED
-from ascend_sim.model.values import decode, decode_integers
-from ascend_sim.ops.boxes import Index, crop
-from ascend_sim.phrases import count_of
+from ascend_sim.base.phrases import count_of
+from ascend_sim.numbers.boxes import Index, crop
+from ascend_sim.numbers.dtypes import Array, as_tensor, code_dtype, codes_of, format_of
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, UINT64, Format
+from ascend_sim.numbers.rounding import hifloat8_fraction_bits
+from ascend_sim.numbers.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED
+from ascend_sim.numbers.values import decode, decode_integers, default_nan
 
 # HiFloat8's dot field by the number of exponent bits that follow it.
 _DOT_WIDTHS = (4, 3, 2, 2, 2)
@@ -41,7 +41,7 @@ def value_text(code: int, fmt: Format) -> str:
     if not fmt.is_float:
         return str(decode_integers(codes, fmt)[0])
     value = float(decode(codes, fmt)[0])
-    return repr(value if fmt == FLOAT64 else float(f"{value:.9g}"))
+    return repr(value if fmt.bits == 64 else float(f"{value:.9g}"))
 
 
 def describe_element(name: str, tensor: Array, index: Index) -> str:
@@ -83,9 +83,13 @@ def code_fields(code: int, fmt: Format) -> list[BitField]:
     """From the top bit down."""
     if not fmt.is_float:
         return [BitField("value", fmt.bits - 1, 0, code, value_text(code, fmt))]
+    if fmt.kind == "power":
+        return [
+            BitField("exponent", fmt.bits - 1, 0, code, "NaN" if code == default_nan(fmt) else f"2^{code - fmt.bias}")
+        ]
     sign = ("sign", 1, "negative" if code >> fmt.bits - 1 else "positive")
     fields, top = [], fmt.bits
-    for name, width, meaning in [sign, *(_hifloat8_layout(code) if fmt == HIFLOAT8 else _ieee_layout(code, fmt))]:
+    for name, width, meaning in [sign, *(_hifloat8_layout(code) if fmt.kind == "tapered" else _ieee_layout(code, fmt))]:
         if width:
             top -= width
             fields.append(BitField(name, top + width - 1, top, code >> top & (1 << width) - 1, meaning))
@@ -119,3 +123,9 @@ def _hifloat8_layout(code: int) -> list[tuple[str, int, str]]:
         ("exponent", exponent_bits, f"2^{exponent}"),
         ("mantissa", fraction_bits, significand),
     ]
+
+
+def values(x: Array) -> Array:
+    """The numbers that an array's codes stand for, as float64. Only 64-bit integers past 2^53 are rounded."""
+    tensor = as_tensor(x, "x")
+    return decode(codes_of(tensor), format_of(tensor))

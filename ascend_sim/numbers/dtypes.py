@@ -6,22 +6,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, Format, format_named
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.formats import FORMATS, Format, format_named
 
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 
-# With a second field NumPy refuses astype(float) and arithmetic, which would take codes for numbers.
-_HIFLOAT8_DTYPE = np.dtype([("hifloat8", np.uint8), ("opaque", np.uint8, (0,))])
 _BY_DTYPE_NAME = {fmt.name: fmt for fmt in FORMATS}
 
 
 @functools.cache
 def numpy_dtype(fmt: Format) -> np.dtype[Any]:
-    if fmt == HIFLOAT8:
-        return _HIFLOAT8_DTYPE
-    if fmt in (BFLOAT16, E5M2, E4M3, INT4):
+    if fmt.dtype_from == "ascend_sim":
+        # With a second field NumPy refuses astype(float) and arithmetic, which would take codes for numbers.
+        return np.dtype([(fmt.name, np.uint8), ("opaque", np.uint8, (0,))])
+    if fmt.dtype_from == "ml_dtypes":
         import ml_dtypes  # Takes most of a second in some versions, so only on demand.
 
         return np.dtype(getattr(ml_dtypes, fmt.name))
@@ -49,7 +48,8 @@ def to_format(key: object, argument: str = "dtype") -> Format:
 @functools.lru_cache(maxsize=256)
 def _labelled_by(label: np.dtype[Any]) -> Format | None:
     """Cached, since NumPy works a dtype's name out anew each time."""
-    return HIFLOAT8 if label == _HIFLOAT8_DTYPE else _BY_DTYPE_NAME.get(label.name)
+    fmt = _BY_DTYPE_NAME.get(label.names[0] if label.names else label.name)
+    return None if fmt and label.names and label != numpy_dtype(fmt) else fmt
 
 
 def dtype(name_or_ge_number: object) -> np.dtype[Any]:
@@ -76,8 +76,8 @@ def codes_of(tensor: Array) -> Array:
     codes = tensor.view(code_dtype(fmt))
     if not tensor.dtype.isnative:
         return codes.byteswap()
-    # An int4 lives in the low nibble of its byte, and the other nibble may hold anything.
-    return np.asarray(codes & np.uint8(0xF)) if fmt == INT4 else codes
+    # A 4-bit code lives in the low nibble of its byte, and the other nibble may hold anything.
+    return np.asarray(codes & np.uint8(0xF)) if fmt.is_packed else codes
 
 
 def from_codes(codes: Array, fmt: Format) -> Array:

@@ -4,40 +4,53 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal
 
-from ascend_sim.errors import not_one_of
+from ascend_sim.base.errors import not_one_of
 
 
 @dataclass(frozen=True, repr=False)
 class Format:
-    """A number format. The field widths describe the "ieee" and "finite" kinds only.
+    """A number format. Code asks for these properties, never for a format's name. The kinds of float are:
 
-    "finite" is IEEE-shaped but spends the top exponent on numbers: no infinity, one NaN per sign.
-    "tapered" is HiFloat8, whose field widths depend on the exponent.
+    ieee     Sign, exponent and fraction, with infinities and NaN at the top exponent.
+    finite   The same, but the top exponent holds numbers: no infinity, and one NaN for each sign.
+    bare     The same, but every code is a number.
+    power    An exponent alone, with no sign and no zero. The last code is NaN.
+    tapered  HiFloat8, whose field widths depend on the exponent. It has one zero and one NaN.
     """
 
     name: str
-    kind: Literal["ieee", "finite", "tapered", "signed", "unsigned"]
+    kind: Literal["ieee", "finite", "bare", "power", "tapered", "signed", "unsigned"]
     bits: int
     ge_number: int
     aliases: tuple[str, ...] = ()
     exponent_bits: int = 0
     fraction_bits: int = 0
+    dtype_from: Literal["numpy", "ml_dtypes", "ascend_sim"] = "numpy"  # whose dtype labels it in an array
+    odd_bias: int | None = None  # where it is not IEEE 754's
+    hybrid_bits: int = 14  # of the threshold, when hybrid rounding starts from this format
 
     def __repr__(self) -> str:
         return self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # Every cache is keyed by formats, and hashing all fields is slow.
 
     @property
     def is_float(self) -> bool:
         return self.kind not in ("signed", "unsigned")
 
     @property
+    def is_packed(self) -> bool:
+        """Whether a .bin file holds two codes in a byte. In memory each has a byte of its own."""
+        return self.bits == 4
+
+    @property
     def itemsize(self) -> int:
-        """Bytes per element in memory. int4 takes a whole byte there, and half of one in a .bin file."""
         return (self.bits + 7) // 8
 
     @property
     def bias(self) -> int:
-        return (1 << self.exponent_bits - 1) - 1
+        return (1 << self.exponent_bits - 1) - 1 if self.odd_bias is None else self.odd_bias
 
     @property
     def integer_range(self) -> tuple[int, int]:
@@ -51,12 +64,12 @@ class Format:
 
 FLOAT64 = Format("float64", "ieee", 64, 11, ("fp64", "f64", "double"), 11, 52)
 FLOAT32 = Format("float32", "ieee", 32, 0, ("fp32", "f32", "float"), 8, 23)
-FLOAT16 = Format("float16", "ieee", 16, 1, ("fp16", "f16", "half"), 5, 10)
-BFLOAT16 = Format("bfloat16", "ieee", 16, 27, ("bf16", "bfp16"), 8, 7)
-E5M2 = Format("float8_e5m2", "ieee", 8, 35, ("fp8_e5m2", "f8_e5m2", "e5m2"), 5, 2)
-E4M3 = Format("float8_e4m3fn", "finite", 8, 36, ("fp8_e4m3fn", "f8_e4m3fn", "e4m3fn", "e4m3"), 4, 3)
-HIFLOAT8 = Format("hifloat8", "tapered", 8, 34, ("hif8", "hifp8"))
-INT4 = Format("int4", "signed", 4, 29, ("s4",))
+FLOAT16 = Format("float16", "ieee", 16, 1, ("fp16", "f16", "half"), 5, 10, hybrid_bits=2)
+BFLOAT16 = Format("bfloat16", "ieee", 16, 27, ("bf16", "bfp16"), 8, 7, "ml_dtypes")
+E5M2 = Format("float8_e5m2", "ieee", 8, 35, ("fp8_e5m2", "f8_e5m2", "e5m2"), 5, 2, "ml_dtypes")
+E4M3 = Format("float8_e4m3fn", "finite", 8, 36, ("fp8_e4m3fn", "f8_e4m3fn", "e4m3fn", "e4m3"), 4, 3, "ml_dtypes")
+HIFLOAT8 = Format("hifloat8", "tapered", 8, 34, ("hif8", "hifp8"), dtype_from="ascend_sim")
+INT4 = Format("int4", "signed", 4, 29, ("s4",), dtype_from="ml_dtypes")
 INT8 = Format("int8", "signed", 8, 2, ("s8",))
 INT16 = Format("int16", "signed", 16, 6, ("s16",))
 INT32 = Format("int32", "signed", 32, 3, ("s32",))

@@ -11,8 +11,8 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT64, Format
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT64, Format
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,7 +45,7 @@ _HIFLOAT8_SPACINGS = np.array([math.ldexp(1, e - hifloat8_fraction_bits(e)) for 
 
 
 def smallest_normal(fmt: Format) -> float:
-    return math.ldexp(1, _HIFLOAT8_MIN_NORMAL_EXPONENT if fmt.kind == "tapered" else 1 - fmt.bias)
+    return math.ldexp(1, _HIFLOAT8_MIN_NORMAL_EXPONENT if fmt.kind == "tapered" else (fmt.kind != "power") - fmt.bias)
 
 
 def largest_finite(fmt: Format) -> float:
@@ -54,7 +54,7 @@ def largest_finite(fmt: Format) -> float:
     last_place = math.ldexp(1, -fmt.fraction_bits)
     if fmt.kind == "finite":
         return math.ldexp(2 - 2 * last_place, fmt.bias + 1)
-    return math.ldexp(2 - last_place, fmt.bias)
+    return math.ldexp(2 - last_place, 2**fmt.exponent_bits - 1 - fmt.bias if fmt.kind == "bare" else fmt.bias)
 
 
 def patch(values: Array, mask: Array, replacement: Array | float) -> Array:
@@ -95,7 +95,7 @@ def nearest(values: Array, fmt: Format) -> Array:
     A float64 sum or quotient of two values of `fmt` may be given: 53 bits are more than twice 24 plus 2,
     so its own rounding cannot change this one.
     """
-    if fmt == FLOAT64:
+    if fmt.bits == 64:
         return values
     rounded = to_multiple(values, spacing(values, fmt), "rint")
     return patch(rounded, np.abs(rounded) > largest_finite(fmt), rounded * np.inf)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 
 
 class Field(NamedTuple):
@@ -26,3 +27,8 @@ OFFSET = Field(37, 9)
 SIGNED = Field(46, 1)
 
 OFFSET_RANGE = (-256, 255)
+
+
+def holds_scale_words(fmt: Format) -> bool:
+    """No other use is made of an unsigned 64-bit integer."""
+    return (fmt.kind, fmt.bits) == ("unsigned", 64)

@@ -3,12 +3,12 @@
 import sys
 from typing import Any
 
-from ascend_sim.dtypes import Array, code_dtype, from_codes
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import FORMATS, HIFLOAT8, INT4
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.numbers.dtypes import Array, code_dtype, from_codes
+from ascend_sim.numbers.formats import FORMATS
 
 # torch has no hifloat8, and its int4 is a placeholder with no defined bits.
-_FORMAT_OF_DTYPE = {f"torch.{fmt.name}": fmt for fmt in FORMATS if fmt not in (HIFLOAT8, INT4)}
+_FORMAT_OF_DTYPE = {f"torch.{fmt.name}": fmt for fmt in FORMATS if fmt.dtype_from != "ascend_sim" and not fmt.is_packed}
 
 
 def is_torch_tensor(value: object) -> bool:

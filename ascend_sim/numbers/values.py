@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.formats import FLOAT64, HIFLOAT8, Format
-from ascend_sim.model.rounding import (
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.rounding import (
     HIFLOAT8_EXPONENTS,
     hifloat8_fraction_bits,
     largest_finite,
@@ -15,6 +15,7 @@ from ascend_sim.model.rounding import (
     modulo,
     patch,
     quietly,
+    smallest_normal,
     spacing,
 )
 
@@ -29,8 +30,8 @@ def sign_bit(fmt: Format) -> int:
 
 
 def default_nan(fmt: Format) -> int:
-    """HiFloat8's only NaN; otherwise the positive code with every other bit set."""
-    return _HIFLOAT8_NAN if fmt == HIFLOAT8 else sign_bit(fmt) - 1
+    """A format's only NaN, or the positive code with every other bit set. One that has no NaN writes 0."""
+    return {"tapered": _HIFLOAT8_NAN, "power": 2**fmt.bits - 1, "bare": 0}.get(fmt.kind, sign_bit(fmt) - 1)
 
 
 @quietly
@@ -42,7 +43,7 @@ def decode(codes: Array, fmt: Format) -> Array:
         values = _value_table(fmt).take(flat)
     elif not fmt.is_float:
         values = decode_integers(flat, fmt).astype(np.float64)
-    elif fmt == FLOAT64:
+    elif fmt.bits == 64:
         values = flat.astype(np.uint64).view(np.float64)
         values = patch(values, np.isnan(values), np.nan)
     else:
@@ -75,11 +76,14 @@ def integer_codes(integers: Array, fmt: Format) -> Array:
 
 def float_codes(values: Array, fmt: Format) -> Array:
     """The code of each value, which must be one that `fmt` holds. NaN gives the default code."""
-    if fmt == FLOAT64:
+    if fmt.bits == 64:
         codes = values.view(np.uint64).copy()
+    elif fmt.kind == "power":
+        magnitudes = np.fmin(np.abs(values), _infinity_slot(fmt)).clip(smallest_normal(fmt))
+        codes = (np.frexp(magnitudes)[1] + (fmt.bias - 1)).astype(code_dtype(fmt))
     else:
-        magnitudes = np.fmin(np.abs(values), _infinity_slot(fmt))
-        if fmt == HIFLOAT8:
+        magnitudes = np.fmin(np.abs(values), largest_finite(fmt) if fmt.kind == "bare" else _infinity_slot(fmt))
+        if fmt.kind == "tapered":
             codes = _hifloat8_codes().take(_hifloat8_rank(magnitudes))
         else:
             codes = _rank(magnitudes, 1 - fmt.bias, fmt.fraction_bits).astype(code_dtype(fmt))
@@ -113,8 +117,10 @@ def _value_table(fmt: Format) -> Array:
     codes = np.arange(2 ** (8 * fmt.itemsize))
     if not fmt.is_float:
         return wrap(codes, fmt).astype(np.float64)
-    if fmt != HIFLOAT8:
-        return _ieee_values(codes, fmt)
+    if fmt.kind == "power":
+        return np.where(codes == default_nan(fmt), np.nan, np.ldexp(1.0, codes - fmt.bias))
+    if fmt.kind != "tapered":
+        return _ieee_values(codes % 2**fmt.bits, fmt)
     positive = _hifloat8_magnitudes()
     positive[_HIFLOAT8_INFINITY] = np.inf
     table = np.concatenate([positive, -positive])

@@ -1,65 +1,77 @@
-"""The operators: their public functions, and the declarations through which everything else knows them."""
+"""The operators, each family in its own folder. Everything above this package finds them in OPERATORS."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ascend_sim.dtypes import Array, as_tensor, codes_of, format_of
-from ascend_sim.errors import not_one_of
-from ascend_sim.model.codec import decode
-from ascend_sim.ops.backend import backend_named, backends
-from ascend_sim.ops.binding import bind_operator
-from ascend_sim.ops.block_quant import DYNAMIC_BLOCK_QUANT, dynamic_block_quant
-from ascend_sim.ops.casting import CAST, cast
-from ascend_sim.ops.conv import QUANT_CONV3D, quant_conv3d
-from ascend_sim.ops.cube import MMAD, mmad
-from ascend_sim.ops.dequant import FIXPIPE, fixpipe
-from ascend_sim.ops.describe import describe_code
-from ascend_sim.ops.ngraph import NGRAPH_DEQUANTIZE, NGRAPH_QUANTIZE
-from ascend_sim.ops.operator import REQUIRED, Call, Operator, Piece, TensorType
-from ascend_sim.ops.packing import TRANS_QUANT_PARAM_V2, trans_quant_param_v2
-from ascend_sim.ops.shlo import SHLO_DEQUANTIZE, SHLO_QUANTIZE
-from ascend_sim.profiles import ChipLike
+import numpy as np
 
-__all__ = [
-    "OPERATORS",
-    "REQUIRED",
-    "Call",
-    "Operator",
-    "Piece",
-    "TensorType",
-    "backend_named",
-    "backends",
-    "bind",
-    "cast",
-    "describe_code",
-    "dynamic_block_quant",
-    "fixpipe",
-    "mmad",
-    "operator_named",
-    "quant_conv3d",
-    "trans_quant_param_v2",
-    "values",
-]
-
-_DECLARED: tuple[Operator[Any], ...] = (
-    *(CAST, TRANS_QUANT_PARAM_V2, MMAD, FIXPIPE, DYNAMIC_BLOCK_QUANT, QUANT_CONV3D),
-    *(SHLO_QUANTIZE, SHLO_DEQUANTIZE, NGRAPH_QUANTIZE, NGRAPH_DEQUANTIZE),
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.operator import Operator
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike, base_of
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.operators import (
+    cast,
+    dynamic_block_quant,
+    fixpipe,
+    mmad,
+    ngraph,
+    quant_conv3d,
+    shlo,
+    trans_quant_param_v2,
 )
-OPERATORS = {op.name: op for op in _DECLARED}
+from ascend_sim.operators.kit import Kit
+from ascend_sim.stimulus.recipe import Recipe
+
+# An operator's probes may depend on the answers to those of an earlier one.
+_KITS = (
+    cast.KIT,
+    trans_quant_param_v2.KIT,
+    fixpipe.KIT,
+    mmad.KIT,
+    dynamic_block_quant.KIT,
+    quant_conv3d.KIT,
+    *shlo.KITS,
+    *ngraph.KITS,
+)
+OPERATORS = {kit.op.name: kit for kit in _KITS}
 
 
-def operator_named(name: str) -> Operator[Any]:
+def kit_named(name: str) -> Kit:
     if not isinstance(name, str) or name.strip().lower() not in OPERATORS:
         raise not_one_of("the operator", name, OPERATORS)
     return OPERATORS[name.strip().lower()]
 
 
+def operator_named(name: str) -> Operator[Any]:
+    return kit_named(name).op
+
+
 def bind(op: str, inputs: Mapping[str, Any], attrs: Mapping[str, Any], chip: ChipLike = "ascend950") -> Call[Any]:
-    """Validate a call by its dtypes, shapes and attributes. No element is read."""
-    return bind_operator(operator_named(op), inputs, attrs, chip)
+    return operator_named(op).bind(inputs, attrs, chip)
 
 
-def values(x: Array) -> Array:
-    """The numbers that an array's codes stand for, as float64. Only 64-bit integers past 2^53 are rounded."""
-    tensor = as_tensor(x, "x")
-    return decode(codes_of(tensor), format_of(tensor))
+def directed_cases(ops: Iterable[str], chip: Chip) -> list[Recipe]:
+    """Settled cases come first. The inputs follow the chip's features alone, so a dump outlives a change of profile."""
+    wanted = list(ops)
+    families = dict.fromkeys(OPERATORS[name].cases for name in wanted)
+    recipes = [recipe for cases in families for recipe in cases(base_of(chip)) if recipe.op in wanted]
+    return sorted(recipes, key=lambda recipe: not recipe.settled)
+
+
+def settled(
+    op_name: str, /, *inputs: Array | None, chip: ChipLike = "ascend950", backend: str | None = None, **attrs: Any
+) -> dict[str, Array]:
+    """For each output of this call, a bool array that is True where no open question can change the element."""
+    op = operator_named(op_name)
+    if len(inputs) > len(op.input_names):
+        raise InvalidArgument(f"{op.name} got {len(inputs)} inputs; allowed: {', '.join(op.input_names)}")
+    tensors = dict(zip(op.input_names, inputs, strict=False))
+    for name in op.input_names[len(inputs) :]:
+        tensors[name] = attrs.pop(name, None)
+    call = bind(op.name, tensors, attrs, chip)
+    if "on_undefined" in op.attribute_help:
+        call.run(backend)  # An undefined result is refused here as it is by the operator.
+    return {name: np.asarray(~mask.open) for name, mask in masks(call, backend).items()}

@@ -5,10 +5,10 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidFile, reading, suggestion
-from ascend_sim.limits import MAX_SPEC_BYTES
-from ascend_sim.ops.arguments import as_path
+from ascend_sim.base.errors import InvalidFile, reading, suggestion
+from ascend_sim.base.limits import MAX_SPEC_BYTES
+from ascend_sim.calls.arguments import as_path
+from ascend_sim.chips.chip import Chip
 from ascend_sim.specs.spec import Spec
 from ascend_sim.specs.suite import load_suite, suites
 from ascend_sim.specs.toml_spec import read_toml_spec

@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_CASE_NAME, MAX_CASES, MAX_RANK
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_CASE_NAME, MAX_CASES, MAX_RANK
+from ascend_sim.base.names import check_case_name
+from ascend_sim.base.phrases import brief
+from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.stimulus.recipe import Recipe
-from ascend_sim.vectors.names import check_case_name
 
 # Past this NumPy cannot describe a tensor at all. The operators' own limit is lower.
 _DESCRIBABLE_ELEMENTS = 1 << 56

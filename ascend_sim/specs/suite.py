@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ascend_sim.chips import CHIPS, Chip
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.phrases import count_of
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.phrases import count_of
+from ascend_sim.chips.chip import CHIPS, Chip
 from ascend_sim.specs.spec import Spec
 from ascend_sim.specs.toml_spec import directed_recipes, expand_toml_spec
 from ascend_sim.stimulus.request import CaseRequest

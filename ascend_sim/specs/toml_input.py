@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import Format
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.phrases import brief
+from ascend_sim.base.toml_text import only_keys
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.numbers.formats import Format
 from ascend_sim.specs.spec import checked_shape
 from ascend_sim.stimulus.distributions import Bits, Integers, LogUniform, Normal, Uniform
 from ascend_sim.stimulus.numbers import Literal
@@ -18,7 +19,6 @@ from ascend_sim.stimulus.patterns import AllCodes, Constant, Values
 from ascend_sim.stimulus.request import InputRequest
 from ascend_sim.stimulus.scale_words import ScaleWords
 from ascend_sim.stimulus.source import Source
-from ascend_sim.toml_text import only_keys
 
 T = TypeVar("T")
 

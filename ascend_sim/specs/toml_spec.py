@@ -8,20 +8,20 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import Format, format_named
-from ascend_sim.limits import MAX_CASE_NAME
-from ascend_sim.ops import OPERATORS, Operator, operator_named
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.limits import MAX_CASE_NAME
+from ascend_sim.base.names import check_case_name
+from ascend_sim.base.phrases import brief
+from ascend_sim.base.toml_text import only_keys, parse_toml
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.formats import Format, format_named
+from ascend_sim.operators import OPERATORS, directed_cases, kit_named, operator_named
 from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
 from ascend_sim.specs.toml_input import InputTable, read_input, typed
-from ascend_sim.stimulus.directed import directed_cases
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import check_within, located
-from ascend_sim.toml_text import only_keys, parse_toml
-from ascend_sim.vectors.names import check_case_name
 
 _DTYPE_ATTRIBUTES = ("dtype", "dst_type")
 _TOP_KEYS = ("seed", "settled", "directed", "case")
@@ -90,7 +90,8 @@ def expand_toml_spec(text: str) -> Document:
     only_keys(document, _TOP_KEYS, "a top-level key")
     seed = typed(document, "seed", int, 0)
     check_within("seed", seed, 0, (1 << 63) - 1)
-    directed = list(dict.fromkeys(operator_named(name).name for name in typed(document, "directed", list[str], [])))
+    named = typed(document, "directed", list[str], [])
+    directed = list(OPERATORS if named == ["all"] else dict.fromkeys(operator_named(name).name for name in named))
     entries = document.get("case", [])
     entries = [entries] if isinstance(entries, dict) else entries
     if not (entries or directed) or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
@@ -127,7 +128,7 @@ def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTabl
 
 def _check_case_keys(entry: Mapping[str, Any]) -> None:
     """A key in the wrong table is told where it belongs."""
-    op = OPERATORS.get(str(entry.get("op")))
+    op = OPERATORS[name].op if (name := str(entry.get("op"))) in OPERATORS else None
     for key in (key for key in entry if key not in _CASE_KEYS):
         if key in _TOP_KEYS:
             hint = "it belongs above the first [[case]]"
@@ -200,7 +201,8 @@ def _sweep(table: CaseTable, repeats: Counter[str]) -> Iterator[CaseRequest]:
             if table.name is None:
                 repeats[name.lower()] += 1
                 name += f"-{count}" if (count := repeats[name.lower()]) > 1 else ""
-            yield CaseRequest(safe_name(name), table.op, attrs, inputs, table.settled)
+            kit = kit_named(table.op)
+            yield CaseRequest(safe_name(name), kit.op, kit.stimuli, attrs, inputs, table.settled)
 
 
 def _combinations(axes: dict[str, Axis]) -> Iterator[dict[str, Any]]:

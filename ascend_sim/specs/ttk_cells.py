@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_TITLE_LINES
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_TITLE_LINES
+from ascend_sim.base.phrases import brief
 
 _SEPARATORS = ",;\t"
 _KEY_COLUMNS = {"op_name", "api_name"}

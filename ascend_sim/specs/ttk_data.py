@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.model.codec import encode
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.phrases import brief
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.stimulus.distributions import LogUniform, Uniform
 from ascend_sim.stimulus.nearest import nearest_codes
 from ascend_sim.stimulus.numbers import literal_codes, value_range

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.ops import Call, operator_named
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.phrases import brief
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.operators import operator_named
 from ascend_sim.specs.ttk_cells import Row
 from ascend_sim.specs.ttk_row import operator_of, read_case, shapes_in
 from ascend_sim.stimulus.recipe import Recipe

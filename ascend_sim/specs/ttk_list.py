@@ -3,15 +3,16 @@
 import re
 from collections import defaultdict
 
-from ascend_sim.chips import Chip
-from ascend_sim.errors import InvalidArgument, not_one_of, suggestion
-from ascend_sim.phrases import brief, count_of
-from ascend_sim.profiles import base_of
+from ascend_sim.base.errors import InvalidArgument, not_one_of, suggestion
+from ascend_sim.base.phrases import brief, count_of
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import base_of
 from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
 from ascend_sim.specs.ttk_cells import Row, read_rows
 from ascend_sim.specs.ttk_layouts import UnknownStorage, read_stored_case
-from ascend_sim.specs.ttk_row import TTK_OPERATORS, operator_of
+from ascend_sim.specs.ttk_row import operator_of
 from ascend_sim.stimulus.source import located
+from ascend_sim.vectors.ttk_replay import TTK_OPERATORS
 
 _COLUMNS = (
     *("testcase_name", "op_name", "attributes", "input_data_ranges", "is_enabled", "soc_series"),

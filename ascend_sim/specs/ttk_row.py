@@ -1,67 +1,54 @@
 """One usable row of a TTK case list as a recipe."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import INT64, UINT64, Format, format_named
-from ascend_sim.ops import Call, operator_named
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.phrases import brief
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.numbers.formats import INT64, UINT64, Format, format_named
+from ascend_sim.operators import kit_named
 from ascend_sim.specs.spec import checked_shape
 from ascend_sim.specs.ttk_cells import Row
 from ascend_sim.specs.ttk_data import constant_scale, given, ranged
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import Source, located
-
-# Each operator, and the attribute that gives its output type.
-TTK_OPERATORS = {
-    "cast": "dtype",
-    "trans_quant_param_v2": None,
-    "dynamic_block_quant": "dst_type",
-    "quant_conv3d": "dtype",
-}
+from ascend_sim.vectors.ttk_replay import TTK_OPERATORS
 
 _TTK_OWN_KEYS = ("!", "#", "@")
 _UNDECLARED_KEYS = ("enable_hf32",)
-_FILTER_LAYOUTS = {"NCDHW": "NCDHW", "NDHWC": "DHWCN"}
 
 _SIZED_SCALES = "scale words were drawn to suit the outputs, not from input_data_ranges, for"
-_UNSTATED_CAST = (
-    "round_mode or saturate is not in the row, so the cast takes its default rounding and does not saturate; "
-    "the vendor's Cast operator may do otherwise"
-)
 
 
 def operator_of(row: Row) -> str:
-    """Empty if we lack it. op_name is in snake case, but the graph's QuantConv3D means the same."""
+    """Empty if we lack it. op_name is in snake case, but the graph's name in camel case means the same."""
     letters = row.cells["op_name"].lower().replace("_", "")
     return next((name for name in TTK_OPERATORS if name.replace("_", "") == letters), "")
 
 
 def read_case(name: str, row: Row, chip: Chip) -> tuple[Recipe, list[str]]:
     """The recipe, and remarks on what the row left for us to choose."""
-    op = operator_named(operator_of(row))
+    kit = kit_named(operator_of(row))
+    op, ttk = kit.op, TTK_OPERATORS[kit.op.name]
     attrs = _attributes(row)
     values = {key: attrs.pop(key) for key in op.input_names if key in attrs}
     inputs = _inputs(row, op.name, op.input_names, values)
     remarks = [_SIZED_SCALES] if any(tensor.source is None for tensor in inputs.values()) else []
-    if op.name == "cast":
-        remarks += [] if {"round_mode", "saturate"} <= attrs.keys() else [_UNSTATED_CAST]
-        attrs.setdefault("saturate", False)
-        if "dst_type" in attrs:
-            attrs["dtype"] = attrs.pop("dst_type")
+    attrs, unstated = ttk.from_row(attrs)
     dtypes = [format_named(word, "an entry of output_dtypes") for word in row.words("output_dtypes")]
-    if dtypes and (key := TTK_OPERATORS[op.name]):
+    if dtypes and (key := ttk.dtype_attribute):
         attrs[key] = dtypes[0].name
-    request = CaseRequest(name, op.name, attrs, inputs)
+    request = CaseRequest(name, op, kit.stimuli, attrs, inputs)
     call = request.validate(chip)
     _check_outputs(row, call, dtypes)
-    if op.name == "quant_conv3d":
-        _check_layouts(row, call.attrs["data_format"])
-    return request.recipe(call), remarks
+    _check_layouts(row, op, ttk.layouts(call.attrs))
+    return request.recipe(call), remarks + unstated
 
 
 def _attributes(row: Row) -> dict[str, Any]:
@@ -83,7 +70,7 @@ def _inputs(row: Row, op: str, names: tuple[str, ...], values: dict[str, Any]) -
             with located(f"input {name}"):
                 fmt = format_named(_entry(dtypes, position, "input_dtypes"), "its entry of input_dtypes")
                 bounds = _entry(ranges, position, "input_data_ranges")
-                as_words = (op, name) == ("quant_conv3d", "scale")
+                as_words = name in TTK_OPERATORS[op].word_inputs
                 inputs[name] = InputRequest(fmt, shape, _source(fmt, shape, bounds, values.get(name), as_words))
     for name, value in values.items():
         if value is not None and name not in inputs:
@@ -130,17 +117,16 @@ def _check_outputs(row: Row, call: Call[Any], dtypes: list[Format]) -> None:
         if shape not in (None, output.shape):
             raise InvalidArgument(f"output_shapes has {shape} for {name}, but the inputs give {output.shape}")
     for (name, output), fmt in zip(call.outputs.items(), dtypes, strict=False):
-        packed = call.op.name == "trans_quant_param_v2" and fmt in (INT64, UINT64)  # the same bits
+        packed = (output.format, fmt) == (UINT64, INT64)  # the same bits
         if fmt != output.format and not packed:
             raise InvalidArgument(f"output_dtypes has {fmt} for {name}, but {call.op.name} gives {output.format}")
 
 
-def _check_layouts(row: Row, data_format: str) -> None:
+def _check_layouts(row: Row, op: Operator[Any], needed: Mapping[str, str]) -> None:
     """The operator knows its layouts from data_format alone, so a row that says otherwise would be misread."""
-    stated = (
-        *zip(("x", "filter"), row.words("input_formats"), (data_format, _FILTER_LAYOUTS[data_format]), strict=False),
-        *zip(("y",), row.words("output_formats"), (data_format,), strict=False),
-    )
-    for name, layout, expected in stated:
-        if layout is not None and str(layout).upper() not in ("ND", expected):
-            raise InvalidArgument(f"{name} is stored as {layout}, but data_format {data_format} needs {expected}")
+    for names, column in ((op.input_names, "input_formats"), (op.output_names, "output_formats")):
+        for name, layout in zip(names, row.words(column), strict=False) if needed else ():
+            if name in needed and layout is not None and str(layout).upper() not in ("ND", needed[name]):
+                raise InvalidArgument(
+                    f"{name} is stored as {layout}, but data_format {needed[op.input_names[0]]} needs {needed[name]}"
+                )

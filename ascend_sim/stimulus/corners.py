@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.formats import Format
-from ascend_sim.model.codec import encode
-from ascend_sim.model.rounding import largest_finite, smallest_normal, spacing
-from ascend_sim.model.values import sign_bit
-from ascend_sim.ops import bind
-from ascend_sim.settling import masks
+from ascend_sim.calls.operator import Operator
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.rounding import largest_finite, smallest_normal, spacing
+from ascend_sim.numbers.values import sign_bit
 from ascend_sim.stimulus.stream import Stream
 
 _NEAR_BINADES = 3  # how far outside the target's range the patterns stay dense
@@ -176,13 +176,13 @@ def with_tail(codes: Array, tail: Array) -> Array:
 
 
 def split_settled(
-    op: str, inputs: Mapping[str, Array], attrs: Mapping[str, Any], chip: Chip
+    op: Operator[Any], inputs: Mapping[str, Array], attrs: Mapping[str, Any], chip: Chip
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The inputs of an element-wise call's settled elements, and those of the rest.
 
-    Inputs are typed arrays. Those of y's flat shape are split; any other, such as a single scale, goes to both.
+    Inputs are typed arrays. Those of the output's shape are split; any other, such as one scale, goes to both.
     """
-    is_open = masks(bind(op, inputs, attrs, chip))["y"].open
+    is_open = next(iter(masks(op.bind(inputs, attrs, chip)).values())).open
 
     def chosen(keep: Array) -> dict[str, Array]:
         return {name: tensor[keep] if tensor.shape == keep.shape else tensor for name, tensor in inputs.items()}

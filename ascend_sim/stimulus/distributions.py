@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import Format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.gaussian import standard_normal
 from ascend_sim.stimulus.nearest import nearest_codes
 from ascend_sim.stimulus.numbers import float64_bits, low_bits, magnitudes, value_range

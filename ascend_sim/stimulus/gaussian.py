@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
+from ascend_sim.numbers.dtypes import Array
 
 _BINADES = 53  # the tail probability runs from 2^-54 (8.3 sigma) to 2^-1
 _KNOT_BITS = 7  # 128 straight pieces per binade

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ascend_sim.dtypes import Array, codes_of, format_of
+from ascend_sim.base.names import check_case_name
+from ascend_sim.calls.operator import Operator
+from ascend_sim.numbers.chunks import flat_span
+from ascend_sim.numbers.dtypes import Array, codes_of, format_of
 from ascend_sim.stimulus.recipe import Draw, InputRecipe, Recipe
-from ascend_sim.vectors.chunks import flat_span
-from ascend_sim.vectors.names import check_case_name
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Given:
 
 
 def given_recipe(
-    name: str, op: str, inputs: Mapping[str, Array], attrs: Mapping[str, Any], settled: bool = False
+    name: str, op: Operator[Any], inputs: Mapping[str, Array], attrs: Mapping[str, Any], settled: bool = False
 ) -> Recipe:
     tensors = {key: InputRecipe(format_of(t), t.shape, Given(codes_of(t))) for key, t in inputs.items()}
     return Recipe(check_case_name(name), op, dict(attrs), tensors, settled)

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, FLOAT64, Format
-from ascend_sim.model.codec import encode
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, FLOAT64, Format
 from ascend_sim.stimulus.numbers import float64_bits, low_bits, magnitudes, value_range
 
 _HIFLOAT8_FRACTION_BITS = 3  # at most

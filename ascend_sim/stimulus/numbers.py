@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import Format
-from ascend_sim.model.codec import decode, encode
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.values import decode
 
 Literal: TypeAlias = int | float | str  # a number, or a code in hex
 

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import Format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.numbers import Literal, literal_codes, low_bits
 from ascend_sim.stimulus.source import Source, check_within
 from ascend_sim.stimulus.stream import Stream

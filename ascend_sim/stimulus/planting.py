@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.formats import Format
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.source import Source
 from ascend_sim.stimulus.stream import Stream
 

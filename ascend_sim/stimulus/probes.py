@@ -8,11 +8,19 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
-from ascend_sim.formats import Format
-from ascend_sim.model.codec import encode
-from ascend_sim.ops.operator import Attrs, Tensors
+from ascend_sim.calls.call import Attrs, Tensors
+from ascend_sim.calls.operator import Operator
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.stream import Stream
+
+INFINITIES = (math.inf, -math.inf)
+
+
+# Quiet, of each sign, and with payload bits that a 16-bit type has room for.
+FLOAT32_NANS = (0x7FC00000, 0xFFC00000, 0x7FD52345, 0xFFEA4321)
+
 
 DesignFields: TypeAlias = dict[str, Any]
 
@@ -34,7 +42,7 @@ class Probe:
 
     question: str
     variant: str
-    op: str
+    op: Operator[Any]
     inputs: Tensors
     attrs: Attrs = field(default_factory=dict)
     depends_on: tuple[str, ...] = ()

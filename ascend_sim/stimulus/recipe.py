@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, placeholder
-from ascend_sim.formats import Format
-from ascend_sim.ops import Call, bind
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array, Shape, placeholder
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.stream import Stream
 
 
@@ -42,13 +43,17 @@ class InputRecipe:
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    op: str
+    operator: Operator[Any]
     attrs: dict[str, Any]
     inputs: dict[str, InputRecipe]
     settled: bool = False  # a promise, which gen checks, that every output is
     layouts: dict[str, str] = field(default_factory=dict)  # tensors to write as LAYOUT:C0 too
 
+    @property
+    def op(self) -> str:
+        return self.operator.name
+
     def validate(self, chip: Chip) -> Call[Any]:
         """The case bound to placeholders: raises what the operator would, before anything is allocated."""
         tensors = {name: placeholder(tensor.format, tensor.shape) for name, tensor in self.inputs.items()}
-        return bind(self.op, tensors, self.attrs, chip)
+        return self.operator.bind(tensors, self.attrs, chip)

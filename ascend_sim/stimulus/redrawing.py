@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, format_of, from_codes
-from ascend_sim.model.codec import encode
-from ascend_sim.settling import masks
-from ascend_sim.stimulus.defaults import Case
-from ascend_sim.stimulus.recipe import Draw, Stimulus
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, from_codes
+from ascend_sim.stimulus.recipe import Draw
 from ascend_sim.stimulus.source import Source
-from ascend_sim.stimulus.stream import Stream
 
 _ATTEMPTS = 16
 
@@ -36,30 +33,3 @@ class Redrawn(ABC):
             codes[pending] = self.base.at(index[pending], stream.fork(f"attempt {attempt}"), draw.format)
         codes[pending] = encode(1.0, draw.format)
         return codes
-
-
-class _CastInput(Redrawn):
-    def unsettled(self, draw: Draw, index: Array, elements: Array) -> Array:
-        return masks(draw.call.with_inputs({"x": elements}))["y"].open
-
-
-@dataclass(frozen=True)
-class _Accumulator(Redrawn):
-    words: Source | None
-
-    def unsettled(self, draw: Draw, index: Array, elements: Array) -> Array:
-        row = {"acc": elements[np.newaxis]}
-        if self.words is not None:
-            scale = draw.call.inputs["scale"]
-            columns, which = np.unique(index % np.uint64(scale.size), return_inverse=True)
-            words = self.words.at(columns, Stream.named(draw.seed, draw.case, "scale"), format_of(scale))
-            row["scale"] = words.astype(np.uint64)[which]
-        return masks(draw.call.with_inputs(row))["y"].open[0]
-
-
-def cast_sources(case: Case) -> dict[str, Stimulus]:
-    return {"x": _CastInput(case.source("x"))}
-
-
-def fixpipe_sources(case: Case) -> dict[str, Stimulus]:
-    return {"acc": _Accumulator(case.source("acc"), case.source("scale") if "scale" in case.call.inputs else None)}

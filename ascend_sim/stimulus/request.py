@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import Format
-from ascend_sim.ops import Call
-from ascend_sim.stimulus.defaults import Case
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.numbers.formats import Format
+from ascend_sim.stimulus.defaults import Case, Stimuli
 from ascend_sim.stimulus.distributions import Bits
 from ascend_sim.stimulus.numbers import Literal, literal_codes, special_codes
 from ascend_sim.stimulus.planting import PlantedAtRate
 from ascend_sim.stimulus.recipe import InputRecipe, Recipe
 from ascend_sim.stimulus.scale_words import ScaleWords
-from ascend_sim.stimulus.settled import settled_recipe
 from ascend_sim.stimulus.source import Source, check_within, located
 
 
@@ -38,7 +38,8 @@ class InputRequest:
 @dataclass(frozen=True)
 class CaseRequest:
     name: str
-    op: str
+    op: Operator[Any]
+    stimuli: Stimuli
     attrs: dict[str, Any]
     inputs: Mapping[str, InputRequest]
     settled: bool = False
@@ -48,13 +49,17 @@ class CaseRequest:
 
     def recipe(self, call: Call[Any]) -> Recipe:
         """The case with every default filled in. `call` comes from `validate`."""
-        case = Case(call, {name: request.source for name, request in self.inputs.items() if request.source is not None})
+        case = Case(
+            call,
+            {name: request.source for name, request in self.inputs.items() if request.source is not None},
+            self.stimuli,
+        )
         for name, source in case.chosen.items():
             with located(f"input {name}"):
                 source.check(self.inputs[name].format, math.prod(self.inputs[name].shape))
         recipe = self._with({name: _completed(case, name, request) for name, request in self.inputs.items()})
         chosen = [name for name, request in self.inputs.items() if request.source is not None or request.specials]
-        return settled_recipe(recipe, call, chosen) if self.settled else recipe
+        return self.stimuli.settled_recipe(recipe, call, chosen) if self.settled else recipe
 
     def _with(self, sources: Mapping[str, Source]) -> Recipe:
         inputs = {name: InputRecipe(tensor.format, tensor.shape, sources[name]) for name, tensor in self.inputs.items()}
@@ -66,7 +71,7 @@ def _completed(case: Case, name: str, request: InputRequest) -> Source:
     with located(f"input {name}"):
         if isinstance(request.source, ScaleWords):
             if not isinstance(default := case.default(name), ScaleWords):
-                raise InvalidArgument("scale_words is for the scale of fixpipe or quant_conv3d")
+                raise InvalidArgument("scale_words is for an input that holds scale words")
             source = request.source.filled(default)
         check_within("specials", request.specials, 0, 1)
         if not request.specials:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.conversion import find_neighbours, round_value
-from ascend_sim.model.rounding import leading_power, modulo, quietly, smallest_normal
-from ascend_sim.stimulus.directed.patterns import binades, gap_at, largest_magnitude
+from ascend_sim.datapath.convert.model import find_neighbours, round_value
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.rounding import leading_power, modulo, quietly, smallest_normal
+from ascend_sim.stimulus.corners import binades, gap_at, largest_magnitude
 
 SIGNS = ("positive", "negative")
 

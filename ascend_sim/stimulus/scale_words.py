@@ -2,9 +2,9 @@
 
 import msgspec
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import FLOAT32, Format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.stimulus.distributions import LogUniform
 from ascend_sim.stimulus.source import Source, check_order, check_within
 from ascend_sim.stimulus.stream import Stream

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.formats import Format
-from ascend_sim.model.codec import decode
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.source import Source
 from ascend_sim.stimulus.stream import Stream
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import msgspec
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import Format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.recipe import Draw
 from ascend_sim.stimulus.stream import Stream
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
+from ascend_sim.numbers.dtypes import Array
 
 # SplitMix64 (Steele, Lea and Flood, 2014), whose state at any index is one multiplication away.
 _STEP = 0x9E3779B97F4A7C15

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
-from ascend_sim.formats import FLOAT32
-from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
-from ascend_sim.verify.sweeping.marking import DIGESTS_TITLE
-from ascend_sim.verify.sweeping.scope import Scope, differences, scope_of
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.base.limits import MAX_SWEEP_FILE_BYTES
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.sweeping.marking import DIGESTS_TITLE
+from ascend_sim.sweeping.scope import Scope, differences, scope_of
 
 _HEADER = re.compile(
     rf"{DIGESTS_TITLE}\nop (\S+)\nattrs((?: \w+=\w+)*)\nfirst (0x[0-9A-Fa-f]+)\nlast (0x[0-9A-Fa-f]+)\nchunk (\d+)\n"

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.sweeping.library import Function, hosted
+from ascend_sim.sweeping.scope import Scope
+from ascend_sim.sweeping.tally import Tally, tally_of
 from ascend_sim.vectors.manifest import Sha256
-from ascend_sim.verify.sweeping.library import Function, hosted
-from ascend_sim.verify.sweeping.scope import Scope
-from ascend_sim.verify.sweeping.tally import Tally, tally_of
 
 _BLOCK = 1 << 17  # inputs and results stay in a second-level cache, and the cost of a call is small beside theirs
 _SPANS = 256
@@ -73,11 +73,11 @@ class Job:
                 if span.stop - start < len(patterns):
                     patterns = patterns[: span.stop - start]
                     call = self.scope.call(patterns, self.chip)
-                y = call.run(self.backend)["y"]
+                y = call.run(self.backend)[call.lead]
                 if host:
                     yield patterns, host.results(patterns, y), y
                 else:
-                    yield patterns, y, call.run(self.against)["y"] if self.against else None
+                    yield patterns, y, call.run(self.against)[call.lead] if self.against else None
                 patterns += np.uint32(_BLOCK)
 
 

@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 import msgspec
 
-from ascend_sim.errors import InvalidFile, reading
-from ascend_sim.limits import MAX_SWEEP_FILE_BYTES
-from ascend_sim.locking import try_lock
-from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
-from ascend_sim.verify.sweeping.marking import journal_path
-from ascend_sim.verify.sweeping.scope import differences
+from ascend_sim.base.errors import InvalidFile, reading
+from ascend_sim.base.limits import MAX_SWEEP_FILE_BYTES
+from ascend_sim.base.locking import try_lock
+from ascend_sim.sweeping.job import Job, SpanResult, spans_of
+from ascend_sim.sweeping.marking import journal_path
+from ascend_sim.sweeping.scope import differences
 
 _TITLE = b"ascend-sim unfinished sweep "
 

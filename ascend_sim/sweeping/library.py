@@ -20,9 +20,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
-from ascend_sim.formats import FLOAT32
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32
 
 _HOST = Path(__file__).with_name("library_host.py")
 _WIDEST_OUTPUT = 8  # y has room for it, so that a wrong type is reported and is no crash

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ascend_sim.errors import InvalidArgument, InvalidFile
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.ops import describe_code
-from ascend_sim.ops.arguments import as_path
-from ascend_sim.phrases import count_of
-from ascend_sim.verify.results import DIFFERENT, EQUAL
-from ascend_sim.verify.sweeping.digest_file import read_digests
-from ascend_sim.verify.sweeping.marking import journal_path
-from ascend_sim.verify.sweeping.scope import Scope, differences
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.arguments import as_path
+from ascend_sim.checking.results import DIFFERENT, EQUAL
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.sweeping.digest_file import read_digests
+from ascend_sim.sweeping.marking import journal_path
+from ascend_sim.sweeping.scope import Scope, differences
 
 _NARROWING = 4096  # two more rounds lead from a chunk of 2^24 to one input
 _SEARCHABLE_BITS = 16

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_sim.dtypes import code_dtype
-from ascend_sim.formats import FLOAT32
-from ascend_sim.ops import describe_code
-from ascend_sim.phrases import count_of
+from ascend_sim.base.phrases import count_of
+from ascend_sim.checking.compare import compare_output
+from ascend_sim.checking.reports.common import VERDICTS
+from ascend_sim.checking.results import DIFFERENT, EQUAL, UNDECIDED
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.dtypes import code_dtype
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.sweeping.digest_file import overall_digest
+from ascend_sim.sweeping.job import Job
+from ascend_sim.sweeping.tally import Difference, Tally
 from ascend_sim.vectors.tensor_file import Dump
-from ascend_sim.verify.compare import compare_output
-from ascend_sim.verify.reports.common import VERDICTS
-from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED
-from ascend_sim.verify.sweeping.digest_file import overall_digest
-from ascend_sim.verify.sweeping.job import Job
-from ascend_sim.verify.sweeping.tally import Difference, Tally
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Sweep:
         scope = self.job.scope
         call = scope.call(np.array([difference.input], np.uint32), self.job.chip)
         expected, got = (np.array([code], code_dtype(scope.output)) for code in (difference.expected, difference.got))
-        (mismatch,) = compare_output(call, "y", expected, Dump(got), "").first
+        (mismatch,) = compare_output(call, call.lead, expected, Dump(got), "").first
         yield f"{title}: input {describe_code(difference.input, FLOAT32)}"
         yield (
             f"  expected {describe_code(difference.expected, scope.output)}, "

@@ -10,22 +10,22 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ascend_sim.distributing import in_order
-from ascend_sim.errors import InvalidArgument, InvalidFile, not_one_of
-from ascend_sim.formats import FLOAT32
-from ascend_sim.ops import backend_named, backends
-from ascend_sim.ops.arguments import as_bool, as_path
-from ascend_sim.profiles import ChipLike, chip_to_table, load_chip
-from ascend_sim.progress import Progress, as_progress
-from ascend_sim.threads import threaded_map
-from ascend_sim.verify.sweeping.digest_file import require_replaceable, write_digests
-from ascend_sim.verify.sweeping.job import Job, SpanResult, spans_of
-from ascend_sim.verify.sweeping.journal import journal_for
-from ascend_sim.verify.sweeping.library import function_in
-from ascend_sim.verify.sweeping.marking import mark_unfinished
-from ascend_sim.verify.sweeping.result import Sweep
-from ascend_sim.verify.sweeping.scope import LAST_PATTERN, scope_of
-from ascend_sim.verify.sweeping.tally import Tally
+from ascend_sim.base.distributing import in_order
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, not_one_of
+from ascend_sim.base.progress import Progress, as_progress
+from ascend_sim.base.threads import threaded_map
+from ascend_sim.calls.arguments import as_bool, as_path
+from ascend_sim.chips.profiles import ChipLike, chip_to_table, load_chip
+from ascend_sim.native.backends import backend_named, backends
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.sweeping.digest_file import require_replaceable, write_digests
+from ascend_sim.sweeping.job import Job, SpanResult, spans_of
+from ascend_sim.sweeping.journal import journal_for
+from ascend_sim.sweeping.library import function_in
+from ascend_sim.sweeping.marking import mark_unfinished
+from ascend_sim.sweeping.result import Sweep
+from ascend_sim.sweeping.scope import LAST_PATTERN, scope_of
+from ascend_sim.sweeping.tally import Tally
 
 
 def sweep(

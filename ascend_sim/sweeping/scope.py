@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from ascend_sim.dtypes import Array, from_codes, placeholder
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.limits import MAX_CHUNKS
-from ascend_sim.ops import Call, bind
-from ascend_sim.profiles import ChipLike
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.limits import MAX_CHUNKS
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.numbers.dtypes import Array, from_codes, placeholder
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.operators import OPERATORS, bind
 
 LAST_PATTERN = 0xFFFF_FFFF
-SWEPT_INPUTS = {"cast": "x", "trans_quant_param_v2": "scale"}
+SWEPT_INPUTS = {name: kit.op.swept_input for name, kit in OPERATORS.items() if kit.op.swept_input}
 
 _DEFAULT_CHUNKS = 256
 
@@ -66,7 +67,7 @@ def scope_of(
     call = bind(name, {SWEPT_INPUTS[name]: placeholder(FLOAT32, (1,))}, attrs, chip)
     first = _pattern("first", first, 0)
     last = _pattern("last", last, first)
-    return Scope(name, call.attrs, call.outputs["y"].format, first, last, _chunk(chunk, last - first + 1))
+    return Scope(name, call.attrs, call.lead_type.format, first, last, _chunk(chunk, last - first + 1))
 
 
 def _pattern(argument: str, value: object, least: int) -> int:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.settling import bounds
-from ascend_sim.verify.grading import is_bounded
-from ascend_sim.verify.sweeping.scope import Scope
+from ascend_sim.calls.settling import bounds
+from ascend_sim.checking.grading import is_bounded
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.sweeping.scope import Scope
 
 
 class Difference(NamedTuple):
@@ -49,7 +49,7 @@ def tally_of(scope: Scope, chip: Chip, patterns: Array, expected: Array, got: Ar
         return Tally(len(patterns))
     wrong = expected != got
     columns = patterns[wrong], expected[wrong], got[wrong]
-    unsettled = bounds(scope.call(columns[0], chip))["y"]
+    (unsettled,) = bounds(scope.call(columns[0], chip)).values()
     allowed = np.zeros(len(columns[0]), bool)
     allowed[unsettled.elements] = unsettled.allows(columns[2][unsettled.elements], scope.output)
     doubts = unsettled.take(allowed[unsettled.elements])

@@ -7,7 +7,7 @@ imports must stay absolute.
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from ascend_sim.dtypes import Array
+from ascend_sim.numbers.dtypes import Array
 from ascend_sim.ttk.calls import goldens, taking_input_values, ttk_call
 from ascend_sim.ttk.scale_hook import with_scale_words
 
@@ -45,7 +45,9 @@ def dynamic_block_quant_golden(
     dst_type_max: float = 0.0,
     **context: Any,
 ) -> tuple[Array, Array]:
-    y, scale = goldens(ttk_call("dynamic_block_quant", locals() | context), context)
+    attrs = {"min_scale": min_scale, "round_mode": round_mode, "dst_type": dst_type, "dst_type_max": dst_type_max}
+    blocks = {"row_block_size": row_block_size, "col_block_size": col_block_size}
+    y, scale = goldens(ttk_call("dynamic_block_quant", {"x": x} | attrs | blocks | context), context)
     return y, scale
 
 
@@ -68,14 +70,20 @@ def quant_conv3d_golden(
     pad_mode: str = "SPECIFIC",
     **context: Any,
 ) -> Array:
-    return goldens(ttk_call("quant_conv3d", locals() | context), context)[0]
+    inputs = {"x": x, "filter": filter, "scale": scale, "bias": bias, "offset": offset}
+    windows = {"strides": strides, "pads": pads, "dilations": dilations, "pad_mode": pad_mode, "offset_x": offset_x}
+    attrs = {"dtype": dtype, "groups": groups, "data_format": data_format, "round_mode": round_mode}
+    return goldens(ttk_call("quant_conv3d", inputs | windows | attrs | context), context)[0]
 
 
 @taking_input_values("trans_quant_param_v2")
 def trans_quant_param_v2_golden(
     scale: Array, offset: Array | None = None, *, round_mode: int = 0, **context: Any
 ) -> Array:
-    return goldens(ttk_call("trans_quant_param_v2", locals() | context), context)[0]
+    return goldens(
+        ttk_call("trans_quant_param_v2", {"scale": scale, "offset": offset, "round_mode": round_mode} | context),
+        context,
+    )[0]
 
 
 @taking_input_values("quant_conv3d")

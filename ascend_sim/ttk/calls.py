@@ -6,15 +6,15 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, from_codes, to_format
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.evaluate import evaluate
-from ascend_sim.formats import HIFLOAT8, INT64, UINT64, Format
-from ascend_sim.ops import Call, bind, operator_named
-from ascend_sim.profiles import base_of, load_chip
-from ascend_sim.specs.ttk_row import TTK_OPERATORS
-from ascend_sim.vectors.ttk_replay import CONV_LAYOUTS, PLAIN_LAYOUTS
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.evaluate import evaluate
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import base_of, load_chip
+from ascend_sim.numbers.dtypes import Array, from_codes, to_format
+from ascend_sim.numbers.formats import INT64, UINT64, Format
+from ascend_sim.operators import bind, operator_named
+from ascend_sim.vectors.ttk_replay import PLAIN_LAYOUTS, TTK_OPERATORS
 
 PROFILE_VARIABLE = "ASCEND_SIM_TTK_CHIP"
 
@@ -43,7 +43,7 @@ def ttk_call(op_name: str, arguments: Mapping[str, Any]) -> Call[Any]:
     op = operator_named(op_name)
     attrs = {name: arguments[name] for name in op.attribute_help if arguments.get(name) is not None}
     # The vendor's rows give a dtype attribute that disagrees with output_dtypes, and its scripts follow the latter.
-    if (attribute := TTK_OPERATORS[op.name]) and (formats := _output_formats(arguments)):
+    if (attribute := TTK_OPERATORS[op.name].dtype_attribute) and (formats := _output_formats(arguments)):
         attrs[attribute] = formats[0]
     inputs = {name: arguments.get(name) for name in op.input_names}
     call = bind(op.name, inputs, attrs, _chip(arguments.get("short_soc_version")))
@@ -84,7 +84,7 @@ def _chip(soc: object) -> Chip:
 
 def _check_layouts(call: Call[Any], context: Mapping[str, Any]) -> None:
     """TTK passes tensors as they are stored. Read in another layout, they could give a golden of the right shape."""
-    needed = CONV_LAYOUTS.get(call.attrs.get("data_format", ""), {})
+    needed = TTK_OPERATORS[call.op.name].layouts(call.attrs)
     for names, column in ((call.op.input_names, "input_formats"), (call.op.output_names, "output_formats")):
         for name, layout in zip(names, _entries(context.get(column)), strict=False):
             allowed = ("ND", needed[name]) if name in needed else PLAIN_LAYOUTS
@@ -93,10 +93,10 @@ def _check_layouts(call: Call[Any], context: Mapping[str, Any]) -> None:
 
 
 def _typed(codes: Array, fmt: Format) -> Array:
-    if fmt != HIFLOAT8:
+    if fmt.dtype_from != "ascend_sim":
         return from_codes(codes, fmt)
     try:
         import en_dtypes
     except ImportError:
-        raise InvalidArgument("TTK takes hifloat8 as the type of en_dtypes: pip install en_dtypes") from None
-    return codes.view(en_dtypes.hifloat8)
+        raise InvalidArgument(f"TTK takes {fmt} as the type of en_dtypes: pip install en_dtypes") from None
+    return codes.view(getattr(en_dtypes, fmt.name))

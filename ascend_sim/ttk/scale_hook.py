@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, format_of, from_codes
-from ascend_sim.ops import Call
+from ascend_sim.calls.call import Call
+from ascend_sim.numbers.dtypes import Array, format_of, from_codes
+from ascend_sim.operators import kit_named
 from ascend_sim.specs.ttk_data import constant_scale, drawn_span, given
 from ascend_sim.stimulus.defaults import Case
 from ascend_sim.stimulus.patterns import Values
@@ -38,7 +39,7 @@ def with_scale_words(call: Call[Any], context: Mapping[str, Any], values: object
             source = given(np.asarray(values, object).tolist(), scale.size, as_words=True)
     else:
         operands = {name: _sample(call, name) for name in call.inputs if name != "scale"}
-        source = constant_scale(bounds) or Case(call, operands).default("scale")
+        source = constant_scale(bounds) or Case(call, operands, kit_named(call.op.name).stimuli).default("scale")
     draw = Draw(0, str(context.get("testcase_name", "")), "scale", format_of(scale), scale.shape, call)
     return from_codes(source.codes(draw, 0, scale.size), draw.format)
 

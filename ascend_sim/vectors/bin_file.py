@@ -1,4 +1,4 @@
-"""Raw .bin files: little-endian codes in row-major order, with no header. int4 is two to a byte, low nibble first."""
+"""Raw .bin files: little-endian codes in row-major order, with no header. 4-bit codes fill the low nibble first."""
 
 import math
 import os
@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import INT4, Format
-from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.numbers.formats import Format
 from ascend_sim.vectors.declared import require_possible_shape
 
 _MAP_FROM_BYTES = 1 << 20  # a mapping holds a file descriptor, and a set may have very many small files
@@ -28,7 +28,7 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
     require_possible_shape(shape)
     stored = map_bytes(path, 0, size)
-    if fmt == INT4:
+    if fmt.is_packed:
         codes = np.empty(count, np.uint8)
         np.bitwise_and(stored, 0xF, out=codes[0::2])
         np.right_shift(stored[: count // 2], 4, out=codes[1::2])
@@ -38,7 +38,7 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
 
 
 def create(path: Path, fmt: Format, shape: Shape) -> "np.memmap[Any, Any]":
-    """A new file as an array to fill, for any format but int4."""
+    """A new file as an array to fill, for a format that is not packed."""
     dtype = code_dtype(fmt).newbyteorder("<")
     with path.open("wb") as file:
         # A full disk must be an error here. Under the mapping it would be a signal.
@@ -52,7 +52,7 @@ def encode(codes: Array, fmt: Format) -> Iterator[bytes]:
 
 
 def encode_chunk(codes: Array, fmt: Format) -> bytes:
-    if fmt == INT4:
+    if fmt.is_packed:
         nibbles = np.pad(codes, (0, codes.size % 2))
         return (nibbles[0::2] | nibbles[1::2] << 4).tobytes()
     return codes.astype(codes.dtype.newbyteorder("<"), copy=False).tobytes()
@@ -61,7 +61,7 @@ def encode_chunk(codes: Array, fmt: Format) -> bytes:
 def require_length(found: int, needed: int, fmt: Format, shape: Shape) -> None:
     if found != needed:
         verdict = "empty" if not found else "too short" if found < needed else "too long"
-        hint = ", two elements to a byte" if fmt == INT4 and needed < math.prod(shape) else ""
+        hint = ", two elements to a byte" if fmt.is_packed and needed < math.prod(shape) else ""
         raise InvalidArgument(f"{verdict}: {found:,} bytes of data, where {fmt} {list(shape)} takes {needed:,}{hint}")
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape, codes_of, from_codes
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import INT4, INT8, INT32, INT64, UINT8, UINT32, UINT64, Format
-from ascend_sim.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_sim.numbers.dtypes import Array, Shape, codes_of, from_codes
+from ascend_sim.numbers.formats import INT8, INT32, INT64, UINT8, UINT32, UINT64, Format
 
 _INT4_CARRIERS = (INT32, UINT32)
 
@@ -39,23 +39,24 @@ def fit_shape(tensor: Array, shape: Shape | None) -> Array:
 
 def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
     """Unsigned integers may be the codes of any type of their width, and 32-bit integers may carry eight int4 each."""
-    if wanted == INT4 and stored in _INT4_CARRIERS:
-        return from_codes(_nibbles(codes), INT4)
+    if wanted.is_packed and not wanted.is_float and stored in _INT4_CARRIERS:
+        return from_codes(_nibbles(codes), wanted)
     same_bits = stored.itemsize == wanted.itemsize and (
         stored.kind == "unsigned" or (stored, wanted) == (INT64, UINT64)
     )
-    if stored != wanted and not same_bits and (stored, wanted) != (INT8, INT4):
+    widened = stored == INT8 and wanted.is_packed and wanted.kind == "signed"
+    if stored != wanted and not same_bits and not widened:
         raise InvalidArgument(
             f"the array is {stored}, where {wanted} is needed; nothing is converted, "
             f"so save it as {wanted} or as its codes in uint{wanted.itemsize * 8}"
         )
-    if wanted == INT4:
-        # A byte is an int4 if it holds a bare nibble or a sign-extended one.
+    if wanted.is_packed:
+        # A byte may hold a bare nibble or a sign-extended one.
         low, high = 0 if stored == UINT8 else -8, 7 if stored == INT8 else 15
         values = codes.view(np.int8)
         if values.min(initial=0) < low or values.max(initial=0) > high:
-            raise InvalidArgument("the array holds bytes that are no int4; it needs one value in each byte")
-        codes = codes_of(from_codes(codes, INT4))
+            raise InvalidArgument(f"the array holds bytes that are no {wanted}; it needs one value in each byte")
+        codes = codes_of(from_codes(codes, wanted))
     return from_codes(codes, wanted)
 
 

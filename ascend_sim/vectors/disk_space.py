@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ascend_sim.dtypes import format_of
-from ascend_sim.errors import InvalidFile
-from ascend_sim.ops import Call
+from ascend_sim.base.errors import InvalidFile
+from ascend_sim.calls.call import Call
+from ascend_sim.numbers.dtypes import format_of
 from ascend_sim.vectors.files import FILE_FORMATS
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ascend_sim.dtypes import Array, Shape, to_format
-from ascend_sim.errors import InvalidArgument, reading
-from ascend_sim.formats import Format
-from ascend_sim.ops import Call
-from ascend_sim.ops.arguments import as_path
-from ascend_sim.ops.operator import Tensors
+from ascend_sim.base.errors import InvalidArgument, reading
+from ascend_sim.calls.arguments import as_path
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.numbers.dtypes import Array, Shape, to_format
+from ascend_sim.numbers.formats import Format
 from ascend_sim.vectors import bin_file, hex_file, npy_file, safetensors_file, testfloat_file, ttk_replay
 from ascend_sim.vectors.containers import why_not_raw
 from ascend_sim.vectors.declared import as_shape

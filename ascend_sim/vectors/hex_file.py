@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import Format
-from ascend_sim.limits import MAX_ELEMENTS, MAX_LANES
-from ascend_sim.phrases import count_of
-from ascend_sim.vectors.chunks import CHUNK_ELEMENTS, flat_span
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.limits import MAX_ELEMENTS, MAX_LANES
+from ascend_sim.base.phrases import count_of
+from ascend_sim.numbers.chunks import CHUNK_ELEMENTS, flat_span
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.numbers.formats import Format
 from ascend_sim.vectors.hex_words import UNKNOWN, Words, blocks_of, first_lines
 
 LANE_ORDERS = ("low", "high")

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.limits import MAX_HEX_WORD
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.limits import MAX_HEX_WORD
+from ascend_sim.numbers.dtypes import Array
 
 UNKNOWN, _ADDRESS, _SPACE, _OTHER = 16, 17, 18, 19  # the kinds of character, after the sixteen digits
 

@@ -12,16 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, format_of
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import Format
-from ascend_sim.model.conv import N0
-from ascend_sim.model.cube import K0
-from ascend_sim.ops import Call
-from ascend_sim.ops.arguments import as_int
-from ascend_sim.ops.conv_geometry import inverse, reorder
-from ascend_sim.ops.operator import Role
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.calls.arguments import as_int
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.operator import Role
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import K0, N0
+from ascend_sim.numbers.dtypes import Array, Shape, format_of
+from ascend_sim.numbers.formats import Format
+from ascend_sim.operators.quant_conv3d.geometry import inverse, reorder
 from ascend_sim.vectors.declared import require_possible_shape
 
 MAX_C0 = 1024

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, from_codes, placeholder
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
-from ascend_sim.ops import Call, bind
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array, from_codes, placeholder
+from ascend_sim.operators import bind
 from ascend_sim.vectors.declared import require_possible_shape
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import LAYOUT_NAMES, Layout, Logical, may_be_fractals

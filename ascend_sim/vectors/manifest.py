@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading, require_format
-from ascend_sim.limits import MAX_CASE_NAME, MAX_FILE_PATH, MAX_MANIFEST_BYTES, MAX_RANK
-from ascend_sim.phrases import brief
-from ascend_sim.vectors.names import MANIFEST_NAME, check_case_name
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading, require_format
+from ascend_sim.base.limits import MAX_CASE_NAME, MAX_FILE_PATH, MAX_MANIFEST_BYTES, MAX_RANK
+from ascend_sim.base.names import MANIFEST_NAME, check_case_name
+from ascend_sim.base.phrases import brief
 
 SET_FORMAT = 1
 

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ascend_sim.dtypes import Array, Shape, code_dtype
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, numpy_dtype
+from ascend_sim.numbers.formats import E5M2, FORMATS, UINT8, Format
 from ascend_sim.vectors import bin_file
-from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.declared import as_declared, require_possible_shape
 
 MAX_HEADER_BYTES = 1 << 16
 MAGIC = b"\x93NUMPY"
 
 _LENGTH_BYTES = {1: 2, 2: 4, 3: 4}  # by major version
-_UNKNOWN_TO_NUMPY = (BFLOAT16, E5M2, E4M3, HIFLOAT8, INT4)
+_UNKNOWN_TO_NUMPY = [fmt for fmt in FORMATS if fmt.dtype_from != "numpy"]
 _TYPE_CODES = {
     fmt: f"{'f' if fmt.is_float else 'i' if fmt.kind == 'signed' else 'u'}{fmt.itemsize}"
     for fmt in FORMATS
@@ -27,8 +27,6 @@ _TYPE_CODES = {
 }
 # NumPy saves float8_e5m2 as "<f1", and other writers use a type's name.
 _FORMAT_OF_CODE = {code: fmt for fmt, code in _TYPE_CODES.items()} | {"f1": E5M2} | {fmt.name: fmt for fmt in FORMATS}
-# What NumPy keeps of sim.dtype("hifloat8").
-_HIFLOAT8_FIELDS = [("hifloat8", "|u1"), ("opaque", "|u1", (0,))]
 
 
 class _Header(NamedTuple):
@@ -59,7 +57,7 @@ def encode(codes: Array, fmt: Format) -> Iterator[bytes]:
     text += " " * (-(len(MAGIC) + 4 + len(text) + 1) % 64) + "\n"
     yield MAGIC + b"\x01\x00" + len(text).to_bytes(2, "little") + text.encode()
     for chunk in flat_chunks(codes):
-        yield bin_file.encode_chunk(chunk, UINT8 if fmt == INT4 else fmt)
+        yield bin_file.encode_chunk(chunk, UINT8 if fmt.is_packed else fmt)
 
 
 def _read_header(path: Path) -> _Header:
@@ -87,8 +85,9 @@ def _read_header(path: Path) -> _Header:
 
 def _stored_format(descr: object, declared: Format | None) -> tuple[Literal["<", ">"], Format]:
     """The byte order, and the format that the file gives for its elements."""
-    if descr == _HIFLOAT8_FIELDS:
-        return "<", HIFLOAT8
+    for fmt in FORMATS:
+        if fmt.dtype_from == "ascend_sim" and descr == numpy_dtype(fmt).descr:
+            return "<", fmt
     order: Literal["<", ">"] = ">" if str(descr).startswith(">") else "<"
     code = descr.lstrip("<>|=") if isinstance(descr, str) else ""
     if raw := re.fullmatch(r"V([12])", code):

@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
-from ascend_sim.formats import UINT8
-from ascend_sim.ops import Call, bind
-from ascend_sim.ops.arguments import as_path
-from ascend_sim.profiles import chip_from_table
-from ascend_sim.settling import masks
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.calls.arguments import as_path
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import chip_from_table
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import UINT8
+from ascend_sim.operators import bind
 from ascend_sim.vectors.files import load_tensor
 from ascend_sim.vectors.manifest import CaseEntry, Manifest, TensorEntry, read_manifest
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.selection import select
 
 

@@ -13,12 +13,12 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from ascend_sim.dtypes import Array, Shape, code_dtype
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading, suggestion
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FORMATS, HIFLOAT8, INT4, UINT8, Format
-from ascend_sim.phrases import count_of
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading, suggestion
+from ascend_sim.base.phrases import count_of
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FORMATS, UINT8, Format
 from ascend_sim.vectors import bin_file
-from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.declared import as_declared, require_possible_shape
 
 MAX_HEADER_BYTES = 100_000_000  # as in the safetensors package
@@ -27,7 +27,7 @@ INDEX_SUFFIX = ".json"
 _LENGTH_BYTES = 8
 _METADATA = "__metadata__"
 _TYPE_KEY = "ascend_sim.dtype.{}"  # in the metadata, for each tensor whose type the format lacks
-_STORED_AS_BYTES = {fmt.name: fmt for fmt in (HIFLOAT8, INT4)}
+_STORED_AS_BYTES = {fmt.name: fmt for fmt in FORMATS if fmt.dtype_from == "ascend_sim" or fmt.is_packed}
 _CODE_OF = {
     fmt: f"{'F' if fmt.is_float else 'I' if fmt.kind == 'signed' else 'U'}{fmt.bits}"
     for fmt in FORMATS

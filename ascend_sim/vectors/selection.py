@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
 
-from ascend_sim.errors import InvalidArgument, suggestion
-from ascend_sim.ops import operator_named
-from ascend_sim.phrases import brief
+from ascend_sim.base.errors import InvalidArgument, suggestion
+from ascend_sim.base.phrases import brief
+from ascend_sim.operators import operator_named
 
 
 class _Named(Protocol):

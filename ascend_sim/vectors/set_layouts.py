@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.ops import Call
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.calls.call import Call
 from ascend_sim.vectors.layouts import Blocking, Layout, Logical, blocking_for, parse_layout
 
 Layouts: TypeAlias = dict[str, Layout]  # by tensor name
@@ -27,7 +27,7 @@ def require_names(layouts: Layouts, names: Iterable[str], where: str = "") -> No
 
 def tensors_of(call: Call[Any], taps: bool) -> dict[str, Logical]:
     tensors = {name: Logical.of(call, name) for name in (*call.inputs, *call.outputs)}
-    return tensors | {name: Logical.of(tap, "y") for name, tap in (call.op.taps(call) if taps else {}).items()}
+    return tensors | {name: Logical.of(tap, tap.lead) for name, tap in (call.op.taps(call) if taps else {}).items()}
 
 
 def case_blockings(call: Call[Any], layouts: Layouts, taps: bool) -> tuple[dict[str, Blocking], dict[str, str]]:

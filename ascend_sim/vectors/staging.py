@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ascend_sim.errors import InvalidFile
-from ascend_sim.locking import try_lock
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.errors import InvalidFile
+from ascend_sim.base.locking import try_lock
+from ascend_sim.base.names import MANIFEST_NAME
+from ascend_sim.base.phrases import count_of, first_of
 from ascend_sim.vectors.manifest import read_manifest
-from ascend_sim.vectors.names import MANIFEST_NAME
 from ascend_sim.vectors.reader import file_sha256
 
 _LEFTOVERS = ("new", "old", "scratch")

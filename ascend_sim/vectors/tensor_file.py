@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ascend_sim.dtypes import Array, Shape, codes_of, format_of
-from ascend_sim.errors import InvalidArgument, InvalidFile, reading
-from ascend_sim.formats import Format, format_named
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
+from ascend_sim.numbers.dtypes import Array, Shape, codes_of, format_of
+from ascend_sim.numbers.formats import Format, format_named
 from ascend_sim.vectors import safetensors_file
 from ascend_sim.vectors.files import HEX, SAFETENSORS, FileFormat, file_format_of, load_tensor
 from ascend_sim.vectors.hex_file import Bus, read_with_unknowns

@@ -3,14 +3,15 @@
 import csv
 import hashlib
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ascend_sim.dtypes import format_of
-from ascend_sim.formats import format_named
-from ascend_sim.ops import Call, operator_named
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.calls.arguments import NON_FINITE
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.numbers.dtypes import format_of
+from ascend_sim.operators import OPERATORS, operator_named
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.manifest import CaseEntry, TensorEntry
 
@@ -18,13 +19,9 @@ from ascend_sim.vectors.manifest import CaseEntry, TensorEntry
 REPLAY_FOLDER = "ttk+replay"
 CASE_LIST = "ttk+cases.csv"
 
-REPLAYED_OPERATORS = ("cast", "trans_quant_param_v2", "dynamic_block_quant", "quant_conv3d")
+TTK_OPERATORS = {name: kit.op.ttk for name, kit in OPERATORS.items() if kit.op.ttk}
 
 PLAIN_LAYOUTS = ("ND", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC", "DHWCN")
-CONV_LAYOUTS = {
-    "NCDHW": {"x": "NCDHW", "filter": "NCDHW", "y": "NCDHW"},
-    "NDHWC": {"x": "NDHWC", "filter": "DHWCN", "y": "NDHWC"},
-}
 _ABSENT_DTYPE = "int8"  # as in the vendor's rows
 _LONGEST_NAME = 120
 
@@ -38,12 +35,12 @@ def ttk_name(case: str) -> str:
 
 
 def _stored_dtype(op: str, tensor: str, dtype: str) -> str:
-    """The vendor's rows and prebuilt kernels have a convolution's scale words as int64. The bits are the same."""
-    return "int64" if (op, tensor) == ("quant_conv3d", "scale") else dtype
+    """The vendor's rows and prebuilt kernels have scale words as int64. The bits are the same."""
+    return "int64" if tensor in TTK_OPERATORS[op].word_inputs else dtype
 
 
 def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:
-    if call.op.name not in REPLAYED_OPERATORS:
+    if call.op.name not in TTK_OPERATORS:
         return {}
     files: dict[str, Iterable[bytes]] = {}
     for index, name in enumerate(call.op.input_names):
@@ -62,7 +59,7 @@ def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterab
 
 def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
     """The text of the case list, by its path in the set. Nothing if there is no case to replay."""
-    rows = [_row(case) for case in cases if case.op in REPLAYED_OPERATORS]
+    rows = [_row(case) for case in cases if case.op in TTK_OPERATORS]
     if not rows:
         return {}
     text = io.StringIO()
@@ -74,17 +71,15 @@ def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
 
 def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
     """What was left out, and what a device may fail through no fault of its own."""
-    left_out = [case for case in cases if case.op not in REPLAYED_OPERATORS]
-    replayed = [case for case in cases if case.op in REPLAYED_OPERATORS]
+    left_out = [case for case in cases if case.op not in TTK_OPERATORS]
+    replayed = [case for case in cases if case.op in TTK_OPERATORS]
     lacking = ", ".join(dict.fromkeys(case.op for case in left_out))
+    own = defaultdict(list)
+    for case in replayed:
+        own[TTK_OPERATORS[case.op].concern(case.attrs)].append(case)
     concerns = {
         f"no TTK operator stands for {lacking}, so {{}} got no replay folder": left_out,
-        "TTK runs the vendor's Cast operator, which may not follow the round_mode and saturate of {}": [
-            case for case in replayed if case.op == "cast"
-        ],
-        "the vendor's kernel takes only NCDHW, so expect TTK to refuse {} in NDHWC": [
-            case for case in replayed if case.attrs.get("data_format") == "NDHWC"
-        ],
+        **own,
         "replay folders hold plain layouts only, so TTK will not run the blocked ones of {}": [
             case for case in replayed if case.layouts
         ],
@@ -92,7 +87,7 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
             case for case in replayed if any(output.unsettled for output in case.outputs.values())
         ],
     }
-    warnings = [text.format(count_of(len(found), "case")) for text, found in concerns.items() if found]
+    warnings = [text.format(count_of(len(found), "case")) for text, found in concerns.items() if text and found]
     if renamed := [f"{case.name} -> {ttk_name(case.name)}" for case in replayed if ttk_name(case.name) != case.name]:
         warnings.append(f"renamed for TTK, which replays no name with '_' or '.' at either end: {first_of(renamed)}")
     return warnings
@@ -100,7 +95,7 @@ def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
 
 def _row(case: CaseEntry) -> dict[str, str]:
     op = operator_named(case.op)
-    layouts = CONV_LAYOUTS.get(case.attrs.get("data_format", ""), {})
+    layouts = TTK_OPERATORS[case.op].layouts(case.attrs)
     row = {"testcase_name": ttk_name(case.name), "op_name": case.op}
     sides: dict[str, dict[str, TensorEntry | None]] = {
         "input": {name: case.inputs.get(name) for name in op.input_names},
@@ -115,10 +110,6 @@ def _row(case: CaseEntry) -> dict[str, str]:
 
 
 def _attributes(case: CaseEntry) -> str:
-    attrs = dict(case.attrs)
-    if case.op == "cast":
-        attrs["dst_type"] = format_named(attrs.pop("dtype")).ge_number
-    cells = {name: repr(value) for name, value in attrs.items()}
-    if isinstance(attrs.get("min_scale"), str):  # the manifest's spelling of NaN and infinity
-        cells["min_scale"] = f"float({attrs['min_scale']!r})"
+    attrs = TTK_OPERATORS[case.op].to_row(dict(case.attrs))
+    cells = {name: f"float({value!r})" if value in NON_FINITE else repr(value) for name, value in attrs.items()}
     return "{" + ", ".join(f"{name!r}: {cell}" for name, cell in cells.items()) + "}"

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import Format
-from ascend_sim.ops import describe_code
-from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 
 _SIZEABLE = 64
 _SHARE = 0.9

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from ascend_sim.dtypes import Array, Shape, code_dtype, codes_of
-from ascend_sim.errors import not_one_of
-from ascend_sim.formats import INT4, UINT8, Format
-from ascend_sim.ops import Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.settling import Mask
+from ascend_sim.base.errors import not_one_of
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.settling import Mask
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, codes_of
+from ascend_sim.numbers.formats import UINT8, Format
 from ascend_sim.vectors import bin_file
-from ascend_sim.vectors.chunks import flat_chunks
 from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS, RAW, FileFormat
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Blocking
@@ -25,7 +24,6 @@ from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
 from ascend_sim.vectors.reader import file_sha256
 from ascend_sim.vectors.selection import as_words
 from ascend_sim.vectors.testbench.bounds import bounds_lines
-from ascend_sim.vectors.testbench.ports import PORTS
 
 _FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS)
 _MASK_ENDING = ".settled"
@@ -62,7 +60,7 @@ class CaseWriter:
 
     def room_for(self, name: str, fmt: Format, shape: Shape) -> Array:
         """An array in which to compute an output. A large one is its own file, so it need not fit in memory."""
-        if fmt == INT4 or math.prod(shape) < _MAP_FROM_ELEMENTS or not hasattr(os, "posix_fallocate"):
+        if fmt.is_packed or math.prod(shape) < _MAP_FROM_ELEMENTS or not hasattr(os, "posix_fallocate"):
             return np.empty(shape, code_dtype(fmt))
         self._mapped[name] = bin_file.create(self._folder / self._bin(name), fmt, shape)
         return np.asarray(self._mapped[name])
@@ -100,7 +98,7 @@ class CaseWriter:
 
     def add_bench_bounds(self, call: Call[Any], backend: str | None) -> None:
         """For a case that has unsettled elements, if a bench runs its operator."""
-        if call.op.name in PORTS:
+        if call.op.ports:
             file = f"{self._case}/y.bounds.hex"
             self.other_files[file] = write_file(self._folder / file, bounds_lines(call, backend))
 

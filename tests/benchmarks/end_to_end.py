@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ascend_sim.phrases import columns
+from ascend_sim.base.phrases import columns
 
 ROW_BYTES = 40_000
 CASES = {

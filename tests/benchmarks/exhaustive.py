@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import ascend_sim as sim
-from ascend_sim.threads import threaded_map
+from ascend_sim.base.threads import threaded_map
 
 RECORD = Path(__file__).parents[2] / "vectors" / "sweeps.json"
 LAST = 0xFFFFFFFF

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ascend_sim as sim
 from ascend_sim.case_writing import Settings
-from ascend_sim.chips import ASCEND950
+from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.generate import write_set
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.defaults import Case

@@ -16,8 +16,8 @@ import numpy as np
 import torch
 
 import ascend_sim as sim
-from ascend_sim.ops import bind
-from ascend_sim.phrases import columns
+from ascend_sim.base.phrases import columns
+from ascend_sim.operators import bind
 
 ROUNDS, SECONDS_PER_ROUND = 5, 0.3
 RANDOM = np.random.default_rng(0)

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import ascend_sim as sim
-from ascend_sim.dtypes import code_dtype
+from ascend_sim.base.threads import thread_count
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.native.binding import chip_struct
-from ascend_sim.threads import thread_count
+from ascend_sim.numbers.dtypes import code_dtype
 from ascend_sim.vectors import bin_file
 from tests import c_requests
 

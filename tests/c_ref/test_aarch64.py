@@ -3,7 +3,7 @@
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS
+from ascend_sim.operators import OPERATORS
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
 from tests.native.cube_calls import assert_gives_the_models_sums

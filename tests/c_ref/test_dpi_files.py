@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.c_library import CLibrary
-from ascend_sim.chips import ASCEND910B
+from ascend_sim.chips.chip import ASCEND910B
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct
+from ascend_sim.native.library import CLibrary
 from tests.commands import command, refusal
 from tests.tools import require_tool
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import CHIPS
+from ascend_sim.chips.chip import CHIPS
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant, struct
 from tests.commands import REPOSITORY

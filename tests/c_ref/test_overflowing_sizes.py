@@ -2,7 +2,7 @@
 
 import pytest
 
-from ascend_sim.chips import ASCEND950
+from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, struct
 

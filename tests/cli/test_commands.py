@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ascend_sim.ops import OPERATORS
+from ascend_sim.operators import OPERATORS
 from tests.commands import command, contents, refusal
 
 

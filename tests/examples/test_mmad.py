@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.questions import AccumulatorDesign
+from ascend_sim.chips.designs import AccumulatorDesign
 from tests.examples.bits import BF16, E4M3, E5M2, F16, F32, INF, NAN, assert_bits, chip, tensor
 
 L, S = 2.0**16, 2.0**-12

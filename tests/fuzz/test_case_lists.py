@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND950
-from ascend_sim.profile_file import profile_text
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.chips.profile_file import profile_text
 from ascend_sim.specs import load_spec
 from tests.commands import REPOSITORY
 from tests.fuzz.mutations import as_toml, damaged, mutated, outcome

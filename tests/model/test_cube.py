@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 
 from ascend_sim import model
-from ascend_sim.chips import ASCEND950, FIXPIPE_MODES
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT32
-from ascend_sim.model import cube
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.plans import ConvPlan, FixpipePlan, MmadPlan
-from ascend_sim.questions import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.chip import ASCEND950, FIXPIPE_MODES
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.datapath.accumulate import model as cube
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT32
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.operator import MmadPlan
+from ascend_sim.operators.quant_conv3d.geometry import ConvPlan
 
 TWO = Fraction(2)
 NO_TERM = -1000

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascend_sim.dtypes import code_dtype
-from ascend_sim.formats import FLOAT32, FLOAT64, FORMATS, HIFLOAT8, INT64
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.divider import divide
-from ascend_sim.model.exact_sum import ExactSum
-from ascend_sim.model.rounding import add_to_odd, quietly
-from ascend_sim.questions import Readings
+from ascend_sim.chips.questions import Readings
+from ascend_sim.datapath.accumulate.exact_sum import ExactSum
+from ascend_sim.datapath.alu.model import divide
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import code_dtype
+from ascend_sim.numbers.formats import FLOAT32, FLOAT64, FORMATS, HIFLOAT8, INT64
+from ascend_sim.numbers.rounding import add_to_odd, quietly
+from ascend_sim.numbers.values import decode
 
 terms = st.builds(math.ldexp, st.integers(-(2**22), 2**22), st.integers(-270, 240) | st.integers(-40, 40))
 

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from ascend_sim import model
-from ascend_sim.chips import ASCEND950, FIXPIPE_MODES
-from ascend_sim.formats import FLOAT16, INT32
-from ascend_sim.model import conversion, dequant
-from ascend_sim.model.stages import replacing, tracing
-from ascend_sim.plans import FixpipePlan
+from ascend_sim.chips.chip import ASCEND950, FIXPIPE_MODES
+from ascend_sim.datapath.convert import model as conversion
+from ascend_sim.datapath.fixpipe import model as dequant
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.datapath.stages import replacing, tracing
+from ascend_sim.numbers.formats import FLOAT16, INT32
 
 DEQF16 = FixpipePlan(ASCEND950, FIXPIPE_MODES[0], INT32, FLOAT16, relu=False, saturate=False)
 UNROUNDED_PRODUCT = {dequant.round_product: lambda product, rounding: product}

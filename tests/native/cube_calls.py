@@ -6,14 +6,14 @@ from contextlib import nullcontext
 import numpy as np
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950
-from ascend_sim.dtypes import code_dtype, from_codes
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
-from ascend_sim.model.codec import encode
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
+from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant, struct
-from ascend_sim.ops import bind
-from ascend_sim.ops.conv import CONV_TARGETS
+from ascend_sim.numbers.dtypes import code_dtype, from_codes
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
+from ascend_sim.operators import bind
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from ascend_sim.stimulus.numbers import special_codes
 from tests import c_requests
 from tests.calls import assert_same_codes, choose, words

@@ -6,13 +6,13 @@ from contextlib import nullcontext
 import numpy as np
 
 from ascend_sim import native
-from ascend_sim.chips import ASCEND910B, ASCEND950, FIXPIPE_MODES
-from ascend_sim.dtypes import code_dtype, codes_of, from_codes
-from ascend_sim.formats import FLOAT32, format_named
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, FIXPIPE_MODES
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
-from ascend_sim.ops import bind
-from ascend_sim.ops.casting import round_modes
+from ascend_sim.numbers.dtypes import code_dtype, codes_of, from_codes
+from ascend_sim.numbers.formats import FLOAT32, format_named
+from ascend_sim.operators import bind
+from ascend_sim.operators.cast.operator import round_modes
 from tests import c_requests
 from tests.calls import assert_same_codes, choose, tensor, words
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.ops import bind
+from ascend_sim.operators import bind
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
 from tests.native.cube_calls import assert_gives_the_models_sums, run_range

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from ascend_sim import threads
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
-from ascend_sim.native import cube
+from ascend_sim.base import threads
+from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
-from ascend_sim.ops.conv import CONV_TARGETS
+from ascend_sim.numbers.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
+from ascend_sim.operators.mmad import native as cube
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from tests.calls import assert_same_codes
 from tests.native.cube_calls import (
     GUARD,

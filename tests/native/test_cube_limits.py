@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.dtypes import from_codes
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT32, HIFLOAT8, INT4, INT8, INT32
-from ascend_sim.model.codec import encode
-from ascend_sim.questions import AccumulatorDesign
+from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import from_codes
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT32, HIFLOAT8, INT4, INT8, INT32
 from ascend_sim.stimulus.numbers import special_codes
 from tests.native.cube_calls import (
     EXPONENTS,

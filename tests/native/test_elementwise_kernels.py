@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ascend_sim import model, threads
-from ascend_sim.chips import ASCEND950
-from ascend_sim.dtypes import from_codes
-from ascend_sim.formats import FLOAT32, INT32, format_named
-from ascend_sim.native import elementwise
-from ascend_sim.ops import bind
+from ascend_sim import model
+from ascend_sim.base import threads
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.dtypes import from_codes
+from ascend_sim.numbers.formats import FLOAT32, INT32, format_named
+from ascend_sim.operators import bind
+from ascend_sim.operators.cast import native as elementwise
 from tests.calls import assert_same_codes, tensor, words
 from tests.native.elementwise_calls import (
     BOTH,

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND950
-from ascend_sim.dtypes import code_dtype, from_codes
-from ascend_sim.formats import format_named
-from ascend_sim.ops import OPERATORS, bind
-from ascend_sim.ops.casting import round_modes
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.dtypes import code_dtype, from_codes
+from ascend_sim.numbers.formats import format_named
+from ascend_sim.operators import OPERATORS, bind
+from ascend_sim.operators.cast.operator import round_modes
 from tests.calls import C_BACKENDS, assert_same_codes, calls, generators, random_profile
 
 NARROW_CASTS = [

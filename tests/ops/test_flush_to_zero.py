@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS, bind
+from ascend_sim.operators import OPERATORS, bind
 from tests.calls import assert_same_codes, calls, generators, random_profile
 from tests.commands import REPOSITORY, contents
 

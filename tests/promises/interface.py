@@ -10,7 +10,7 @@ import numpy as np
 
 import ascend_sim as sim
 import ascend_sim.cocotb
-from ascend_sim.cli import cli
+from ascend_sim.cli.commands import cli
 
 MODULES = (sim, sim.shlo, sim.ngraph, sim.testing, ascend_sim.cocotb)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.settling import masks
+from ascend_sim.calls.settling import masks
 from tests.commands import flip_bit, perfect_dump
 
 RELEASE = Path(__file__).parent / "0589cbc"

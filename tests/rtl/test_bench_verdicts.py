@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.questions import QUESTIONS
+from ascend_sim.chips.questions import QUESTIONS
 from tests.rtl.simulators import assert_fails, assert_passes
 from tests.rtl.test_bench import DAMAGE, bench_set, damage
 

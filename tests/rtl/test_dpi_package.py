@@ -9,14 +9,15 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim import model
-from ascend_sim.chips import ASCEND910B, ASCEND950
-from ascend_sim.formats import FLOAT32
-from ascend_sim.model import divider
-from ascend_sim.model.codec import decode, encode
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
+from ascend_sim.chips.profile_file import save_chip
+from ascend_sim.chips.questions import QUESTIONS
+from ascend_sim.datapath.alu import model as divider
+from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.native.binding import chip_struct, constant
-from ascend_sim.profile_file import save_chip
-from ascend_sim.questions import QUESTIONS
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.numbers.values import decode
 from tests import c_requests
 from tests.c_requests import Request
 from tests.commands import REPOSITORY, command

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from ascend_sim.chips import ASCEND910B, ASCEND950, CHIPS
-from ascend_sim.errors import InvalidFile
-from ascend_sim.ops import OPERATORS
-from ascend_sim.specs import load_spec, suites
+from ascend_sim.base.errors import InvalidFile
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
+from ascend_sim.operators import OPERATORS
+from ascend_sim.specs import load_spec
+from ascend_sim.specs.suite import suites
 from tests.stimulus.drawing import run_recipe
 
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascend_sim.chips import ASCEND910B, ASCEND950
-from ascend_sim.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.names import check_case_name
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.specs import load_spec
 from ascend_sim.specs.toml_input import KINDS
 from ascend_sim.specs.toml_spec import read_toml_spec
-from ascend_sim.vectors.names import check_case_name
 from tests.stimulus.drawing import input_codes, input_tensor, run_recipe
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "spec-file.md").read_text(encoding="utf-8")

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascend_sim.chips import ASCEND910B, ASCEND950
-from ascend_sim.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.errors import InvalidArgument, InvalidFile
+from ascend_sim.base.names import check_case_name
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.specs import load_spec
 from ascend_sim.specs.ttk_list import read_ttk_list
-from ascend_sim.vectors.names import check_case_name
 from tests.stimulus.drawing import draw_codes, input_codes, input_tensor, run_recipe
 
 BLOCK = {

@@ -2,9 +2,9 @@
 
 import math
 
-from ascend_sim.chips import ASCEND950
-from ascend_sim.dtypes import from_codes
-from ascend_sim.ops import bind
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.dtypes import from_codes
+from ascend_sim.operators import bind
 from ascend_sim.stimulus.recipe import Draw
 
 

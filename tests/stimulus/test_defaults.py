@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import format_named
-from ascend_sim.model.codec import decode
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import format_named
+from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.distributions import Normal, Uniform
 from ascend_sim.stimulus.numbers import value_range
 from ascend_sim.stimulus.patterns import Constant

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from ascend_sim.dtypes import code_dtype
-from ascend_sim.formats import FLOAT32, FORMATS
-from ascend_sim.model.codec import decode, encode
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import code_dtype
+from ascend_sim.numbers.formats import FLOAT32, FORMATS
+from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.nearest import nearest_codes
 
 

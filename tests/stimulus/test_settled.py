@@ -2,14 +2,14 @@ import math
 
 import numpy as np
 import pytest
+from ascend_sim.stimulus.settled import settled_recipe
 from hypothesis import assume, given
 
 import ascend_sim as sim
-from ascend_sim.ops import OPERATORS
-from ascend_sim.settling import masks
+from ascend_sim.calls.settling import masks
+from ascend_sim.operators import OPERATORS
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Draw
-from ascend_sim.stimulus.settled import settled_recipe
 from tests.calls import assert_same_codes, calls, generators, random_profile
 from tests.commands import command, refusal
 from tests.stimulus.drawing import run_recipe

@@ -7,10 +7,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ascend_sim.dtypes import code_dtype, from_codes
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import E4M3, FLOAT16, FLOAT32, FLOAT64, FORMATS, HIFLOAT8, INT4, INT8, INT64, UINT8, UINT64
-from ascend_sim.model.codec import decode
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.dtypes import code_dtype, from_codes
+from ascend_sim.numbers.formats import (
+    E4M3,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    FORMATS,
+    HIFLOAT8,
+    INT4,
+    INT8,
+    INT64,
+    UINT8,
+    UINT64,
+)
+from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.distributions import Bits, Integers, LogUniform, Normal, Uniform
 from ascend_sim.stimulus.numbers import special_codes
 from ascend_sim.stimulus.patterns import AllCodes, Constant, Values

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.specs.ttk_row import TTK_OPERATORS
+from ascend_sim.vectors.ttk_replay import TTK_OPERATORS
 from tests.commands import REPOSITORY, command, contents, flip_bit
 from tests.guides import follow_guide
 from tests.ttk.stand_in import read_rows, replay

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.dtypes import codes_of
-from ascend_sim.formats import FORMATS, INT4
+from ascend_sim.numbers.dtypes import codes_of
+from ascend_sim.numbers.formats import FORMATS, INT4
 from ascend_sim.vectors import bin_file, npy_file
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ascend_sim as sim
-from ascend_sim.dtypes import codes_of
-from ascend_sim.formats import FORMATS
+from ascend_sim.numbers.dtypes import codes_of
+from ascend_sim.numbers.formats import FORMATS
 from ascend_sim.vectors import hex_file, hex_words
 from ascend_sim.vectors.hex_file import Bus
 from tests.calls import generators, tensor

@@ -8,7 +8,7 @@ import safetensors
 from safetensors.numpy import load_file, save_file
 
 import ascend_sim as sim
-from ascend_sim.formats import FORMATS, INT4, format_named
+from ascend_sim.numbers.formats import FORMATS, INT4, format_named
 from ascend_sim.vectors import safetensors_file
 from tests.commands import command, contents
 

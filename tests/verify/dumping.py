@@ -1,8 +1,8 @@
 """Dumps of a device that has a fault."""
 
-from ascend_sim.dtypes import codes_of
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.numbers.dtypes import codes_of
 from ascend_sim.vectors import bin_file
-from ascend_sim.verify.faults.trial import Bench
 
 
 def write_dump(folder, case, outputs):

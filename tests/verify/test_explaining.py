@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.questions import KNOWN_DESIGNS
+from ascend_sim.chips.designs import KNOWN_DESIGNS
 from tests.commands import command, refusal
 from tests.verify.dumping import write_dump
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from ascend_sim.ops import OPERATORS
-from ascend_sim.settling import masks
-from ascend_sim.verify import faults
-from ascend_sim.verify.faults import FAULTS, faults_of
-from ascend_sim.verify.faults.trial import Bench
+from ascend_sim.calls.settling import masks
+from ascend_sim.checking.faults import catalogue as faults
+from ascend_sim.checking.faults.catalogue import faults_of
+from ascend_sim.checking.faults.transport import FAULTS
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.operators import OPERATORS
 from tests.calls import assert_same_codes, calls
 from tests.verify.dumping import faulty_outputs
 

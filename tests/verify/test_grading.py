@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
+from ascend_sim.chips.designs import KNOWN_DESIGNS
 from ascend_sim.cocotb import ModelScoreboard, SetScoreboard
-from ascend_sim.formats import format_named
-from ascend_sim.model.codec import encode
-from ascend_sim.questions import KNOWN_DESIGNS
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.formats import format_named
 from tests.commands import command
 from tests.verify.dumping import write_dump
 

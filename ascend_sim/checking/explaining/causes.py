@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ascend_sim.ops import Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.verify.explaining.search import Place, Search
-from ascend_sim.verify.explaining.trace import trace
-from ascend_sim.verify.faults.fault import Fault
-from ascend_sim.verify.faults.trial import Bench
-from ascend_sim.verify.results import CaseResult, Example, Explanation, Mismatch
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.fault import Fault
+from ascend_sim.checking.explaining.search import Place, Search
+from ascend_sim.checking.explaining.trace import trace
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.checking.results import CaseResult, Example, Explanation, Mismatch
 
 
 @dataclass(frozen=True)

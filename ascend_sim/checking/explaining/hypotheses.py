@@ -1,25 +1,27 @@
 """What might have computed a dump: the other readings of the open questions, then the faults."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ascend_sim.chips import ACCUMULATOR_FAMILY, CHIPS, Chip
-from ascend_sim.dtypes import format_of
-from ascend_sim.model.bounds.candidates import other_readings, question_names
-from ascend_sim.ops import Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.questions import KNOWN_DESIGNS, QUESTIONS
-from ascend_sim.verify.faults import faults_of
-from ascend_sim.verify.faults.fault import Fault
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.fault import Fault
+from ascend_sim.calls.survey import questions_of
+from ascend_sim.checking.faults.catalogue import faults_of
+from ascend_sim.chips.chip import CHIPS, Chip
+from ascend_sim.chips.designs import KNOWN_DESIGNS
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS
 
 # These two act on the same elements, and some change only when both leave their default.
 _JOINT = ("product_rounding", "int_to_float")
 
 
 def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fault]:
-    yield from _readings(call)
-    yield from _designs(call)
+    asked = questions_of(call)
+    yield from _readings(call, [name for name in asked if name in QUESTIONS])
+    for question in asked:
+        yield from _designs(call, question) if question in ACCUMULATOR_QUESTIONS else ()
     for fault in faults_of(call):
         if tailored := fault.tailor(call, expected, got) if fault.tailor else fault:
             yield tailored
@@ -29,36 +31,34 @@ def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fau
 
 
 def _under(call: Call[Any], chip: Chip, name: str, description: str, question: str = "") -> Fault:
-    still_open = question if question not in call.chip.measured else ""
-    return Fault(name, description, (call.op.name,), recall=lambda call: call.under(chip), question=still_open)
+    still_open = question if call.chip.is_open(question) else ""
+    return Fault(name, description, recall=lambda call: call.under(chip), question=still_open)
 
 
-def _readings(call: Call[Any]) -> Iterator[Fault]:
-    questions = [name for name, question in QUESTIONS.items() if call.op.name in question.operators]
-    for group in dict.fromkeys(_JOINT if name in _JOINT else (name,) for name in questions):
-        for readings, changed in other_readings(replace(call.chip, measured=frozenset()), group):
-            answers = {name: getattr(readings, name) for name in question_names(int(changed))}
+def _readings(call: Call[Any], questions: list[str]) -> Iterator[Fault]:
+    joint = [_JOINT] if set(_JOINT) <= set(questions) else []
+    for names in (*((name,) for name in questions), *joint):
+        others = ([r for r in QUESTIONS[name].readings if r != getattr(call.chip.readings, name)] for name in names)
+        for answers in (dict(zip(names, each, strict=True)) for each in itertools.product(*others)):
             yield _under(
                 call,
-                replace(call.chip, readings=readings),
+                call.chip.with_readings(**answers),
                 ",".join(f"{name}={answer}" for name, answer in answers.items()),
                 " and ".join(
                     f"{name} = {answer} ({QUESTIONS[name].readings[answer]})" for name, answer in answers.items()
                 ),
-                next(iter(answers)),
+                names[0],
             )
 
 
-def _designs(call: Call[Any]) -> Iterator[Fault]:
-    operand = format_of(call.inputs[call.op.input_names[0]])
-    if not call.op.products_per_output(call) or not operand.is_float:
-        return
-    family, own = ACCUMULATOR_FAMILY[operand], call.chip.accumulator(operand)
+def _designs(call: Call[Any], question: str) -> Iterator[Fault]:
+    family = question.removeprefix("accumulators.")
+    own = getattr(call.chip.accumulators, family)
     designs = {
         **KNOWN_DESIGNS,
         "subnormal_operands_flushed": replace(own, subnormal_operands="flushed"),
         "rounding_to_nearest": replace(own, result_rounding="rint"),
     }
     for name, design in designs.items():
-        chip, question = call.chip.with_accumulators(**{family: design}), f"accumulators.{family}"
+        chip = call.chip.with_accumulators(**{family: design})
         yield _under(call, chip, f"{question}={name}", f"another float accumulator: {name.replace('_', ' ')}", question)

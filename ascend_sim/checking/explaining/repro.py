@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.evaluate import evaluate
-from ascend_sim.ops import Call
-from ascend_sim.ops.boxes import Index
-from ascend_sim.verify.faults.fault import Fault
-from ascend_sim.verify.faults.trial import Bench
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.evaluate import evaluate
+from ascend_sim.calls.fault import Fault
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.numbers.boxes import Index
 
 _GROWTH = 4
 
@@ -24,7 +24,7 @@ def minimal_call(call: Call[Any], output: str, index: Index, fault: Fault | None
 def _parts(call: Call[Any], output: str, index: Index) -> Iterator[Call[Any]]:
     yield from call.op.essentials(call, output, index)
     elements = 1
-    while elements < call.outputs["y"].size:
+    while elements < call.lead_type.size:
         yield call.around(output, index, elements).call
         elements *= _GROWTH
 

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.ops import Piece
-from ascend_sim.ops.boxes import Index, crop
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.vectors.chunks import flat_span, spans
-from ascend_sim.verify.explaining.hypotheses import hypotheses
-from ascend_sim.verify.faults.trial import Bench, Trial
-from ascend_sim.verify.results import Explanation
+from ascend_sim.calls.call import Piece, Tensors
+from ascend_sim.checking.explaining.hypotheses import hypotheses
+from ascend_sim.checking.faults.trial import Bench, Trial
+from ascend_sim.checking.results import Explanation
+from ascend_sim.numbers.boxes import Index, crop
+from ascend_sim.numbers.chunks import flat_span, spans
+from ascend_sim.numbers.dtypes import Array
 
 _WINDOWS = 5
 _WINDOW_ELEMENTS, _WINDOW_PRODUCTS = 1 << 11, 1 << 18
@@ -57,14 +56,14 @@ class Search:
         return Explanation(fault.name, fault.description, outcome.explained, complete, fault.question)
 
     def _try(self, trial: Trial) -> Outcome | None:
-        if self.bench.call.outputs["y"].size > _WINDOWS * self._window:
+        if self.bench.call.lead_type.size > _WINDOWS * self._window:
             windows = {repr(w.boxes): w for w in (trial.call.around(*place, self._window) for place in self.samples)}
             if self._replay(trial, windows.values()) is None:
                 return None
         outcome = self._replay(trial, trial.pieces())
         if outcome is None or outcome.explained == self.mismatches:
             return outcome
-        chance = min(self.mismatches / self.bench.call.outputs["y"].size, 1) ** outcome.explained
+        chance = min(self.mismatches / self.bench.call.lead_type.size, 1) ** outcome.explained
         return outcome if outcome.explained >= _LEAST_SHARE * self.mismatches and chance < _GREATEST_CHANCE else None
 
     def _replay(self, trial: Trial, pieces: Iterable[Piece[Any]]) -> Outcome | None:

@@ -1,21 +1,18 @@
 """One element's way through the model's stages, with and without a fault."""
 
 import math
-import re
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from ascend_sim.model.conversion import Neighbours
-from ascend_sim.model.rounding import quietly
-from ascend_sim.model.stages import Stage, replacing, tracing
-from ascend_sim.ops import Piece
-from ascend_sim.ops.backend import MODEL, Backend
-from ascend_sim.ops.boxes import Index
-from ascend_sim.verify.faults.fault import Replacements
-from ascend_sim.verify.faults.trial import Trial
-from ascend_sim.verify.results import TraceStep
+from ascend_sim.calls.call import Piece
+from ascend_sim.checking.faults.trial import Trial
+from ascend_sim.checking.results import TraceStep
+from ascend_sim.datapath.convert.model import Neighbours
+from ascend_sim.datapath.stages import Replacements, Stage, replacing, tracing
+from ascend_sim.numbers.boxes import Index
+from ascend_sim.numbers.rounding import quietly
 
 _ABSENT = "-"
 _FEW_RUNS = 3
@@ -35,8 +32,7 @@ def trace(trial: Trial, output: str, index: Index) -> tuple[TraceStep, ...]:
         rows += pairs if len(pairs) <= _FEW_RUNS else [next((p for p in pairs if p[2] != p[3]), pairs[-1])]
     steps: dict[tuple[str, str], TraceStep] = {}
     for _, stage, text, other in sorted(rows, key=lambda row: row[0]):
-        meaning = re.split(r"[.:] ", " ".join((stage.__doc__ or "").split()))[0].rstrip(".")
-        steps.setdefault((text, other), TraceStep(stage.name, meaning, text, other))
+        steps.setdefault((text, other), TraceStep(stage.name, stage.summary, text, other))
     return tuple(steps.values())
 
 
@@ -45,9 +41,9 @@ def _results(
     piece: Piece[Any], replacements: Replacements, output: str, index: Index
 ) -> dict[Stage[..., Any], list[tuple[int, str]]]:
     """Each run of each stage: its turn among all, and its result for the element."""
-    call, shape = piece.call, piece.call.outputs["y"].shape
+    call, shape = piece.call, piece.call.lead_type.shape
     with replacing(replacements), tracing() as steps:
-        call.op.compute(call, Backend(MODEL))
+        call.at_once()
     within = [at - cut.start for at, cut in zip(index, piece.boxes[output], strict=True)]
     # Not ravel_multi_index, which stops at 31 axes in NumPy 1.
     size, place = math.prod(shape), sum(at * math.prod(shape[axis + 1 :]) for axis, at in enumerate(within))
@@ -58,7 +54,7 @@ def _results(
         if not isinstance(value, np.ndarray):
             continue
         # A sum's stages order channels and positions in their own way, so only one of the two may vary.
-        if value.size == size and output == "y" and (not sums or size in (1, *shape)):
+        if value.size == size and output == call.lead and (not sums or size in (1, *shape)):
             text = _text(value.flat[place])
         elif value.size == 1 and not sums:
             text = _text(value.flat[0])

@@ -1,18 +1,33 @@
-"""The catalogue of faults: named, realistic bugs, each the model with one thing changed. None reaches the C."""
+"""The named bugs that can strike a call: those of the units that it runs, its operator's own, and the transport's."""
 
 from typing import Any
 
-from ascend_sim.ops import Call
-from ascend_sim.verify.faults import block_quant, conv, converter, cube, dequant, frameworks, packing, transport
-from ascend_sim.verify.faults.fault import Fault
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.fault import Fault
+from ascend_sim.calls.survey import steps_of
+from ascend_sim.checking.faults import transport
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.units import UNIT_FAULTS
+from ascend_sim.operators import OPERATORS, kit_named
 
-# Of two faults that explain the same, the earlier is named first.
-FAULTS = {
-    fault.name: fault
-    for module in (converter, packing, dequant, cube, conv, block_quant, frameworks, transport)
-    for fault in module.FAULTS
-}
+
+def all_faults() -> dict[str, Fault]:
+    units = map(Fault.of_unit, UNIT_FAULTS)
+    own = (fault for kit in OPERATORS.values() for fault in kit.faults)
+    return {fault.name: fault for fault in (*units, *own, *transport.FAULTS)}
 
 
 def faults_of(call: Call[Any]) -> list[Fault]:
-    return [fault for fault in FAULTS.values() if call.op.name in fault.operators and fault.applies(call)]
+    """Of two that explain the same, the earlier is named first."""
+    steps = steps_of(call)
+    ran = {stage for step in steps for stage in (step.stage, step.stage.shared)}
+    units = [Fault.of_unit(each) for each in UNIT_FAULTS if not ran.isdisjoint(each.stages) and each.applies(steps)]
+    others = (fault for fault in (*kit_named(call.op.name).faults, *transport.FAULTS) if fault.applies(call))
+    return units + [
+        each for each in others if callable(each.stages) or not each.stages or not ran.isdisjoint(each.stages)
+    ]
+
+
+def possible_faults(op: str, chip: Chip) -> dict[str, Fault]:
+    """Those that can strike some call of the operator."""
+    return {fault.name: fault for call in kit_named(op).calls(chip) for fault in faults_of(call)}

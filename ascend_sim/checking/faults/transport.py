@@ -5,28 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import INT4, Format
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import OPERATORS, Call
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.phrases import count_of
-from ascend_sim.verify.faults.fault import Fault, target, writes
+from ascend_sim.base.phrases import count_of
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.fault import Fault, target
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import Format
 
-_EVERY = tuple(OPERATORS)
-_MATRICES = ("mmad", "fixpipe", "dynamic_block_quant")
 _FRACTAL_ROWS = 16
 _LEAST_EVIDENCE = 16  # elements; in fewer, some bit or tail fits any corruption
 _LEAST_ODD_FILL = 4  # elements that must share a fill which is not one of the usual ones
 
 
 def _garbling(
-    name: str, description: str, change: Callable[[Array, Format], Array], output: str = "y", **more: Any
+    name: str, description: str, change: Callable[[Array, Format], Array], output: str = "", **more: Any
 ) -> Fault:
-    def garble(call: Call[Any], outputs: Tensors) -> Tensors:
-        return {output: change(outputs[output], call.outputs[output].format).reshape(outputs[output].shape)}
+    """Of the lead output, which the descriptions call y, unless another is named."""
 
-    return Fault(name, description, more.pop("operators", _EVERY), garble=garble, **more)
+    def garble(call: Call[Any], outputs: Tensors) -> Tensors:
+        spoilt = output or call.lead
+        return {spoilt: change(outputs[spoilt], call.outputs[spoilt].format).reshape(outputs[spoilt].shape)}
+
+    return Fault(name, description, garble=garble, **more)
 
 
 def _reversed_in_groups(codes: Array, lanes: int) -> Array:
@@ -40,7 +40,6 @@ def _lanes_reversed(bits: int) -> Fault:
         f"elements in reverse order within each {bits}-bit word",
         lambda y, fmt: _reversed_in_groups(y, bits // fmt.bits),
         applies=lambda call: target(call).bits < bits,
-        operators=("cast", "fixpipe", "dynamic_block_quant"),
     )
 
 
@@ -51,11 +50,11 @@ def _fractal(columns: int) -> Fault:
         return padded.reshape(*padded.shape[:2], -1, columns).swapaxes(1, 2).ravel()[: y.size]
 
     description = f"y left in the FRACTAL_NZ layout, {columns} columns to a fractal"
-    return _garbling(f"fractal_nz_{columns}", description, to_nz, applies=_is_matrix, operators=_MATRICES)
+    return _garbling(f"fractal_nz_{columns}", description, to_nz, applies=_is_matrix)
 
 
 def _is_matrix(call: Call[Any]) -> bool:
-    return len(call.outputs["y"].shape) >= 2
+    return len(call.lead_type.shape) in (2, 3)
 
 
 def _stuck(output: str, bit: int, level: int) -> Fault:
@@ -63,7 +62,7 @@ def _stuck(output: str, bit: int, level: int) -> Fault:
         mask = codes.dtype.type(1 << bit)
         return codes | mask if level else codes & ~mask
 
-    return _garbling("stuck_bit", f"bit {bit} of {output} stuck at {level}", change, output, tailor=_which_bit)
+    return _garbling("stuck_bit", f"bit {bit} of {output or 'y'} stuck at {level}", change, output, tailor=_which_bit)
 
 
 def _which_bit(call: Call[Any], expected: Tensors, got: Tensors) -> Fault | None:
@@ -79,7 +78,7 @@ def _unwritten(output: str, count: int, fill: int) -> Fault:
     def change(codes: Array, _: Format) -> Array:
         return np.concatenate([codes.ravel()[:-count], np.full(min(count, codes.size), fill, codes.dtype)])
 
-    description = f"unwritten tail: the last {count_of(count, 'element')} of {output} left at {fill:#x}"
+    description = f"unwritten tail: the last {count_of(count, 'element')} of {output or 'y'} left at {fill:#x}"
     return _garbling("unwritten_tail", description, change, output, tailor=_which_tail)
 
 
@@ -100,8 +99,7 @@ def _row_tails(lanes: int) -> Fault:
         f"row_tails_unwritten_{lanes}",
         f"unwritten tails: in each row of y, the columns past the last whole {lanes} are left at 0",
         lambda y, _: y * (np.arange(y.shape[-1]) < y.shape[-1] // lanes * lanes),
-        applies=lambda call: _is_matrix(call) and call.outputs["y"].shape[-1] > lanes,
-        operators=_MATRICES,
+        applies=lambda call: _is_matrix(call) and call.lead_type.shape[-1] > lanes,
     )
 
 
@@ -110,28 +108,19 @@ def _bytes_swapped(call: Call[Any], outputs: Tensors) -> Tensors:
 
 
 FAULTS = (
-    Fault("byte_order", "bytes in big-endian order", _EVERY, garble=_bytes_swapped),
+    Fault("byte_order", "bytes in big-endian order", garble=_bytes_swapped),
     _garbling(
         "nibble_order",
-        "int4 packed with the even index in the high nibble",
+        "4-bit codes packed with the even index in the high nibble",
         lambda y, _: _reversed_in_groups(y, 2),
-        applies=writes(INT4),
-        operators=("cast", "shlo.quantize"),
+        applies=lambda call: target(call).is_packed,
     ),
     *map(_lanes_reversed, (32, 64, 256)),
     _garbling(
         "transposed",
         "y transposed: its last two axes swapped in memory",
         lambda y, _: y.swapaxes(-1, -2),
-        applies=_is_matrix,
-        operators=(*_MATRICES, "quant_conv3d"),
-    ),
-    _garbling(
-        "scale_transposed",
-        "the scale output transposed",
-        lambda scale, _: scale.swapaxes(-1, -2),
-        "scale",
-        operators=("dynamic_block_quant",),
+        applies=lambda call: len(call.lead_type.shape) >= 2,
     ),
     *map(_fractal, (16, 32)),
     _garbling(
@@ -141,7 +130,7 @@ FAULTS = (
         "one_element_early", "y one element early, with a trailing zero", lambda y, _: np.pad(y.ravel(), (0, 1))[1:]
     ),
     _garbling("rotated_by_one", "y rotated by one element", lambda y, _: np.roll(y, 1)),
-    _stuck("y", 0, 1),
-    _unwritten("y", 1, 0),
+    _stuck("", 0, 1),
+    _unwritten("", 1, 0),
     *map(_row_tails, (16, 32, 64)),
 )

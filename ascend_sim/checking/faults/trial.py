@@ -1,23 +1,22 @@
 """Running a call under a fault, a piece at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument, UndefinedResult
-from ascend_sim.evaluate import pieces_with_progress
-from ascend_sim.model import conv
-from ascend_sim.model.rounding import quietly
-from ascend_sim.model.stages import replacing
-from ascend_sim.ops import Call, Piece, backend_named
-from ascend_sim.ops.backend import MODEL, Backend
-from ascend_sim.ops.boxes import Box, crop
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.progress import ignore
-from ascend_sim.verify.faults.fault import Fault, Replacements, Site
+from ascend_sim.base.errors import InvalidArgument, UndefinedResult
+from ascend_sim.base.progress import ignore
+from ascend_sim.calls.call import Call, Piece, Tensors
+from ascend_sim.calls.evaluate import pieces_with_progress
+from ascend_sim.calls.fault import Fault, Site
+from ascend_sim.calls.survey import steps_of
+from ascend_sim.datapath.stages import Replacements, Stage, replacing
+from ascend_sim.native.backends import kernel_of
+from ascend_sim.numbers.boxes import Box, crop
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.rounding import quietly
 
 _PIECE_ELEMENTS = 1 << 16
-_AFTER_THE_SUM = ("dequant.", "conversion.")
 
 
 class Bench:
@@ -25,7 +24,13 @@ class Bench:
 
     def __init__(self, call: Call[Any], expected: Tensors) -> None:
         self.call, self.expected = call, expected
-        self.sums: dict[str, Array] = {}
+
+    @cached_property
+    def inside_the_sums(self) -> set[Stage[..., Any]]:
+        """The stages that the C would skip. Under a fault in any other, the sums can come from there."""
+        return {step.stage for step in steps_of(self.call)} - {
+            step.stage for step in steps_of(self.call, kernel_of(None))
+        }
 
     def trial(self, fault: Fault) -> "Trial | None":
         """None if the fault would make the call illegal, or give outputs of another shape."""
@@ -57,22 +62,10 @@ class Trial:
         try:
             if not (replacements := self.replacements(piece)):
                 return call.run()
-            with replacing({**self._fast_sum(piece, replacements), **replacements}):
-                return call.op.compute(call, Backend(MODEL))
+            with replacing(replacements):
+                return call.at_once(kernel_of(None) if self.bench.inside_the_sums.isdisjoint(replacements) else None)
         except UndefinedResult:
             return crop_all(self.bench.expected, piece.boxes)
-
-    def _fast_sum(self, piece: Piece[Any], replacements: Replacements) -> Replacements:
-        """A convolution whose sum is not at fault takes it from the C, once for all trials."""
-        if self.call is not self.bench.call or not all(stage.name.startswith(_AFTER_THE_SUM) for stage in replacements):
-            return {}
-
-        def accumulate(*arguments: Any) -> Array:
-            if (key := repr(piece.boxes)) not in self.bench.sums:
-                self.bench.sums[key] = Backend(backend_named(None)).conv3d_accumulate(*arguments)
-            return self.bench.sums[key]
-
-        return {conv.accumulate: accumulate}
 
 
 def crop_all(tensors: Tensors, boxes: dict[str, Box]) -> Tensors:

@@ -4,11 +4,11 @@ import itertools
 import math
 from typing import NamedTuple
 
-from ascend_sim.formats import Format
-from ascend_sim.ops.describe import BitField, code_fields, scale_word_fields, value_text
-from ascend_sim.verify.results import Mismatch, OutputResult, Spread
+from ascend_sim.checking.results import Mismatch, OutputResult, Spread
+from ascend_sim.numbers.describe import BitField, code_fields, scale_word_fields, value_text
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.scale_word import holds_scale_words
 
-_PACKS_SCALE_WORDS = "trans_quant_param_v2"
 _SHADES = 4
 _MAP_HEIGHTS = (40, 156)  # pixels, least and greatest
 _MAP_ROW_HEIGHT = 28
@@ -92,15 +92,15 @@ def short_count(count: int) -> str:
     return str(count)
 
 
-def field_names(output: OutputResult, op: str) -> list[str]:
+def field_names(output: OutputResult) -> list[str]:
     """For the key to the colors. An integer has one field, which needs none."""
     codes = [code for mismatch in output.first for code in (mismatch.expected, mismatch.got)]
-    layouts = sorted((_fields(code, output.format, op) for code in codes), key=len, reverse=True)
+    layouts = sorted((_fields(code, output.format) for code in codes), key=len, reverse=True)
     names = list(dict.fromkeys(field.name for layout in layouts for field in layout))
     return names if len(names) > 1 else []
 
 
-def marked_codes(mismatch: Mismatch, fmt: Format, op: str) -> list[MarkedCode]:
+def marked_codes(mismatch: Mismatch, fmt: Format) -> list[MarkedCode]:
     """Each code has its own fields, since HiFloat8's widths depend on the value."""
     changed = 0 if mismatch.unknown else mismatch.expected ^ mismatch.got
 
@@ -109,13 +109,13 @@ def marked_codes(mismatch: Mismatch, fmt: Format, op: str) -> list[MarkedCode]:
             MarkedField(
                 field, [(code >> bit & 1, bool(changed >> bit & 1)) for bit in range(field.high, field.low - 1, -1)]
             )
-            for field in _fields(code, fmt, op)
+            for field in _fields(code, fmt)
         ]
-        return MarkedCode(label, fmt.hex(code), "" if op == _PACKS_SCALE_WORDS else value_text(code, fmt), fields)
+        return MarkedCode(label, fmt.hex(code), "" if holds_scale_words(fmt) else value_text(code, fmt), fields)
 
     got = MarkedCode("got", "x or z digits", "", []) if mismatch.unknown else marked("got", mismatch.got)
     return [marked("expected", mismatch.expected), got]
 
 
-def _fields(code: int, fmt: Format, op: str) -> list[BitField]:
-    return scale_word_fields(code) if op == _PACKS_SCALE_WORDS else code_fields(code, fmt)
+def _fields(code: int, fmt: Format) -> list[BitField]:
+    return scale_word_fields(code) if holds_scale_words(fmt) else code_fields(code, fmt)

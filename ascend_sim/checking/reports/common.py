@@ -1,6 +1,6 @@
 """What the report formats share."""
 
-from ascend_sim.verify.results import DIFFERENT, EQUAL, UNDECIDED, CaseResult, OutputResult
+from ascend_sim.checking.results import DIFFERENT, EQUAL, UNDECIDED, CaseResult, OutputResult
 
 VERDICTS = {EQUAL: "pass", DIFFERENT: "fail", UNDECIDED: "undecided"}
 

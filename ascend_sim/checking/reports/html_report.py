@@ -7,11 +7,11 @@ from importlib.resources import files
 
 import jinja2
 
-from ascend_sim.phrases import count_of
-from ascend_sim.verify.reports import charts
-from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named, printable
-from ascend_sim.verify.reports.text_report import change_lines, output_summary, reasons_undecided, verdict_line
-from ascend_sim.verify.results import CaseResult, Report
+from ascend_sim.base.phrases import count_of
+from ascend_sim.checking.reports import charts
+from ascend_sim.checking.reports.common import VERDICTS, case_verdict, output_named, printable
+from ascend_sim.checking.reports.text_report import change_lines, output_summary, reasons_undecided, verdict_line
+from ascend_sim.checking.results import CaseResult, Report
 
 DETAILED_CASES = 6
 
@@ -64,7 +64,7 @@ def _visible(value: object) -> object:
 
 @functools.cache
 def _template() -> jinja2.Template:
-    folder = files("ascend_sim.verify.reports")
+    folder = files("ascend_sim.checking.reports")
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text(encoding="utf-8")),
         autoescape=True,

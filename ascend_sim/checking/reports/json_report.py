@@ -5,11 +5,11 @@ import re
 from dataclasses import asdict
 from typing import Any
 
-from ascend_sim.formats import Format
-from ascend_sim.ops.describe import value_text
-from ascend_sim.verify.reports.common import VERDICTS, case_verdict, output_named
-from ascend_sim.verify.reports.text_report import verdict_line
-from ascend_sim.verify.results import CaseResult, Mismatch, OutputResult, Report
+from ascend_sim.checking.reports.common import VERDICTS, case_verdict, output_named
+from ascend_sim.checking.reports.text_report import verdict_line
+from ascend_sim.checking.results import CaseResult, Mismatch, OutputResult, Report
+from ascend_sim.numbers.describe import value_text
+from ascend_sim.numbers.formats import Format
 
 _Object = dict[str, Any]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ascend_sim.phrases import count_of
-from ascend_sim.verify.reports.common import case_verdict, printable
-from ascend_sim.verify.reports.text_report import case_lines, grades, output_summary, reasons_undecided, verdict_line
-from ascend_sim.verify.results import CaseResult, Report
+from ascend_sim.base.phrases import count_of
+from ascend_sim.checking.reports.common import case_verdict, printable
+from ascend_sim.checking.reports.text_report import case_lines, grades, output_summary, reasons_undecided, verdict_line
+from ascend_sim.checking.results import CaseResult, Report
 
 _SUITE = "ascend-sim"
 _NOTHING_COMPARED = "no element was compared exactly"

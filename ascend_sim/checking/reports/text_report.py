@@ -3,10 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ascend_sim.formats import Format
-from ascend_sim.ops import describe_code
-from ascend_sim.phrases import columns, count_of
-from ascend_sim.verify.results import (
+from ascend_sim.base.phrases import columns, count_of
+from ascend_sim.checking.results import (
     DIFFERENT,
     EQUAL,
     UNDECIDED,
@@ -16,6 +14,8 @@ from ascend_sim.verify.results import (
     ProfileChange,
     Report,
 )
+from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.formats import Format
 
 _DETAILED_CASES = 5
 _LISTED_CASES = 40

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.model.rounding import add_to_odd
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.rounding import add_to_odd
 
 _DIGIT_BITS = 24  # leaves an int64 room for 2^39 digits
 

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.exact_sum import ExactSum
-from ascend_sim.model.rounding import (
+from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.datapath.accumulate.exact_sum import ExactSum
+from ascend_sim.datapath.stages import stage
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.rounding import (
     add_to_odd,
     flush,
     largest_finite,
@@ -22,8 +24,6 @@ from ascend_sim.model.rounding import (
     smallest_normal,
     to_multiple,
 )
-from ascend_sim.model.stages import Stage
-from ascend_sim.questions import AccumulatorDesign
 
 _EXTRA_SUM_BITS = 7  # what "after" and "halves" keep of the new sum beyond fraction_bits
 _OVERFLOW = math.ldexp(1, 128)
@@ -38,7 +38,7 @@ class Block(NamedTuple):
     b: Array
 
 
-def accumulate(c: Array, blocks: Iterable[Block], formats: tuple[Format, Format], design: AccumulatorDesign) -> Array:
+def add_blocks(c: Array, blocks: Iterable[Block], formats: tuple[Format, Format], design: AccumulatorDesign) -> Array:
     """Add the blocks, in their order, to c (batch, rows, columns)."""
     blocks = (
         Block(k, flush_operands(a, formats[0], design), flush_operands(b, formats[1], design)) for k, a, b in blocks
@@ -55,19 +55,19 @@ def accumulate(c: Array, blocks: Iterable[Block], formats: tuple[Format, Format]
     return c
 
 
-@Stage
+@stage("float_accumulator.flush_operands")
 def flush_operands(values: Array, fmt: Format, design: AccumulatorDesign) -> Array:
     """Subnormal operands are kept or flushed."""
     return flush(values, fmt) if design.subnormal_operands == "flushed" else values
 
 
-@Stage
+@stage("float_accumulator.multiply")
 def multiply(a: Array, b: Array) -> Array:
     """The exact products (lanes, batch, rows, columns)."""
     return _outer(a, b)
 
 
-@Stage
+@stage("float_accumulator.add_block")
 def add_block(
     c: Array, products: Array, block: Block, formats: tuple[Format, Format], design: AccumulatorDesign
 ) -> Array:
@@ -116,7 +116,7 @@ def _join_after(c: Array, products: Array, powers: Array, k: Array, design: Accu
     return _floor(total, _operand_power(total, FLOAT32), bits + _EXTRA_SUM_BITS)
 
 
-@Stage
+@stage("float_accumulator.sum_products")
 def sum_products(products: Array, top: Array, design: AccumulatorDesign) -> Array:
     """Cut each product to fraction_bits below the power of two `top`, and add them."""
     unit = _unit(top, design.fraction_bits)
@@ -125,13 +125,13 @@ def sum_products(products: Array, top: Array, design: AccumulatorDesign) -> Arra
     return units.sum(axis=0) * unit
 
 
-@Stage
+@stage("float_accumulator.add_fused")
 def add_fused(c: Array, product: Array) -> Array:
     """c plus one product, with a sticky bit for what float64 cannot hold."""
     return add_to_odd(c, product)
 
 
-@Stage
+@stage("float_accumulator.sum_exactly")
 def sum_exactly(c: Array, blocks: Iterable[Block]) -> Array:
     """c plus every product, with a sticky bit for what float64 cannot hold."""
     total = ExactSum(c.shape)
@@ -141,7 +141,7 @@ def sum_exactly(c: Array, blocks: Iterable[Block]) -> Array:
     return total.to_odd()
 
 
-@Stage
+@stage("float_accumulator.round_result")
 def round_result(total: Array, design: AccumulatorDesign) -> Array:
     """The new c."""
     kept = design.subnormal_results == "kept"
@@ -159,7 +159,7 @@ def _outer(a: Array, b: Array) -> Array:
 def _operand_power(values: Array, fmt: Format) -> Array:
     """2 to the exponent that the format stores, and 0 for a zero. HiFloat8 stores a denormal's true exponent."""
     power = leading_power(values)
-    return power if fmt == HIFLOAT8 else np.maximum(power, smallest_normal(fmt) * (values != 0))
+    return power if fmt.kind == "tapered" else np.maximum(power, smallest_normal(fmt) * (values != 0))
 
 
 def _unit(top: Array, bits: int) -> Array:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.model.float_accumulator import Block
-from ascend_sim.model.rounding import smallest_normal, spacing, to_multiple
-from ascend_sim.questions import DESIGN_CHOICES
+from ascend_sim.chips.designs import DESIGN_CHOICES
+from ascend_sim.datapath.accumulate.float_sum import Block
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.rounding import smallest_normal, spacing, to_multiple
 
 # The blocks given to `sum_bounds` have at most this many lanes. With operands that span 22 bits each, their sums
 # are exact in float64, so the order in which the BLAS adds them decides nothing.

@@ -2,22 +2,23 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.formats import FLOAT32, INT4, INT32, Format
-from ascend_sim.model import float_accumulator
-from ascend_sim.model.float_accumulator import Block
-from ascend_sim.model.rounding import largest_finite, patch, quietly
-from ascend_sim.model.stages import Stage
-from ascend_sim.model.values import decode, float_codes, integer_codes
-from ascend_sim.plans import MmadPlan
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.float_sum import Block, add_blocks
+from ascend_sim.datapath.stages import stage
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import FLOAT32, INT32, Format
+from ascend_sim.numbers.rounding import largest_finite, patch
+from ascend_sim.numbers.values import decode, float_codes, integer_codes
 
 K0 = 32  # 8-bit lanes in one fractal
+N0 = 16  # columns in one fractal
 _QUIET_NAN = 0x7FC00000
 # These sizes bound the temporaries. They decide no bit.
 _FLOAT_TILE_OUTPUTS = 2**12
@@ -49,20 +50,45 @@ class Matrices(NamedTuple):
     bias: Array | None
 
 
-@quietly
-def mmad(plan: MmadPlan, a: Array, b: Array, bias: Array | None) -> Array:
-    acc = np.zeros((len(a), b.shape[1]), np.uint32)
-    if not a.size or not b.size:
-        return acc if bias is None else acc + bias
-    multiply_into(acc[np.newaxis], mmad_matrices(plan, a, b, bias), plan.chip)
-    return acc
+@dataclass(frozen=True)
+class Sums(ABC):
+    """What an operator asks of the Cube: `shape` (batch, rows, columns) sums of `products` products. No size is 0."""
+
+    shape: Shape
+    formats: tuple[Format, Format]
+    products: int
+    bias: Array | None
+
+    @abstractmethod
+    def batches(self, chip: Chip) -> Iterable[tuple[slice, Matrices]]:
+        """The matrix products, each with the part of the batch that it computes."""
+
+    @abstractmethod
+    def arranged(self, sums: Array) -> Array:
+        """From `shape` to the operator's own order."""
+
+    @abstractmethod
+    def native(self, chip: Chip, kernel: int) -> Array:
+        """The same codes from the C, arranged."""
+
+    def questions(self, screened: bool) -> dict[str, str]:
+        """Those that `batches` asks, each with the answer that lets inf and NaN reach furthest.
+
+        If `screened`, one that cannot matter to these operands may be left out.
+        """
+        return {}
+
+    def computed(self, chip: Chip, kernel: int | None) -> Array:
+        if kernel is not None:
+            return self.native(chip, kernel)
+        acc = np.empty(self.shape, np.uint32)
+        for batch, matrices in self.batches(chip):
+            multiply_into(acc[batch], matrices, chip)
+        return self.arranged(acc)
 
 
-def mmad_matrices(plan: MmadPlan, a: Array, b: Array, bias: Array | None) -> Matrices:
-    def fetch(tile: Tile, lanes: slice) -> tuple[Array, Array]:
-        return read_a(a[tile.rows, lanes].T[:, np.newaxis], plan.a), read_b(b[lanes, np.newaxis, tile.cols], plan.b)
-
-    return Matrices((1, len(a), b.shape[1]), (plan.a, plan.b), np.arange(len(b)), len(b), fetch, bias)
+def accumulator_format(operand: Format) -> Format:
+    return FLOAT32 if operand.is_float else INT32
 
 
 def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
@@ -77,7 +103,7 @@ def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
 def _float_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
     design = chip.accumulator(matrices.formats[0])
     block = K0 if design.join in ("exact", "fma") else design.block
-    c = float_accumulator.accumulate(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, design)
+    c = add_blocks(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, design)
     return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
 
 
@@ -86,7 +112,7 @@ def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array
     c = c.astype(np.int64)
     reach = int(np.abs(c).max()) + len(matrices.k) * operand.integer_range[0] ** 2
     if overflow == "clamp_each_block" and reach > INT32.integer_range[1]:
-        blocks = blocks_of(matrices, tile, c.shape, 2 * K0 if operand == INT4 else K0)
+        blocks = blocks_of(matrices, tile, c.shape, K0 * 8 // operand.bits)
     else:  # No clamp acts before the end, so the blocks may be as long as memory allows.
         step = _lanes_per_fetch(c.shape)
         pieces = (slice(start, start + step) for start in range(0, len(matrices.k), step))
@@ -122,43 +148,43 @@ def blocks_of(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> I
             yield Block(*(part[first:last] for part in fetched))
 
 
-@Stage
+@stage("cube.read_a")
 def read_a(codes: Array, fmt: Format) -> Array:
     """The values of A; in a convolution, of the filter."""
     return decode(codes, fmt)
 
 
-@Stage
+@stage("cube.read_b")
 def read_b(codes: Array, fmt: Format) -> Array:
     """The values of B; in a convolution, of x."""
     return decode(codes, fmt)
 
 
-@Stage
+@stage("cube.initial_accumulator")
 def initial_accumulator(bias: Array, fmt: Format) -> Array:
     """The bias, or +0, is the accumulator's first value."""
     return decode(bias, fmt)
 
 
-@Stage
+@stage("cube.sum_integer_block")
 def sum_integer_block(a: Array, b: Array) -> Array:
     """The sum of a block's products. Every partial sum is a whole number far below 2^53, so float64 is exact."""
     return (a.transpose(1, 2, 0) @ b.transpose(1, 0, 2)).astype(np.int64)
 
 
-@Stage
+@stage("cube.add_integer_block")
 def add_integer_block(c: Array, block_sum: Array, overflow: str) -> Array:
     """The new c."""
     return np.clip(c + block_sum, *INT32.integer_range) if overflow == "clamp_each_block" else c + block_sum
 
 
-@Stage
+@stage("cube.write_integer")
 def write_integer(c: Array, overflow: str) -> Array:
     """The finished sum's int32 code."""
     return integer_codes(np.clip(c, *INT32.integer_range) if overflow == "clamp_at_end" else c, INT32)
 
 
-@Stage
+@stage("cube.saturate_sum")
 def saturate_sum(c: Array, runtime_saturation: str) -> Array:
     """In saturating mode a finished sum of +-inf becomes +-max, and NaN +0."""
     if runtime_saturation == "off":
@@ -166,7 +192,7 @@ def saturate_sum(c: Array, runtime_saturation: str) -> Array:
     return patch(np.clip(c, -largest_finite(FLOAT32), largest_finite(FLOAT32)), np.isnan(c), 0.0)
 
 
-@Stage
+@stage("cube.write_float")
 def write_float(c: Array, nan_code: str) -> Array:
     """The finished sum's float32 code."""
     codes = float_codes(c, FLOAT32)

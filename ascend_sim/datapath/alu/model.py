@@ -1,32 +1,60 @@
-"""The vector unit's float32 divider, which is specified only to one ulp."""
+"""float32 operations on values. Each rounds once."""
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32
-from ascend_sim.model.rounding import flush, leading_power, nearest, patch, smallest_normal, spacing, toward_zero
-from ascend_sim.questions import Readings
+from ascend_sim.chips.questions import Readings
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.stages import Stage, stage
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.rounding import flush, leading_power, nearest, patch, smallest_normal, spacing, toward_zero
+from ascend_sim.numbers.values import decode
 
 
-def divide(numerator: Array, divisor: Array, readings: Readings) -> Array:
-    """The divider that keeps subnormals."""
-    return _quotient(numerator, divisor, numerator / divisor, readings.divider)
+def divide(dp: Datapath, numerator: Signal, divisor: Signal, step: Stage[..., Array] | None = None) -> Signal:
+    flushes = dp.features.divider_flushes
+    return dp.each(lambda readings, a, b: (step or quotient)(a, b, flushes, readings), numerator, divisor)
 
 
-def divide_flushing(numerator: Array, divisor: Array, readings: Readings) -> Array:
-    """The divider for which a subnormal operand or result is a zero."""
+def multiply(dp: Datapath, left: Signal, right: Signal, step: Stage[..., Array] | None = None) -> Signal:
+    return dp.each(lambda _, a, b: (step or product)(a, b), left, right)
+
+
+@stage("alu.widen")
+def widen(codes: Array, fmt: Format) -> Array:
+    """To float32, exactly."""
+    return decode(codes, fmt)
+
+
+@stage("alu.multiply")
+def product(left: Array, right: Array) -> Array:
+    """The product, as a float32."""
+    return nearest(left * right, FLOAT32)
+
+
+@stage("alu.divide")
+def quotient(numerator: Array, divisor: Array, flushes: bool, readings: Readings) -> Array:
+    """The divider's quotient. It is specified only to one ulp."""
+    if flushes:
+        return _flushed_quotient(numerator, divisor, readings)
+    return _rounded(numerator, divisor, numerator / divisor, readings.divider)
+
+
+def _flushed_quotient(numerator: Array, divisor: Array, readings: Readings) -> Array:
+    """A subnormal operand or result is a zero."""
     top, bottom = flush(numerator, FLOAT32), flush(divisor, FLOAT32)
     ratio = top / bottom
     judged = ratio if readings.divider_flush_test == "before_rounding" else nearest(ratio, FLOAT32)
-    quotient = _quotient(top, bottom, ratio, readings.divider)
-    tiny = np.minimum(np.abs(judged), np.abs(quotient)) < smallest_normal(FLOAT32)
-    quotient = patch(quotient, tiny, ratio * 0.0)
+    result = _rounded(top, bottom, ratio, readings.divider)
+    tiny = np.minimum(np.abs(judged), np.abs(result)) < smallest_normal(FLOAT32)
+    result = patch(result, tiny, ratio * 0.0)
     if readings.divider_flush_sign == "positive":
-        return patch(quotient, tiny & ((ratio != 0) | (top != numerator)), 0.0)
-    return quotient
+        return patch(result, tiny & ((ratio != 0) | (top != numerator)), 0.0)
+    return result
 
 
-def _quotient(numerator: Array, divisor: Array, ratio: Array, reading: str) -> Array:
+def _rounded(numerator: Array, divisor: Array, ratio: Array, reading: str) -> Array:
     """`ratio` is the float64 quotient. It serves as the exact one, which lies further from any float32 that it
     does not equal than float64's rounding can move it."""
     correct = nearest(ratio, FLOAT32)

@@ -1,4 +1,4 @@
-"""The converter that ends Cast, the Fixpipe and block quantization: one rounding, then the range, then the code."""
+"""One rounding, then the range, then the code."""
 
 import math
 from dataclasses import dataclass
@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.formats import FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.rounding import largest_finite, modulo, patch, spacing
-from ascend_sim.model.stages import Stage
-from ascend_sim.model.values import decode, default_nan, float_codes, integer_codes, sign_bit
+from ascend_sim.chips.questions import Readings
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.stages import Stage, stage
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.rounding import largest_finite, modulo, patch, spacing
+from ascend_sim.numbers.values import decode, default_nan, float_codes, integer_codes, sign_bit
 
 _HYBRID_ZERO_BELOW = math.ldexp(1, -23)
 _HYBRID_OVERFLOW_BAND = 40960.0
@@ -48,11 +51,23 @@ class Neighbours(NamedTuple):
 
 def nearest_mode(fmt: Format) -> str:
     """HiFloat8 has no ties-to-even mode."""
-    return "round" if fmt == HIFLOAT8 else "rint"
+    return "round" if fmt.kind == "tapered" else "rint"
 
 
-def hybrid_overflow_from(round_mode: str, reading: str) -> float:
-    return _HYBRID_OVERFLOW_BAND if round_mode == "hybrid" and reading == "inf" else math.inf
+def hybrid_overflow_from(round_mode: str, readings: Readings) -> float:
+    return _HYBRID_OVERFLOW_BAND if round_mode == "hybrid" and readings.hybrid_overflow_band == "inf" else math.inf
+
+
+def quantize(dp: Datapath, values: Signal, fmt: Format, step: Stage[..., Array] | None = None) -> Signal:
+    return dp.each(lambda _, each: (step or saturate)(each, fmt), values)
+
+
+@stage("conversion.saturate")
+def saturate(values: Array, fmt: Format) -> Array:
+    """One saturating rounding to nearest. A kernel's route to int8, by int16 and float16, gives the same."""
+    if fmt.is_float:
+        return to_float(values, fmt, nearest_mode(fmt), SATURATING)
+    return to_integer(values, fmt, "rint", True)
 
 
 def to_float(values: Array, fmt: Format, round_mode: str, edges: Edges, source: Source | None = None) -> Array:
@@ -64,12 +79,12 @@ def to_float(values: Array, fmt: Format, round_mode: str, edges: Edges, source: 
     return write_nan(codes, ranged, fmt, edges, source)
 
 
-def to_integer(values: Array, fmt: Format, round_mode: str, saturate: bool) -> Array:
+def to_integer(values: Array, fmt: Format, round_mode: str, clamps: bool) -> Array:
     """Codes of an integer format."""
-    return fit_integer(zero_nan(round_value(values, fmt, round_mode, FLOAT32)), fmt, saturate)
+    return fit_integer(zero_nan(round_value(values, fmt, round_mode, FLOAT32)), fmt, clamps)
 
 
-@Stage
+@stage("conversion.round_value")
 def round_value(values: Array, fmt: Format, round_mode: str, source: Format) -> Array:
     """Round once, as if the exponent had no upper limit. Only hybrid rounding reads the source format."""
     magnitudes = np.abs(values)
@@ -81,7 +96,7 @@ def round_value(values: Array, fmt: Format, round_mode: str, source: Format) -> 
     return np.copysign((around.lower + upper) * around.gap, values)
 
 
-@Stage
+@stage("conversion.find_neighbours")
 def find_neighbours(magnitudes: Array, fmt: Format) -> Neighbours:
     """Place each magnitude between two values of the format."""
     gap = spacing(magnitudes, fmt)
@@ -90,7 +105,7 @@ def find_neighbours(magnitudes: Array, fmt: Format) -> Neighbours:
     return Neighbours(lower, steps - lower, gap)
 
 
-@Stage
+@stage("conversion.choose_neighbour")
 def choose_neighbour(lower: Array, remainder: Array, negative: Array, round_mode: str) -> Array:
     """Whether the neighbour of larger magnitude is taken."""
     match round_mode:
@@ -110,18 +125,18 @@ def choose_neighbour(lower: Array, remainder: Array, negative: Array, round_mode
     raise ValueError(f"unknown round mode {round_mode!r}")
 
 
-@Stage
+@stage("conversion.hybrid_threshold")
 def hybrid_threshold(magnitudes: Array, source: Format) -> Array:
     """The remainder from which hybrid rounding goes up. It comes from the input's own low bits."""
-    if source == FLOAT16:
-        threshold = (2 * modulo(magnitudes / spacing(magnitudes, FLOAT16), 2) + 1) / 4
+    if source.hybrid_bits == 2:
+        threshold = (2 * modulo(magnitudes / spacing(magnitudes, source), 2) + 1) / 4
     else:
         threshold = modulo(magnitudes / spacing(magnitudes, FLOAT32), 2**14) / 2**14
     ties_away = ((magnitudes >= 1 / 8) & (magnitudes < 16)) | (magnitudes < _HYBRID_ZERO_BELOW)
     return np.where(ties_away, 0.5, threshold)
 
 
-@Stage
+@stage("conversion.detect_overflow")
 def detect_overflow(values: Array, rounded: Array, fmt: Format, round_mode: str, edges: Edges) -> Array:
     """Which finite values are too large for the format."""
     magnitudes, largest = np.abs(values), largest_finite(fmt)
@@ -132,7 +147,7 @@ def detect_overflow(values: Array, rounded: Array, fmt: Format, round_mode: str,
     return overflowed & np.isfinite(values)
 
 
-@Stage
+@stage("conversion.limit_range")
 def limit_range(rounded: Array, overflowed: Array, fmt: Format, edges: Edges) -> Array:
     """Overflow and infinities each become an infinity or the largest finite value."""
     largest = largest_finite(fmt)
@@ -144,19 +159,19 @@ def limit_range(rounded: Array, overflowed: Array, fmt: Format, edges: Edges) ->
     return ranged
 
 
-@Stage
+@stage("conversion.sign_zero")
 def sign_zero(values: Array, fmt: Format) -> Array:
     """A zero keeps its sign, except in HiFloat8, where the code of -0 is the NaN."""
-    return values + 0.0 if fmt == HIFLOAT8 else values
+    return values + 0.0 if fmt.kind == "tapered" else values
 
 
-@Stage
+@stage("conversion.write_code")
 def write_code(values: Array, fmt: Format) -> Array:
     """The code of each value."""
     return float_codes(values, fmt)
 
 
-@Stage
+@stage("conversion.write_nan")
 def write_nan(codes: Array, values: Array, fmt: Format, edges: Edges, source: Source | None) -> Array:
     """Choose the code of each NaN, and of each infinity in a format that has none."""
     nan = ~np.isfinite(values) if fmt.kind == "finite" else np.isnan(values)
@@ -164,7 +179,7 @@ def write_nan(codes: Array, values: Array, fmt: Format, edges: Edges, source: So
         return codes
     if edges.zeroes_nan:
         return np.where(nan, 0, codes)
-    if edges.nan_code == "all_ones" or fmt == HIFLOAT8:
+    if edges.nan_code == "all_ones" or fmt.kind == "tapered":
         return np.where(nan, default_nan(fmt), codes)
     negative, payload = _sign_and_payload(source)
     steps = 2**fmt.fraction_bits
@@ -178,26 +193,26 @@ def write_nan(codes: Array, values: Array, fmt: Format, edges: Edges, source: So
 
 def _sign_and_payload(source: Source | None) -> tuple[Array, Array]:
     """The sign of each source NaN and its fraction field as a number below 1. Any other NaN is bare and positive."""
-    if source is None or source.fmt == HIFLOAT8 or not source.fmt.is_float:
+    if source is None or source.fmt.kind == "tapered" or not source.fmt.is_float:
         return np.array(False), np.array(0.0)
     codes, fmt = source
     nan, steps = np.isnan(decode(codes, fmt)), 2**fmt.fraction_bits
     return nan & (codes >= sign_bit(fmt)), nan * (codes % steps) / steps
 
 
-@Stage
+@stage("conversion.zero_nan")
 def zero_nan(integers: Array) -> Array:
     """NaN becomes the integer 0."""
     return patch(integers, np.isnan(integers), 0.0)
 
 
-@Stage
-def fit_integer(integers: Array, fmt: Format, saturate: bool) -> Array:
+@stage("conversion.fit_integer")
+def fit_integer(integers: Array, fmt: Format, clamps: bool) -> Array:
     """Out of range, a whole number clamps or wraps; an infinity always clamps."""
     low, high = fmt.integer_range
     # high + 1 is a power of two, so it is exact in float64 where a 64-bit `high` is not.
-    above = integers >= float(high + 1) if saturate else integers == np.inf
-    below = integers < float(low) if saturate else integers == -np.inf
+    above = integers >= float(high + 1) if clamps else integers == np.inf
+    below = integers < float(low) if clamps else integers == -np.inf
     codes = integer_codes(patch(integers, above | below, 0.0), fmt)
     code = code_dtype(fmt).type
     return patch(patch(codes, above, np.array(code(high))), below, np.array(code(low % 2**fmt.bits)))

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.casting import read_source
-from ascend_sim.model.conversion import find_neighbours, hybrid_threshold
-from ascend_sim.model.rounding import quietly, smallest_normal
-from ascend_sim.ops import Call
-from ascend_sim.ops.casting import round_modes
-from ascend_sim.plans import CastPlan
-from ascend_sim.stimulus.bins import rounding
-from ascend_sim.stimulus.directed.casting import THRESHOLD_BITS, grid_of, pairs, rounds
-from ascend_sim.stimulus.directed.patterns import largest_magnitude
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.convert.model import find_neighbours, hybrid_threshold
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.rounding import quietly, smallest_normal
+from ascend_sim.operators.cast.cases import THRESHOLD_BITS, grid_of, pairs, rounds
+from ascend_sim.operators.cast.model import CastPlan, read_source
+from ascend_sim.operators.cast.operator import round_modes
+from ascend_sim.stimulus import rounding_bins as rounding
+from ascend_sim.stimulus.corners import largest_magnitude
 
 _PIECE_ELEMENTS = 1 << 16
 _SUBNORMAL_INPUT = "subnormal input"
@@ -24,7 +23,7 @@ _UNDER_THRESHOLD = "remainder one under its threshold"
 _EXACT_MOVES = "exact value moves up"
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     names = [
         _name(source, target, mode, saturate, corner)
         for source, target in pairs(chip)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of, from_codes
-from ascend_sim.formats import FLOAT32, HIFLOAT8, INT64, Format, format_named
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.ops.casting import round_modes
-from ascend_sim.stimulus.directed import patterns
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, codes_of, from_codes
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT64, Format, format_named
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.cast.operator import CAST, round_modes
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
@@ -193,9 +194,9 @@ def _split(setting: Setting, x: Array, chip: Chip) -> tuple[Array, Array]:
     """The codes whose result is settled, and the rest."""
     if not (setting.source.is_float and setting.target.is_float):
         return x, x[:0]
-    settled, unsettled = patterns.split_settled("cast", {"x": from_codes(x, setting.source)}, setting.attrs, chip)
+    settled, unsettled = patterns.split_settled(CAST, {"x": from_codes(x, setting.source)}, setting.attrs, chip)
     return codes_of(settled["x"]), codes_of(unsettled["x"])
 
 
 def _case(setting: Setting, purpose: str, x: Array, settled: bool = True) -> Recipe:
-    return given_recipe(setting.name(purpose), "cast", {"x": from_codes(x, setting.source)}, setting.attrs, settled)
+    return given_recipe(setting.name(purpose), CAST, {"x": from_codes(x, setting.source)}, setting.attrs, settled)

@@ -1,12 +1,12 @@
 """The Cast instruction."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT16, INT64, UINT32, Format
-from ascend_sim.model.conversion import (
+from ascend_sim.chips.questions import Readings
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.convert.model import (
     SATURATING,
     Edges,
     Source,
@@ -15,53 +15,70 @@ from ascend_sim.model.conversion import (
     to_float,
     to_integer,
 )
-from ascend_sim.model.rounding import add_to_odd, quietly
-from ascend_sim.model.stages import Stage
-from ascend_sim.model.values import decode, decode_integers, integer_codes
-from ascend_sim.plans import CastPlan
+from ascend_sim.datapath.stages import stage
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT16, INT64, UINT32, Format
+from ascend_sim.numbers.rounding import add_to_odd, largest_finite
+from ascend_sim.numbers.values import decode, decode_integers, integer_codes, sign_bit
 
 _GLOBAL_ONLY_SATURATION = ((FLOAT16, BFLOAT16), (HIFLOAT8, FLOAT16))
 
 
-@quietly
-def cast(plan: CastPlan, x: Array) -> Array:
-    return _cast_flat(plan, x.ravel()).reshape(x.shape)
+@dataclass(frozen=True)
+class CastPlan:
+    """`round_mode` has no effect where the pair never rounds."""
+
+    source: Format
+    target: Format
+    round_mode: str
+    saturate: bool
 
 
-def _cast_flat(plan: CastPlan, x: Array) -> Array:
+def convert(plan: CastPlan, readings: Readings, x: Array) -> Array:
     source, target = plan.source, plan.target
     if not source.is_float and not target.is_float:
-        return resize_integer(read_integer(x, source), target, saturates(plan))
+        return resize_integer(read_integer(x, source), target, saturates(plan, readings))
     values = read_source(x, source)
     if not target.is_float:
-        return to_integer(values, target, plan.round_mode, saturates(plan))
+        return to_integer(values, target, plan.round_mode, saturates(plan, readings))
     if source == target == FLOAT32:
-        values = round_to_integral(values, plan.round_mode, plan.chip.readings.integral_zero_sign)
-    return to_float(values, target, plan.round_mode, choose_edges(plan), Source(x, source))
+        values = round_to_integral(values, plan.round_mode, readings.integral_zero_sign)
+    return to_float(values, target, plan.round_mode, choose_edges(plan, readings), Source(x, source))
 
 
-@Stage
-def saturates(plan: CastPlan) -> bool:
+def suspects(plan: CastPlan, codes: Array) -> Array:
+    """The open questions concern only NaN, magnitudes past the target's range, and the sign of an integral zero."""
+    if not (plan.source.is_float and plan.target.is_float):
+        return np.zeros(0, np.intp)
+    if plan.source == plan.target or plan.source.kind == "tapered":
+        values = decode(codes, plan.source)
+        return np.flatnonzero(~np.isfinite(values) | ((values < 0) & (values > -1)))
+    # In the other sources the codes without their sign rise with the magnitude, and end with inf and NaN.
+    last_safe = encode(min(largest_finite(plan.source), largest_finite(plan.target)), plan.source, "trunc")
+    return np.flatnonzero(codes & codes.dtype.type(sign_bit(plan.source) - 1) >= last_safe)
+
+
+@stage("casting.saturates")
+def saturates(plan: CastPlan, readings: Readings) -> bool:
     """Whether the conversion saturates. A few pairs overrule the setting."""
     pair = plan.source, plan.target
-    if pair in _GLOBAL_ONLY_SATURATION and plan.chip.readings.global_only_saturation == "ignored":
+    if pair in _GLOBAL_ONLY_SATURATION and readings.global_only_saturation == "ignored":
         return False
     return pair == (INT16, UINT32) or (plan.saturate and plan.target != FLOAT32)
 
 
-@Stage
-def choose_edges(plan: CastPlan) -> Edges:
+@stage("casting.choose_edges")
+def choose_edges(plan: CastPlan, readings: Readings) -> Edges:
     """What happens to overflow, infinities and NaN."""
-    if saturates(plan):
+    if saturates(plan, readings):
         return SATURATING
-    readings = plan.chip.readings
-    edges = Edges(overflow_from=hybrid_overflow_from(plan.round_mode, readings.hybrid_overflow_band))
+    edges = Edges(overflow_from=hybrid_overflow_from(plan.round_mode, readings))
     if plan.target == FLOAT16:
         edges = replace(edges, inward_overflow=readings.float16_inward_overflow)
     return edges if plan.target.bits == 8 else replace(edges, nan_code=readings.cast_nan_code)
 
 
-@Stage
+@stage("casting.read_source")
 def read_source(codes: Array, fmt: Format) -> Array:
     """The input's value. An int64 too long for float64 keeps its lost bits as one sticky bit."""
     if fmt != INT64:
@@ -70,20 +87,20 @@ def read_source(codes: Array, fmt: Format) -> Array:
     return add_to_odd(high * float(2**32), low.astype(np.float64))
 
 
-@Stage
+@stage("casting.round_to_integral")
 def round_to_integral(values: Array, round_mode: str, zero_sign: str) -> Array:
     """float32 to float32 rounds to a whole number, and turns -0 into +0."""
     whole = round_value(values + 0.0, INT64, round_mode, FLOAT32)
     return whole + 0.0 if zero_sign == "positive" else whole
 
 
-@Stage
+@stage("casting.read_integer")
 def read_integer(codes: Array, fmt: Format) -> Array:
     """The input, extended by its sign or by zeros."""
     return decode_integers(codes, fmt)
 
 
-@Stage
+@stage("casting.resize_integer")
 def resize_integer(integers: Array, fmt: Format, saturate: bool) -> Array:
     """Clamp to the range, or keep the low bits."""
     return integer_codes(np.clip(integers, *fmt.integer_range) if saturate else integers, fmt)

@@ -1,18 +1,21 @@
 """The Cast instruction."""
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.bounds.casting import cast_bounds
-from ascend_sim.ops.arguments import as_bool, as_choice, as_format, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index, crop
-from ascend_sim.ops.describe import describe_element
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import CastPlan
-from ascend_sim.profiles import ChipLike
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ascend_sim.calls.arguments import as_bool, as_choice, as_format, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.interfaces import Ports, Ttk
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format, format_named
+from ascend_sim.operators.cast import model, native
+from ascend_sim.operators.cast.model import CastPlan
 
 _FIVE_MODES = ("rint", "floor", "ceil", "round", "trunc")
 
@@ -27,7 +30,9 @@ def cast(
     backend: str | None = None,
 ) -> Array:
     """Convert each element as the Cast instruction does."""
-    return apply(CAST, locals())
+    return CAST.bind({"x": x}, {"dtype": dtype, "round_mode": round_mode, "saturate": saturate}, chip).results(backend)[
+        0
+    ]
 
 
 def round_modes(source: Format, target: Format) -> tuple[str, ...]:
@@ -39,10 +44,31 @@ def round_modes(source: Format, target: Format) -> tuple[str, ...]:
     return (*_FIVE_MODES, "odd") if (source, target) == (FLOAT32, FLOAT16) else _FIVE_MODES
 
 
+class _Ttk(Ttk):
+    def from_row(self, attrs: Attrs) -> tuple[Attrs, list[str]]:
+        remark = (
+            "round_mode or saturate is not in the row, so the cast takes its default rounding and does not saturate; "
+            "the vendor's Cast operator may do otherwise"
+        )
+        renamed = {"dtype" if name == "dst_type" else name: value for name, value in attrs.items()}
+        return {"saturate": False} | renamed, [] if {"round_mode", "saturate"} <= attrs.keys() else [remark]
+
+    def to_row(self, attrs: Attrs) -> Attrs:
+        others = {name: value for name, value in attrs.items() if name != "dtype"}
+        return others | {"dst_type": format_named(attrs["dtype"]).ge_number}
+
+    def concern(self, attrs: Mapping[str, Any]) -> str:
+        return "TTK runs the vendor's Cast operator, which may not follow the round_mode and saturate of {}"
+
+
 class Cast(Operator[CastPlan]):
     name = "cast"
     input_names = ("x",)
     function = cast
+    ports = Ports({"round_mode": 3, "saturate": 1}, {"x_type": 6, "y_type": 6})
+    ttk = _Ttk("dtype")
+    swept_input = "x"
+    has_testfloat_form = True
     attribute_help = {
         "dtype": "the output type; `show CHIP` lists the pairs",
         "round_mode": "rint (default), floor, ceil, round, trunc; odd (float32 to float16); hifloat8: round, hybrid",
@@ -58,20 +84,16 @@ class Cast(Operator[CastPlan]):
         mode = modes[0] if unset else as_choice("round_mode", given, modes, f"from {source} to {target}")
         saturate = as_bool("saturate", attrs["saturate"])
         plain = {"dtype": target.name, "round_mode": mode, "saturate": saturate}
-        plan = CastPlan(chip, source, target, mode, saturate)
+        plan = CastPlan(source, target, mode, saturate)
         return Call(self, inputs, plain, chip, plan, {"y": TensorType(target, x.shape)})
 
-    def compute(self, call: Call[CastPlan], backend: Backend) -> Tensors:
-        return {"y": backend.cast(call.plan, call.codes("x"))}
+    def steps(self, dp: Datapath, call: Call[CastPlan]) -> dict[str, Signal]:
+        codes = call.codes("x").ravel()
+        (x,) = dp.focus(lambda: model.suspects(call.plan, codes), codes)
+        return {"y": dp.each(partial(model.convert, call.plan), x)}
 
-    def bounds(self, call: Call[CastPlan], backend: Backend) -> dict[str, Unsettled]:
-        return {"y": cast_bounds(call.plan, call.codes("x"))}
-
-    def restrict(self, call: Call[CastPlan], box: Box) -> Piece[CastPlan]:
-        return Piece(call.with_inputs({"x": crop(call.inputs["x"], box)}), {"y": box})
-
-    def describe_inputs(self, call: Call[CastPlan], output: str, index: Index) -> list[str]:
-        return [describe_element("x", call.inputs["x"], index)]
+    def native(self, call: Call[CastPlan], kernel: int) -> Tensors:
+        return {"y": native.run(call.chip, call.plan, call.codes("x"), kernel)}
 
 
 CAST = Cast()

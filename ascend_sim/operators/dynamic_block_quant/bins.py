@@ -9,18 +9,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, code_dtype
-from ascend_sim.formats import FLOAT32, HIFLOAT8, Format, format_named
-from ascend_sim.model import block_quant as stages
-from ascend_sim.model.codec import decode
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.model.rounding import leading_power, quietly, smallest_normal
-from ascend_sim.ops import Call
-from ascend_sim.ops.block_quant import HIFLOAT8_FULL_SCALES
-from ascend_sim.plans import BlockQuantPlan
-from ascend_sim.profiles import base_of
-from ascend_sim.stimulus.bins import block_geometry, rounding
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import base_of
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format, format_named
+from ascend_sim.numbers.rounding import leading_power, quietly, smallest_normal
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.dynamic_block_quant import geometry_bins as block_geometry
+from ascend_sim.operators.dynamic_block_quant import model as stages
+from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan
+from ascend_sim.operators.dynamic_block_quant.operator import HIFLOAT8_FULL_SCALES
+from ascend_sim.stimulus import rounding_bins as rounding
 
 _PIECE_ELEMENTS = 1 << 16
 _BLOCKS = ("block of zeros", "subnormal maximum", "infinite maximum", "NaN maximum")
@@ -30,7 +32,7 @@ _TINY = ("scale below the normal float32", "element below the normal float32, wi
 _MIN_SCALES = ("zero", "negative zero", "subnormal", "a power of two", "not a power of two", "past 2^126", "NaN")
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     return list(dict.fromkeys([*_reachable_numbers(chip), *block_geometry.reachable(chip)]))
 
 
@@ -62,9 +64,11 @@ def hit(call: Call[BlockQuantPlan]) -> set[str]:
     for piece in call.pieces(_PIECE_ELEMENTS):
         codes = piece.call.codes("x")
         codes = codes.reshape(-1, *codes.shape[-2:])
-        maxima = stages.block_maximum(stages.magnitude_bits(codes, plan.source), plan.block_rows, plan.block_cols)
+        maxima = stages.block_maximum(stages.magnitude_bits(codes, plan.source), plan.block(3))
         all_maxima[piece.boxes["scale"]] = maxima.reshape(piece.call.outputs["scale"].shape)
-        found |= _hit_numbers(plan, decode(codes, plan.source), decode(maxima, plan.source), min_scale)
+        found |= _hit_numbers(
+            Datapath(call.chip), plan, decode(codes, plan.source), decode(maxima, plan.source), min_scale
+        )
         found |= block_geometry.hit_places(plan, codes, maxima)
     return found | block_geometry.hit_shape(plan, shape) | block_geometry.hit_neighbours(plan, all_maxima)
 
@@ -88,7 +92,7 @@ def _kind_of(min_scale: float) -> str:
     return huge if min_scale > 1 / smallest_normal(FLOAT32) else power if math.frexp(min_scale)[0] == 0.5 else other
 
 
-def _hit_numbers(plan: BlockQuantPlan, x: Array, amax: Array, min_scale: Array) -> set[str]:
+def _hit_numbers(dp: Datapath, plan: BlockQuantPlan, x: Array, amax: Array, min_scale: Array) -> set[str]:
     tiny, ratio = smallest_normal(FLOAT32), amax / plan.full_scale
     ordinary, cap = np.isfinite(ratio) & (ratio >= tiny), 1 / min_scale
     has_cap = np.isfinite(cap) & (min_scale >= tiny)
@@ -99,21 +103,14 @@ def _hit_numbers(plan: BlockQuantPlan, x: Array, amax: Array, min_scale: Array) 
     corners = itertools.compress((*_BLOCKS, *_SCALES, *_TINY), (mask.any() for mask in (*blocks, *scales, *small)))
     found = {f"{plan.source} to {plan.target}: {corner}" for corner in corners}
     found |= set(itertools.compress(_UNDER_A_CAP, ((has_cap & mask).any() for mask in blocks[2:])))
-    roundings = rounding.rounding_hit(_quotients(plan, x, amax, min_scale), plan.target, nearest_mode(plan.target))
+    roundings = rounding.rounding_hit(_quotients(dp, plan, x, amax), plan.target, nearest_mode(plan.target))
     return found | {_rounding_name(plan.source, plan.target, corner) for corner in roundings}
 
 
 def _spread(plan: BlockQuantPlan, per_block: Array, x: Array) -> Array:
-    return stages.spread_over_blocks(per_block, x.shape, plan.block_rows, plan.block_cols)
+    return stages.spread_over_blocks(per_block, x.shape, plan.block(3))
 
 
-def _quotients(plan: BlockQuantPlan, x: Array, amax: Array, min_scale: Array) -> Array:
-    readings = plan.chip.readings
-    if plan.chip.features.block_quant.method == "divide":
-        uncapped = stages.divide_maximum(amax, plan.full_scale, readings)
-        scale = stages.apply_cap(uncapped, stages.divide_cap(min_scale, readings))
-        return stages.divide_elements(x, _spread(plan, scale, x), readings)
-    _, multiplier = stages.cap_scale_and_multiplier(
-        amax, stages.invert_maximum(amax, plan.full_scale, readings), min_scale
-    )
-    return stages.multiply_elements(x, _spread(plan, multiplier, x))
+def _quotients(dp: Datapath, plan: BlockQuantPlan, x: Array, amax: Array) -> Array:
+    _, factor = stages.scale_and_factor(dp, plan, amax)
+    return np.asarray(stages.scale_elements(dp, x, _spread(plan, np.asarray(factor), x)))

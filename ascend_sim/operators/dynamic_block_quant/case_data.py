@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
-from ascend_sim.formats import Format
-from ascend_sim.model.codec import encode
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.model.values import sign_bit
-from ascend_sim.ops import Call, bind
-from ascend_sim.ops.arguments import plain_float
-from ascend_sim.settling import masks
+from ascend_sim.calls.arguments import plain_float
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.values import sign_bit
+from ascend_sim.operators.dynamic_block_quant.operator import DYNAMIC_BLOCK_QUANT
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
 
-_OP = "dynamic_block_quant"
 _FILLED_BINADES = 4
 # Maxima step through 23 binades, all normal in float16, seven at a time. One block then lies wholly above or below
 # the next, so a maximum that strays over an edge changes a scale.
@@ -65,7 +65,9 @@ class Setup:
         return self.exact_maxima(_LOWEST_BINADE + (_BINADES // 2 + np.arange(count) * _BINADE_STEP) % _BINADES)
 
     def case(self, what: str, x: Array, settled: bool = True) -> Recipe:
-        return given_recipe(self._name(what if settled else f"{what}-open"), _OP, self._inputs(x), self._attrs, settled)
+        return given_recipe(
+            self._name(what if settled else f"{what}-open"), DYNAMIC_BLOCK_QUANT, self._inputs(x), self._attrs, settled
+        )
 
     def pruned_case(self, what: str, x: Array) -> Recipe:
         """A settled case, in which zeros replace the elements that a doubtful quotient could change."""
@@ -94,7 +96,7 @@ class Setup:
         return {"x": from_codes(x.astype(code_dtype(self.source)), self.source)}
 
     def _call(self, x: Array) -> Call[Any]:
-        return bind(_OP, self._inputs(x), self._attrs, self.chip)
+        return DYNAMIC_BLOCK_QUANT.bind(self._inputs(x), self._attrs, self.chip)
 
 
 def fill_below(setup: Setup, maxima: Array) -> Array:

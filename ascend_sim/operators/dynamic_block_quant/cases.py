@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8
-from ascend_sim.model.codec import decode
-from ascend_sim.model.rounding import largest_finite, smallest_normal
-from ascend_sim.model.values import sign_bit
-from ascend_sim.ops.block_quant import HIFLOAT8_FULL_SCALES
-from ascend_sim.stimulus.directed import patterns
-from ascend_sim.stimulus.directed.block_data import Setup, one_block_to_a_row
-from ascend_sim.stimulus.directed.block_geometry import geometry_cases, pairs
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8
+from ascend_sim.numbers.rounding import largest_finite, smallest_normal
+from ascend_sim.numbers.values import decode, sign_bit
+from ascend_sim.operators.dynamic_block_quant.case_data import Setup, one_block_to_a_row
+from ascend_sim.operators.dynamic_block_quant.geometry_cases import geometry_cases, pairs
+from ascend_sim.operators.dynamic_block_quant.operator import HIFLOAT8_FULL_SCALES
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.recipe import Recipe
 
 _SHORT_ROW = 6

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.model.block_quant import magnitude_bits, spread_over_blocks
-from ascend_sim.plans import BlockQuantPlan
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan, magnitude_bits, spread_over_blocks
 
 _PERIOD = 64  # every block size above 1 is a multiple of it
 _SINGLE_ROW, _TALL = "single-row blocks", "taller blocks"
@@ -55,7 +54,7 @@ def hit_neighbours(plan: BlockQuantPlan, maxima: Array) -> set[str]:
 def hit_places(plan: BlockQuantPlan, codes: Array, maxima: Array) -> set[str]:
     """A place counts only if it alone holds the maximum: otherwise skipping it would change nothing."""
     kind, sizes = _kind(plan.block_rows), (plan.block_rows, plan.block_cols)
-    magnitudes, spread = magnitude_bits(codes, plan.source), spread_over_blocks(maxima, codes.shape, *sizes)
+    magnitudes, spread = magnitude_bits(codes, plan.source), spread_over_blocks(maxima, codes.shape, plan.block(3))
     batch, row, col = np.nonzero(magnitudes == spread)
     block = np.ravel_multi_index((batch, row // plan.block_rows, col // plan.block_cols), maxima.shape)
     lone = np.bincount(block)[block] == 1

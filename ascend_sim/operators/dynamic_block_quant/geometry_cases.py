@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.formats import Format, format_named
-from ascend_sim.model.values import sign_bit
-from ascend_sim.stimulus.directed.block_data import Setup, fill_below
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.formats import Format, format_named
+from ascend_sim.numbers.values import sign_bit
+from ascend_sim.operators.dynamic_block_quant.case_data import Setup, fill_below
 from ascend_sim.stimulus.recipe import Recipe
 
 # Either side of the powers of two by which hardware moves and masks data.

@@ -2,24 +2,25 @@
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, codes_of
-from ascend_sim.errors import InvalidArgument, not_one_of
-from ascend_sim.formats import FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.bounds.block_quant import block_quant_bounds
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.model.rounding import largest_finite
-from ascend_sim.model.values import sign_bit
-from ascend_sim.ops.arguments import as_choice, as_float, as_format, bad_shape, plain_float, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import call_with, results_of
-from ascend_sim.ops.boxes import Box, Index, box_around
-from ascend_sim.ops.describe import describe_element
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import BlockQuantPlan
-from ascend_sim.profiles import ChipLike
+from ascend_sim.base.errors import InvalidArgument, not_one_of
+from ascend_sim.calls.arguments import as_choice, as_float, as_format, bad_shape, plain_float, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.interfaces import Ttk
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.boxes import Box, Index, box_around
+from ascend_sim.numbers.describe import describe_element
+from ascend_sim.numbers.dtypes import Array, Shape, codes_of
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.rounding import largest_finite
+from ascend_sim.numbers.values import decode, sign_bit
+from ascend_sim.operators.dynamic_block_quant import native
+from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan, quantize_blocks
 
 HIFLOAT8_FULL_SCALES = (15, 56, 224, 32768)
 
@@ -37,7 +38,9 @@ def dynamic_block_quant(
     backend: str | None = None,
 ) -> tuple[Array, Array]:
     """Quantize to 8 bits with one float32 scale for each block. Returns y and scale."""
-    y, scale = results_of(call_with(DYNAMIC_BLOCK_QUANT, locals()), backend)
+    attrs = {"min_scale": min_scale, "round_mode": round_mode, "dst_type": dst_type, "dst_type_max": dst_type_max}
+    blocks = {"row_block_size": row_block_size, "col_block_size": col_block_size}
+    y, scale = DYNAMIC_BLOCK_QUANT.bind({"x": x}, attrs | blocks, chip).results(backend)
     return y, scale
 
 
@@ -46,6 +49,7 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
     input_names = ("x",)
     output_names = ("y", "scale")
     function = dynamic_block_quant
+    ttk = Ttk("dst_type")
     bound_piece_elements = 1 << 19  # few elements get a row, and each piece tries every reading of the divider
     attribute_help = {
         "min_scale": "not negative; its reciprocal is an upper limit on the scale",
@@ -70,9 +74,7 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
         min_scale, dst_type_max = (as_float(name, attrs[name]) for name in ("min_scale", "dst_type_max"))
         if _to_float32(min_scale) < 0:
             raise InvalidArgument(f"min_scale is {min_scale!r}; allowed: any float32 that is not below 0")
-        plan = BlockQuantPlan(
-            chip, source, target, rows, cols, _full_scale(target, dst_type_max), _float32_code(min_scale)
-        )
+        plan = BlockQuantPlan(source, target, rows, cols, _full_scale(target, dst_type_max), _float32_code(min_scale))
         plain = {
             "min_scale": plain_float(min_scale),
             "round_mode": round_mode,
@@ -86,27 +88,17 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
             self, inputs, plain, chip, plan, {"y": TensorType(target, x.shape), "scale": TensorType(FLOAT32, blocks)}
         )
 
-    def compute(self, call: Call[BlockQuantPlan], backend: Backend) -> Tensors:
-        results = backend.dynamic_block_quant(call.plan, _batched(call))
-        return {
-            name: codes.reshape(output.shape)
-            for (name, output), codes in zip(call.outputs.items(), results, strict=True)
-        }
+    def steps(self, dp: Datapath, call: Call[BlockQuantPlan]) -> dict[str, Signal]:
+        return quantize_blocks(dp, call.plan, np.ascontiguousarray(call.codes("x")))
 
-    def bounds(self, call: Call[BlockQuantPlan], backend: Backend) -> dict[str, Unsettled]:
-        return dict(zip(call.outputs, block_quant_bounds(call.plan, _batched(call)), strict=True))
+    def native(self, call: Call[BlockQuantPlan], kernel: int) -> Tensors:
+        return dict(zip(call.outputs, native.run(call.chip, call.plan, call.codes("x"), kernel), strict=True))
+
+    def follows(self, call: Call[BlockQuantPlan], name: str) -> Shape:
+        return tuple(range(call.inputs["x"].ndim))
 
     def granule(self, call: Call[BlockQuantPlan]) -> Shape:
-        return (1, call.plan.block_rows, call.plan.block_cols)[-call.inputs["x"].ndim :]
-
-    def y_index(self, call: Call[BlockQuantPlan], output: str, index: Index) -> Index:
-        return index if output == "y" else tuple(at * step for at, step in zip(index, self.granule(call), strict=True))
-
-    def restrict(self, call: Call[BlockQuantPlan], box: Box) -> Piece[BlockQuantPlan]:
-        blocks = tuple(
-            slice(cut.start // step, -(-cut.stop // step)) for cut, step in zip(box, self.granule(call), strict=True)
-        )
-        return Piece(call.with_inputs({"x": call.inputs["x"][box]}), {"y": box, "scale": blocks})
+        return call.plan.block(call.inputs["x"].ndim)
 
     def essentials(self, call: Call[BlockQuantPlan], output: str, index: Index) -> list[Call[BlockQuantPlan]]:
         x, (_, largest) = call.inputs["x"], self._block_of(call, output, index)
@@ -122,16 +114,11 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
     def _block_of(self, call: Call[BlockQuantPlan], output: str, index: Index) -> tuple[Box, Index]:
         """An element's block, and the place of its largest magnitude."""
         x = call.inputs["x"]
-        box = box_around(self.y_index(call, output, index), x.shape, self.granule(call))
+        box = box_around(self.lead_index(call, output, index), x.shape, self.granule(call))
         block = codes_of(x[box])
         magnitudes = block & block.dtype.type(sign_bit(call.plan.source) - 1)
         within = np.unravel_index(magnitudes.argmax(), block.shape)
         return box, tuple(cut.start + int(at) for cut, at in zip(box, within, strict=True))
-
-
-def _batched(call: Call[BlockQuantPlan]) -> Array:
-    x = call.codes("x")
-    return x if x.ndim == 3 else x[np.newaxis]
 
 
 def _float32_code(value: float) -> int:

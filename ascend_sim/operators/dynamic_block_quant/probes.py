@@ -5,24 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, Format
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.verify.fitting.probes import Dice, Probe, bits, numbers
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, Format
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.dynamic_block_quant.operator import DYNAMIC_BLOCK_QUANT
+from ascend_sim.stimulus.probes import Dice, Probe, bits, numbers
 
 # Every float16 significand, with alternating signs.
 _SIGNIFICANDS = (np.arange(1024, 2048) / 1024 * np.resize([1, -1], 1024))[:, np.newaxis]
 
 
-def divider_probes(chip: Chip) -> Iterator[Probe]:
+def probes(chip: Chip) -> Iterator[Probe]:
     yield from _division_probes() if chip.features.block_quant.method == "divide" else _reciprocal_probes()
     yield _block_quant("scale_nan_code", "", bits([[0x7E00], [0x7E01], [0x7F55]], FLOAT16), INT8)
 
 
 def _block_quant(question: str, variant: str, x: Array, target: Format, **attrs: Any) -> Probe:
     attrs |= {"dst_type": target.ge_number, "round_mode": "round" if target == HIFLOAT8 else "rint"}
-    return Probe(question, variant, "dynamic_block_quant", {"x": x}, attrs)
+    return Probe(question, variant, DYNAMIC_BLOCK_QUANT, {"x": x}, attrs)
 
 
 def _division_probes() -> Iterator[Probe]:

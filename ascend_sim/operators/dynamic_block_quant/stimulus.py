@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape, from_codes
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.model.codec import decode
-from ascend_sim.plans import BlockQuantPlan
-from ascend_sim.settling import masks
-from ascend_sim.stimulus.defaults import Case
+from ascend_sim.calls.settling import masks
+from ascend_sim.numbers.dtypes import Array, Shape, from_codes
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan
+from ascend_sim.stimulus.defaults import Case, Stimuli
 from ascend_sim.stimulus.gaussian import standard_normal
 from ascend_sim.stimulus.nearest import nearest_codes
 from ascend_sim.stimulus.recipe import Draw, Stimulus
-from ascend_sim.stimulus.settled.redrawing import Redrawn
+from ascend_sim.stimulus.redrawing import Redrawn
 from ascend_sim.stimulus.source import Source
 from ascend_sim.stimulus.stream import Stream
 
@@ -67,7 +67,7 @@ class _Blocks:
     def codes(self, draw: Draw, start: int, stop: int) -> Array:
         plan: BlockQuantPlan = draw.call.plan
         significand = 2 * math.frexp(plan.full_scale)[0]
-        always_exact = significand == 1 or plan.chip.features.block_quant.method != "divide"
+        always_exact = significand == 1 or draw.call.chip.features.block_quant.method != "divide"
         base = PlantedMaxima(
             draw.shape,
             (plan.block_rows, plan.block_cols),
@@ -87,5 +87,8 @@ def _top_exponent(plan: BlockQuantPlan) -> int:
     return min(_TOP_EXPONENT, at_cap + 1 if math.frexp(min_scale)[0] == 0.5 else at_cap - 2)
 
 
-def block_sources(case: Case) -> dict[str, Stimulus]:
+def _settled(case: Case) -> dict[str, Stimulus]:
     return {} if "x" in case.chosen else {"x": _Blocks()}
+
+
+STIMULI = Stimuli(settled=_settled)

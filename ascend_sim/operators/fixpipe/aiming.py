@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8, INT32, UINT8, Format
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.rounding import HIFLOAT8_EXPONENTS, smallest_normal, spacing
-from ascend_sim.stimulus.directed import patterns
-from ascend_sim.stimulus.directed.dequant_variant import SCALE_FRACTION_BITS, Grid, Variant
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT32, UINT8, Format
+from ascend_sim.numbers.rounding import HIFLOAT8_EXPONENTS, smallest_normal, spacing
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.fixpipe.variants import SCALE_FRACTION_BITS, Grid, Variant
+from ascend_sim.stimulus import corners as patterns
 
 # Four kinds of product, in two signs, above an even and an odd value.
 ALL_KINDS = 16

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8, INT16, INT32
-from ascend_sim.model import dequant as stages
-from ascend_sim.model.conversion import find_neighbours, hybrid_threshold
-from ascend_sim.model.rounding import largest_finite, leading_power, nearest, quietly, smallest_normal
-from ascend_sim.model.scale_word import OFFSET_RANGE
-from ascend_sim.ops import Call
-from ascend_sim.plans import FixpipePlan
-from ascend_sim.profiles import base_of
-from ascend_sim.stimulus.bins import dequant_words as word_bins
-from ascend_sim.stimulus.bins import rounding
-from ascend_sim.stimulus.bins.rounding import SIGNS, by_sign
-from ascend_sim.stimulus.directed.dequant_variant import Variant, variants
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import base_of
+from ascend_sim.datapath.convert.model import find_neighbours, hybrid_threshold
+from ascend_sim.datapath.fixpipe import model as stages
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT16, INT32
+from ascend_sim.numbers.rounding import largest_finite, leading_power, nearest, quietly, smallest_normal
+from ascend_sim.numbers.scale_word import OFFSET_RANGE
+from ascend_sim.operators.fixpipe import word_bins
+from ascend_sim.operators.fixpipe.variants import Variant, variants
+from ascend_sim.stimulus import rounding_bins as rounding
+from ascend_sim.stimulus.rounding_bins import SIGNS, by_sign
 
 _PIECE_ELEMENTS = 1 << 16
 _LANES = 16  # the columns of a fractal
@@ -45,7 +45,7 @@ _BYTE_ENDS = tuple(
 )
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     every = variants(chip)
     names = [f"{_label(variant)}: {corner}" for variant in every for corner in _reachable_corners(variant)]
     lanes = [_lane_name(lane) for lane in range(_LANES)]
@@ -58,9 +58,9 @@ def hit(call: Call[FixpipePlan]) -> set[str]:
         return set()
     call = call.under(base_of(call.chip))
     plan, (rows, cols) = call.plan, call.outputs["y"].shape
-    variant, words = Variant(plan.chip, plan.mode, plan.target), call.optional_codes("scale")
+    variant, words = Variant(call.chip, plan.mode, plan.target), call.optional_codes("scale")
     kind = None if words is None else word_bins.KINDS[len(words) > 1]
-    corners = {_controls(variant, kind, plan.relu, plan.saturate)}
+    corners = {_controls(variant, kind, plan.relu, bool(plan.saturate))}
     found = set(itertools.compress(_SHAPES, (not cols % _LANES, cols % _LANES, rows > _LANES and rows % _LANES)))
     for piece in call.pieces(_PIECE_ELEMENTS):
         x, words = stages.read_accumulator(piece.call.codes("acc"), plan.source), piece.call.optional_codes("scale")
@@ -121,7 +121,7 @@ def _without_overflow(names: Iterable[str]) -> list[str]:
 
 def _hit_elements(variant: Variant, plan: FixpipePlan, x: Array, words: Array | None) -> tuple[set[str], Array]:
     """The corners, and which elements are ties."""
-    readings, target = plan.chip.readings, plan.target
+    readings, target = variant.chip.readings, plan.target
     found = _hit_accumulators(variant, x) | ({_RELU_STOPS} if plan.relu and (x < 0).any() else set())
     if target == INT32:
         return found, np.zeros(x.shape, bool)
@@ -145,7 +145,7 @@ def _hit_elements(variant: Variant, plan: FixpipePlan, x: Array, words: Array | 
     if variant.to_byte and words is not None:
         return found | _hit_byte(product, words, ties), ties
     found |= {
-        _with_saturation(name, plan.saturate) for name in rounding.rounding_hit(product, target, plan.mode.round_mode)
+        _with_saturation(name, bool(plan.saturate)) for name in rounding.rounding_hit(product, target, plan.mode.round_mode)
     }
     return found | (_hit_hybrid(product) if plan.mode.round_mode == "hybrid" else set()), ties
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT32
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.rounding import smallest_normal, spacing
-from ascend_sim.model.values import sign_bit
-from ascend_sim.stimulus.directed import dequant_words, patterns
-from ascend_sim.stimulus.directed.dequant_aiming import (
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT32
+from ascend_sim.numbers.rounding import smallest_normal, spacing
+from ascend_sim.numbers.values import decode, sign_bit
+from ascend_sim.operators.fixpipe import word_cases as dequant_words
+from ascend_sim.operators.fixpipe.aiming import (
     ALL_KINDS,
     accumulators,
     exact_products,
@@ -24,7 +24,8 @@ from ascend_sim.stimulus.directed.dequant_aiming import (
     rounded_to,
     visible_exponents,
 )
-from ascend_sim.stimulus.directed.dequant_variant import WORD_BITS, Grid, Variant, variants
+from ascend_sim.operators.fixpipe.variants import WORD_BITS, Grid, Variant, variants
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.recipe import Recipe
 
 _LARGEST_SIDE = 4095  # of the matrix that one Mmad instruction leaves

@@ -1,18 +1,19 @@
 """The Fixpipe."""
 
-from ascend_sim.chips import FIXPIPE_MODES, Chip, FixpipeMode
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, HIFLOAT8, INT32, INT64, UINT64, Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.bounds.dequant import fixpipe_bounds
-from ascend_sim.ops.arguments import as_bool, as_choice, as_format, bad_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index
-from ascend_sim.ops.describe import describe_element, describe_word
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import FixpipePlan
-from ascend_sim.profiles import ChipLike
+from ascend_sim.calls.arguments import as_bool, as_choice, as_format, bad_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.interfaces import Ports
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import FIXPIPE_MODES, Chip, FixpipeMode
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.fixpipe.model import FixpipePlan, scale_and_narrow
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.boxes import Index
+from ascend_sim.numbers.describe import describe_element, describe_word
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT32, INT64, UINT64, Format
+from ascend_sim.operators.fixpipe import native
 
 
 def fixpipe(
@@ -27,10 +28,11 @@ def fixpipe(
     backend: str | None = None,
 ) -> Array:
     """Scale and narrow an accumulator (m, n) by one scale word, one for each column, or none."""
-    return apply(FIXPIPE, locals())
+    attrs = {"dtype": dtype, "relu": relu, "round_mode": round_mode, "saturate": saturate}
+    return FIXPIPE.bind({"acc": acc, "scale": scale}, attrs, chip).results(backend)[0]
 
 
-def choose_mode(
+def _choose_mode(
     chip: Chip, source: Format, dtype: object, scaled: bool, round_mode: object
 ) -> tuple[FixpipeMode, Format]:
     """The mode, and the output's format."""
@@ -52,6 +54,9 @@ class Fixpipe(Operator[FixpipePlan]):
     input_names = ("acc", "scale")
     accumulator_names = ("acc",)
     function = fixpipe
+    ports = Ports(
+        {"relu": 1, "saturate": 1}, {"acc_type": 6, "y_type": 6, "scaled": 1, "round_mode": 3}, {"acc": 32, "scale": 64}
+    )
     attribute_help = {
         "dtype": "the output type; with the accumulator's type and the scale it selects the mode",
         "relu": "whether negative accumulators become zero, before the scale and the offset",
@@ -68,10 +73,8 @@ class Fixpipe(Operator[FixpipePlan]):
             tensor_format("scale", scale, [UINT64, INT64], "(words, as trans_quant_param_v2 packs them)")
             if scale.shape not in ((1,), acc.shape[1:]):
                 raise bad_shape("scale", scale, f"[1], or [{acc.shape[1]}] for one word to a column")
-        mode, target = choose_mode(chip, source, attrs["dtype"], scale is not None, attrs["round_mode"])
-        plan = FixpipePlan(
-            chip, mode, source, target, as_bool("relu", attrs["relu"]), as_bool("saturate", attrs["saturate"])
-        )
+        mode, target = _choose_mode(chip, source, attrs["dtype"], scale is not None, attrs["round_mode"])
+        plan = FixpipePlan(mode, source, target, as_bool("relu", attrs["relu"]), as_bool("saturate", attrs["saturate"]))
         plain = {
             "dtype": target.name,
             "relu": plan.relu,
@@ -80,17 +83,11 @@ class Fixpipe(Operator[FixpipePlan]):
         }
         return Call(self, inputs, plain, chip, plan, {"y": TensorType(target, acc.shape)})
 
-    def compute(self, call: Call[FixpipePlan], backend: Backend) -> Tensors:
-        return {"y": backend.fixpipe(call.plan, call.codes("acc"), call.optional_codes("scale"))}
+    def steps(self, dp: Datapath, call: Call[FixpipePlan]) -> dict[str, Signal]:
+        return {"y": scale_and_narrow(dp, call.plan, call.codes("acc"), call.optional_codes("scale"))}
 
-    def bounds(self, call: Call[FixpipePlan], backend: Backend) -> dict[str, Unsettled]:
-        return {"y": fixpipe_bounds(call.plan, call.codes("acc"), call.optional_codes("scale"))}
-
-    def restrict(self, call: Call[FixpipePlan], box: Box) -> Piece[FixpipePlan]:
-        cropped = {"acc": call.inputs["acc"][box]}
-        if "scale" in call.inputs and call.inputs["scale"].size > 1:
-            cropped["scale"] = call.inputs["scale"][box[1]]
-        return Piece(call.with_inputs(cropped), {"y": box})
+    def native(self, call: Call[FixpipePlan], kernel: int) -> Tensors:
+        return {"y": native.run(call.chip, call.plan, call.codes("acc"), call.optional_codes("scale"), kernel)}
 
     def describe_inputs(self, call: Call[FixpipePlan], output: str, index: Index) -> list[str]:
         words = [describe_word("scale", call.inputs["scale"], index[1])] if "scale" in call.inputs else []

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import FIXPIPE_MODES, Chip, FixpipeMode
-from ascend_sim.dtypes import Array, from_codes
-from ascend_sim.formats import FLOAT32, HIFLOAT8, INT32, Format, format_named
-from ascend_sim.model.codec import encode
-from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_ENABLE, SIGNED
-from ascend_sim.ops import bind
-from ascend_sim.settling import masks
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import FIXPIPE_MODES, Chip, FixpipeMode
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, from_codes
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT32, Format, format_named
+from ascend_sim.numbers.scale_word import OFFSET, SCALE, SHIFT_ENABLE, SIGNED
+from ascend_sim.operators.fixpipe.operator import FIXPIPE
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
@@ -71,15 +71,15 @@ class Variant:
     def case(self, what: str, grid: Grid, *, relu: bool = False, saturate: bool = False) -> Recipe:
         """A settled case. An open element gives way to a settled one of its column; a column with none goes."""
         attrs = self._attrs(relu, saturate)
-        is_open = masks(bind("fixpipe", self._inputs(grid), attrs, self.chip))["y"].open
+        is_open = masks(FIXPIPE.bind(self._inputs(grid), attrs, self.chip))["y"].open
         counts, rows = (~is_open).sum(axis=0), np.arange(len(is_open))[:, np.newaxis]
         stand_ins = np.take_along_axis(np.argsort(is_open, axis=0, kind="stable"), rows % np.maximum(counts, 1), 0)
         acc = np.take_along_axis(grid.acc, np.where(is_open, stand_ins, rows), 0).compress(counts > 0, axis=1)
         words = grid.words if grid.words is None or len(grid.words) == 1 else grid.words[counts > 0]
-        return given_recipe(self._name(what), "fixpipe", self._inputs(Grid(acc, words)), attrs, settled=True)
+        return given_recipe(self._name(what), FIXPIPE, self._inputs(Grid(acc, words)), attrs, settled=True)
 
     def open_case(self, what: str, grid: Grid, *, relu: bool = False, saturate: bool = False) -> Recipe:
-        return given_recipe(self._name(f"{what}-open"), "fixpipe", self._inputs(grid), self._attrs(relu, saturate))
+        return given_recipe(self._name(f"{what}-open"), FIXPIPE, self._inputs(grid), self._attrs(relu, saturate))
 
     def _name(self, what: str) -> str:
         kind = "-hybrid" if self.mode.round_mode == "hybrid" else "" if self.mode.scaled else "-unscaled"

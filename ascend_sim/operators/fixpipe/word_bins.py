@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32
-from ascend_sim.model.dequant import unpack_offset, unpack_signed
-from ascend_sim.model.scale_word import OFFSET_RANGE, SCALE, SHIFT_COUNT, SHIFT_ENABLE, Field
-from ascend_sim.stimulus.directed.dequant_variant import SCALE_FRACTION_BITS, WORD_BITS, Variant
+from ascend_sim.datapath.fixpipe.model import unpack_offset, unpack_signed
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.numbers.scale_word import OFFSET_RANGE, SCALE, SHIFT_COUNT, SHIFT_ENABLE, Field
+from ascend_sim.operators.fixpipe.variants import SCALE_FRACTION_BITS, WORD_BITS, Variant
 
 KINDS = ("scalar", "per channel")
 

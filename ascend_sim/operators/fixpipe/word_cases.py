@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT8, INT16, UINT8
-from ascend_sim.model.scale_word import OFFSET_RANGE, SCALE, SHIFT_COUNT, SHIFT_ENABLE
-from ascend_sim.stimulus.directed.dequant_aiming import (
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT8, INT16, UINT8
+from ascend_sim.numbers.scale_word import OFFSET_RANGE, SCALE, SHIFT_COUNT, SHIFT_ENABLE
+from ascend_sim.operators.fixpipe.aiming import (
     ALL_KINDS,
     accumulators,
     exponent_of,
@@ -16,7 +16,7 @@ from ascend_sim.stimulus.directed.dequant_aiming import (
     moderate_offsets,
     near_ties,
 )
-from ascend_sim.stimulus.directed.dequant_variant import SCALE_FRACTION_BITS, WORD_BITS, Grid, Variant
+from ascend_sim.operators.fixpipe.variants import SCALE_FRACTION_BITS, WORD_BITS, Grid, Variant
 from ascend_sim.stimulus.recipe import Recipe
 
 _STEPS = 2**SCALE_FRACTION_BITS

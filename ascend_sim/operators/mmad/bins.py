@@ -1,17 +1,16 @@
 """The bins of mmad. Those of the sums go by a's type, since both pairings of an 8-bit float share an accumulator."""
 
-from ascend_sim.chips import Chip
-from ascend_sim.formats import Format
-from ascend_sim.model.conv import N0
-from ascend_sim.model.cube import mmad_matrices
-from ascend_sim.ops import Call
-from ascend_sim.plans import MmadPlan
-from ascend_sim.settling import bound_pieces
-from ascend_sim.stimulus.bins.cube_sums import operand_hit, operand_reachable, sums_hit, sums_reachable
-from ascend_sim.stimulus.directed.cube_dots import LONGEST_INSTRUCTION, fractal_depth, pairings
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import bound_pieces
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.numbers.formats import Format
+from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, fractal_depth, pairings
+from ascend_sim.operators.mmad.operator import MmadPlan, product_of
+from ascend_sim.operators.mmad.sum_bins import operand_hit, operand_reachable, sums_hit, sums_reachable
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     names = [f"operands {a} x {b}" for a, b in pairings(chip)]
     names += _output_corners(0, 0)
     for fmt in dict.fromkeys(a for a, _ in pairings(chip)):
@@ -29,8 +28,7 @@ def hit(call: Call[MmadPlan]) -> set[str]:
         found |= {f"{fmt}: {side} is {kind}" for kind in operand_hit(call.codes(side), fmt)}
     corners = {name for name, met in _depth_corners(plan.a, k, "bias" in call.inputs).items() if met}
     for piece in bound_pieces(call):
-        part = piece.call
-        corners |= sums_hit(mmad_matrices(plan, part.codes("a"), part.codes("b"), part.optional_codes("bias")))
+        corners |= sums_hit(product_of(piece.call).matrices())
     return found | {f"{plan.a}: {corner}" for corner in corners}
 
 

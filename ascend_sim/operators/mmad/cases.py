@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import placeholder
-from ascend_sim.formats import FLOAT16, INT8, Format
-from ascend_sim.model.conv import N0
-from ascend_sim.ops.cube import accumulator_format
-from ascend_sim.stimulus.directed import cube_floats as floats
-from ascend_sim.stimulus.directed import cube_integers as integers
-from ascend_sim.stimulus.directed.cube_dots import (
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import N0, accumulator_format
+from ascend_sim.numbers.dtypes import placeholder
+from ascend_sim.numbers.formats import FLOAT16, INT8, Format
+from ascend_sim.operators.mmad import float_cases as floats
+from ascend_sim.operators.mmad import integer_cases as integers
+from ascend_sim.operators.mmad.dots import (
     LONGEST_INSTRUCTION,
     Dots,
     each_lane,
@@ -18,9 +17,10 @@ from ascend_sim.stimulus.directed.cube_dots import (
     pairings,
     tensor,
 )
+from ascend_sim.operators.mmad.operator import MMAD
+from ascend_sim.operators.mmad.stimulus import STIMULI
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
-from ascend_sim.stimulus.settled import settled_recipe
 
 
 def cases(chip: Chip) -> Iterator[Recipe]:
@@ -94,7 +94,7 @@ def _given(a: Format, b: Format, dots: Dots) -> Recipe:
     inputs = {"a": tensor(dots.a, a), "b": tensor(dots.b, b)}
     if dots.bias is not None:
         inputs["bias"] = tensor(dots.bias, accumulator_format(a))
-    return given_recipe(_name(a, b, dots.name), "mmad", inputs, {}, dots.settled)
+    return given_recipe(_name(a, b, dots.name), MMAD, inputs, {}, dots.settled)
 
 
 def _random(chip: Chip, a: Format, b: Format, corner: str, sizes: tuple[int, int, int], bias: bool) -> Recipe:
@@ -102,8 +102,8 @@ def _random(chip: Chip, a: Format, b: Format, corner: str, sizes: tuple[int, int
     inputs = {"a": placeholder(a, (m, k)), "b": placeholder(b, (k, n))}
     if bias:
         inputs["bias"] = placeholder(accumulator_format(a), (n,))
-    recipe = given_recipe(_name(a, b, corner), "mmad", inputs, {})
-    return settled_recipe(recipe, recipe.validate(chip))
+    recipe = given_recipe(_name(a, b, corner), MMAD, inputs, {})
+    return STIMULI.settled_recipe(recipe, recipe.validate(chip))
 
 
 def _name(a: Format, b: Format, corner: str) -> str:

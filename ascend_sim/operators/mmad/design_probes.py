@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from ascend_sim.chips import ACCUMULATOR_FAMILY, Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.model.rounding import smallest_normal
-from ascend_sim.questions import DESIGN_CHOICES, MAX_ACCUMULATOR_BLOCK
-from ascend_sim.verify.fitting.equivalence import IDEAL_JOINS, fraction_bits_of
-from ascend_sim.verify.fitting.probes import DesignFields, Dice, Probe, Sight, numbers
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, Chip
+from ascend_sim.chips.designs import DESIGN_CHOICES, MAX_ACCUMULATOR_BLOCK
+from ascend_sim.chips.equivalence import IDEAL_JOINS, fraction_bits_of
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.rounding import smallest_normal
+from ascend_sim.operators.mmad.operator import MMAD
+from ascend_sim.stimulus.probes import DesignFields, Dice, Probe, Sight, numbers
 
 _DEPTH = 192  # whole blocks for most sizes, and the last lane is never in the first block
 _LANES = np.arange(1, MAX_ACCUMULATOR_BLOCK + 1)
@@ -75,7 +76,7 @@ class _Series:
         if bias is not None:
             inputs["bias"] = numbers(np.broadcast_to(bias, b.shape[1:]), FLOAT32)
         question = f"accumulators.{ACCUMULATOR_FAMILY[self.fmt]}"
-        return Probe(question, f"{self.fmt}-{kind}", "mmad", inputs, sight=sight, confirms=confirms)
+        return Probe(question, f"{self.fmt}-{kind}", MMAD, inputs, sight=sight, confirms=confirms)
 
     def _marked(self, rows: int, columns: int, sign: int = -1) -> tuple[Array, Array]:
         """Zeros, but for the least product in the last lane. It keeps a sum that cancels from being zero."""

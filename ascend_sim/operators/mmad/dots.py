@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, from_codes
-from ascend_sim.formats import E4M3, E5M2, Format, format_named
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.cube import K0
-from ascend_sim.model.rounding import smallest_normal
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, Shape, from_codes
+from ascend_sim.numbers.formats import E4M3, E5M2, Format, format_named
+from ascend_sim.numbers.rounding import smallest_normal
+from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.stream import Stream
 
 EXACT_SUM_BITS = 14  # what every design of float accumulator keeps

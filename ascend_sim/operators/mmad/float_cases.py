@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.model.rounding import largest_finite, smallest_normal
-from ascend_sim.stimulus.directed.cube_dots import (
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.numbers.rounding import largest_finite, smallest_normal
+from ascend_sim.operators.mmad.dots import (
     EXACT_SUM_BITS,
     Dots,
     all_values,

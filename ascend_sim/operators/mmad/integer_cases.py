@@ -4,17 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import INT32, Format
-from ascend_sim.model.bounds.float_sum import LANES
-from ascend_sim.stimulus.directed.cube_dots import (
-    LONGEST_INSTRUCTION,
-    Dots,
-    column,
-    constant_rows,
-    fractal_depth,
-    pick,
-)
+from ascend_sim.datapath.accumulate.intervals import LANES
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import INT32, Format
+from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, Dots, column, constant_rows, fractal_depth, pick
 from ascend_sim.stimulus.stream import Stream
 
 SUM_WIDTHS = (16, 24, 30)

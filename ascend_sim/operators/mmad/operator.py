@@ -1,20 +1,23 @@
 """The Cube's Mmad instruction."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, format_of
-from ascend_sim.formats import E4M3, E5M2, FLOAT32, INT32, Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.bounds.cube import mmad_bounds
-from ascend_sim.ops.arguments import bad_shape, require_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index
-from ascend_sim.ops.describe import code_at, describe_code, describe_element
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import MmadPlan
-from ascend_sim.profiles import ChipLike
+import numpy as np
+
+from ascend_sim.calls.arguments import bad_shape, require_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.accumulate.model import accumulator_format
+from ascend_sim.datapath.accumulate.step import accumulate
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.boxes import Index
+from ascend_sim.numbers.describe import code_at, describe_code, describe_element
+from ascend_sim.numbers.dtypes import Array, format_of
+from ascend_sim.numbers.formats import E4M3, E5M2, Format
+from ascend_sim.operators.mmad.model import Product
 
 _SHOWN_OPERANDS = 4
 
@@ -23,11 +26,16 @@ def mmad(
     a: Array, b: Array, bias: Array | None = None, *, chip: ChipLike = "ascend950", backend: str | None = None
 ) -> Array:
     """Multiply a (m, k) by b (k, n) into an int32 or float32 accumulator that starts at the bias (n,)."""
-    return apply(MMAD, locals())
+    return MMAD.bind({"a": a, "b": b, "bias": bias}, {}, chip).results(backend)[0]
 
 
-def accumulator_format(operand: Format) -> Format:
-    return FLOAT32 if operand.is_float else INT32
+class MmadPlan(NamedTuple):
+    a: Format
+    b: Format
+
+
+def product_of(call: Call[MmadPlan]) -> Product:
+    return Product.of((call.plan.a, call.plan.b), call.codes("a"), call.codes("b"), call.optional_codes("bias"))
 
 
 class Mmad(Operator[MmadPlan]):
@@ -35,7 +43,6 @@ class Mmad(Operator[MmadPlan]):
     input_names = ("a", "b", "bias")
     accumulator_names = ("y",)
     function = mmad
-    attribute_help = {}
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[MmadPlan]:
         a, b = inputs["a"], inputs["b"]
@@ -50,24 +57,21 @@ class Mmad(Operator[MmadPlan]):
         if "bias" in inputs:
             tensor_format("bias", inputs["bias"], [y.format], f"when a is {a_format}")
             require_shape("bias", inputs["bias"], b.shape[1:], "one value for each column")
-        return Call(self, inputs, {}, chip, MmadPlan(chip, a_format, b_format), {"y": y})
+        return Call(self, inputs, {}, chip, MmadPlan(a_format, b_format), {"y": y})
 
-    def compute(self, call: Call[MmadPlan], backend: Backend) -> Tensors:
-        return {"y": backend.mmad(call.plan, call.codes("a"), call.codes("b"), call.optional_codes("bias"))}
+    def steps(self, dp: Datapath, call: Call[MmadPlan]) -> dict[str, Signal]:
+        if call.inputs["b"].size:
+            return {"y": accumulate(dp, product_of(call))}
+        return {"y": np.zeros(call.lead_type.shape, np.uint32) + (call.codes("bias") if "bias" in call.inputs else 0)}
 
-    def bounds(self, call: Call[MmadPlan], backend: Backend) -> dict[str, Unsettled]:
-        tensors = call.codes("a"), call.codes("b"), call.optional_codes("bias")
-        return {
-            "y": mmad_bounds(call.plan, *tensors, lambda chip: backend.mmad(replace(call.plan, chip=chip), *tensors))
-        }
+    def native(self, call: Call[MmadPlan], kernel: int) -> Tensors:
+        return {"y": product_of(call).native(call.chip, kernel)}
+
+    def follows(self, call: Call[MmadPlan], name: str) -> tuple[int | None, ...]:
+        return {"a": (0, None), "b": (None, 1)}.get(name) or super().follows(call, name)
 
     def products_per_output(self, call: Call[MmadPlan]) -> int:
         return len(call.inputs["b"])
-
-    def restrict(self, call: Call[MmadPlan], box: Box) -> Piece[MmadPlan]:
-        rows, columns = box
-        cropped = {name: t[rows] if name == "a" else t[..., columns] for name, t in call.inputs.items()}
-        return Piece(call.with_inputs(cropped), {"y": box})
 
     def describe_inputs(self, call: Call[MmadPlan], output: str, index: Index) -> list[str]:
         row, column = index

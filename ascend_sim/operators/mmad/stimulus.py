@@ -5,30 +5,24 @@ sum has an open sign, so none may occur: every term is a multiple of a modulus, 
 1 modulo it, and no output sees a multiple of the modulus of them. A bias, where there is one, is the only marker.
 """
 
-import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import E4M3, HIFLOAT8, INT8, Format
-from ascend_sim.ops.conv import spatial_axes
-from ascend_sim.ops.conv_geometry import LAYOUTS, Axis
-from ascend_sim.stimulus.defaults import Case
-from ascend_sim.stimulus.distributions import Integers
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import HIFLOAT8, Format
+from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS
+from ascend_sim.stimulus.defaults import Case, Stimuli
+from ascend_sim.stimulus.distributions import Normal
 from ascend_sim.stimulus.nearest import nearest_codes
+from ascend_sim.stimulus.numbers import magnitudes
 from ascend_sim.stimulus.recipe import Stimulus
-from ascend_sim.stimulus.scale_words import ScaleWords
+from ascend_sim.stimulus.sizing import dot_product_rms
 from ascend_sim.stimulus.source import Source
 from ascend_sim.stimulus.stream import Stream
 
-_EXACT_SUM_BITS = 14
-_SIGMAS = 10  # the margin of every statistical bound here; gen then checks each output
-_FLOAT32_BITS, _SCALE_BITS = 24, 11
-_OUTPUT_RMS = {E4M3: 16.0, HIFLOAT8: 4.0}
-_WIDE_OUTPUT_RMS = 500.0
+SIGMAS = 10  # the margin of every statistical bound here; gen then checks each output
 _LANE_SHIFTS = Stream.named("lane shifts")
 
 
@@ -82,42 +76,24 @@ class _Sizes(NamedTuple):
     def rms(self) -> float:
         """Of a sum of products."""
         steps = self.weights // self.modulus
-        return self.modulus * math.sqrt(self.depth * self.density * _mean_square(self.data) * _mean_square(steps))
+        return self.modulus * math.sqrt(self.depth * self.density * mean_square(self.data) * mean_square(steps))
 
     @property
     def one_sided_sum(self) -> float:
         """A bound on the sum of the positive terms, with a bias as large as `rms`."""
         mean = self.depth * self.density * (self.data + 1) * (self.weights + self.modulus) / 8
-        return mean + (_SIGMAS + 1) * self.rms
+        return mean + (SIGMAS + 1) * self.rms
 
 
-def mmad_sources(case: Case) -> dict[str, Stimulus]:
+def _settled(case: Case) -> dict[str, Stimulus]:
     depth = len(case.call.inputs["b"])
     if not case.format("a").is_float or not depth:
         return {}
-    sizes = _sizes(depth, case.format("a"), case.format("b"), modulus=2)
-    return _float_operands(case, {"a": 1, "b": 0}, depth, sizes, None if "bias" in case.call.inputs else ())
+    sizes = exact_sizes(depth, case.format("a"), case.format("b"), modulus=2)
+    return float_operands(case, {"a": 1, "b": 0}, depth, sizes, None if "bias" in case.call.inputs else ())
 
 
-def conv_sources(case: Case) -> dict[str, Stimulus]:
-    call, operand = case.call, case.format("x")
-    depth, layout = call.op.products_per_output(call), LAYOUTS[call.attrs["data_format"]]
-    if operand == INT8:
-        return _integer_conv(case, depth)
-    marked, modulus = None, 2
-    if "bias" not in call.inputs:
-        taps, counts = zip(*map(_marker_taps, spatial_axes(call)), strict=True)
-        seen = {math.prod(combination) for combination in itertools.product(*counts)}
-        marked = tuple(zip(layout.filter[2:], taps, strict=True))
-        modulus = next(m for m in itertools.count(2) if all(count % m for count in seen))
-    sizes = _sizes(depth, operand, operand, modulus)
-    lanes = call.inputs["filter"].shape[layout.filter[1]]
-    sources = _float_operands(case, {"x": layout.data[1], "filter": layout.filter[1]}, lanes, sizes, marked)
-    words = _words(case, (sizes.rms + sizes.data) * _unit(operand), _FLOAT32_BITS - _EXACT_SUM_BITS, negative=0.25)
-    return _unless_chosen(case, {**sources, "scale": words})
-
-
-def _float_operands(
+def float_operands(
     case: Case,
     lane_axes: dict[str, int],
     lanes: int,
@@ -131,54 +107,19 @@ def _float_operands(
         weights: Operand(
             weight_shape, weight_axis, lanes, sizes.weights, modulus, modulus, sizes.density, marked, True
         ),
-        "bias": OddBias(int(sizes.rms), _unit(case.format(data))),
+        "bias": OddBias(int(sizes.rms), product_unit(case.format(data))),
     }
-    return _unless_chosen(case, sources)
+    return unless_chosen(case, sources)
 
 
-def _integer_conv(case: Case, depth: int) -> dict[str, Stimulus]:
-    """The sums are exact anyway. Short scales keep their products exact, and positive ones keep a zero +0."""
-    data_rms = max(math.sqrt(_mean_square(128)), abs(case.call.plan.offset_x))
-    for weights in (128, 64, 32, 16, 8, 4, 2, 1):
-        rms = data_rms * math.sqrt(depth * _mean_square(weights))
-        sum_bits = int(min((_SIGMAS + 1) * rms, depth * 128 * weights + rms)).bit_length()
-        if sum_bits < _FLOAT32_BITS:
-            break
-    sources = {
-        "filter": Integers(-weights, min(weights, 127)),
-        "bias": Integers(-int(rms), int(rms)),
-        "scale": _words(case, rms, _FLOAT32_BITS - sum_bits, negative=0.0),
-    }
-    return _unless_chosen(case, dict(sources))
-
-
-def _unless_chosen(case: Case, sources: dict[str, Stimulus]) -> dict[str, Stimulus]:
+def unless_chosen(case: Case, sources: dict[str, Stimulus]) -> dict[str, Stimulus]:
     return {name: source for name, source in sources.items() if name not in case.chosen}
 
 
-def _words(case: Case, accumulator_rms: float, bits: int, negative: float) -> ScaleWords:
-    gain = _OUTPUT_RMS.get(case.target, _WIDE_OUTPUT_RMS) / accumulator_rms
-    return ScaleWords(gain / 2, gain * 2, negative, (0, 0), True, bits=min(max(bits, 1), _SCALE_BITS))
-
-
-def _marker_taps(axis: Axis) -> tuple[tuple[int, ...], set[int]]:
-    """The fewest taps of which every window sees one in real data, and how many of them a window may see."""
-    starts = np.arange(axis.outputs) * axis.stride - axis.front
-    first = np.maximum(-(starts // axis.dilation), 0)
-    last = np.minimum((axis.size - 1 - starts) // axis.dilation, axis.kernel - 1)
-    if (first > last).any():
-        raise InvalidArgument("a window holds only padding, and its sum is a zero of open sign; give the case a bias")
-    taps: list[int] = []
-    for end, start in np.unique(np.stack([last, first], axis=1), axis=0).tolist():
-        if not taps or taps[-1] < start:
-            taps.append(end)
-    return tuple(taps), set((np.searchsorted(taps, last, "right") - np.searchsorted(taps, first)).tolist())
-
-
-def _sizes(depth: int, data_format: Format, weight_format: Format, modulus: int) -> _Sizes:
+def exact_sizes(depth: int, data_format: Format, weight_format: Format, modulus: int) -> _Sizes:
     """The largest numbers, and failing that the densest weights, whose sums stay exact."""
     sizes = _Sizes(_largest_whole(data_format), _largest_whole(weight_format), 1.0, modulus, depth)
-    while sizes.one_sided_sum >= 2**_EXACT_SUM_BITS:
+    while sizes.one_sided_sum >= 2**EXACT_SUM_BITS:
         if sizes.data > max(sizes.weights // modulus, modulus):
             sizes = sizes._replace(data=sizes.data - 1)
         elif sizes.weights >= 2 * modulus:
@@ -197,14 +138,25 @@ def _shift_range(fmt: Format) -> tuple[int, int]:
     return (-3, 0) if fmt == HIFLOAT8 else (-6, 4)
 
 
-def _unit(fmt: Format) -> float:
+def product_unit(fmt: Format) -> float:
     """What a product of two ones is worth."""
     return math.ldexp(1, sum(_shift_range(fmt)))
 
 
-def _mean_square(reach: int) -> float:
+def mean_square(reach: int) -> float:
     return reach * (reach + 1) / 3
 
 
 def _between(stream: Stream, index: Array, low: int, high: int) -> Array:
     return stream.below(index, high - low + 1).astype(np.int32) + low
+
+
+def bias_beside(products_rms: float, fmt: Format) -> Source:
+    return Normal(std=min(products_rms / 2 or 1.0, magnitudes(fmt)[1] / 16))
+
+
+def _bias(case: Case, fmt: Format) -> Source:
+    return bias_beside(dot_product_rms(case.moments("a"), case.moments("b"), len(case.call.inputs["b"])), fmt)
+
+
+STIMULI = Stimuli({"bias": _bias}, _settled)

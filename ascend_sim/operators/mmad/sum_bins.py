@@ -5,19 +5,18 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT32, Format
-from ascend_sim.model.bounds.float_sum import LANES, sum_bounds
-from ascend_sim.model.codec import decode
-from ascend_sim.model.cube import Matrices, blocks_of, tiles
-from ascend_sim.model.float_accumulator import Block
-from ascend_sim.model.rounding import largest_finite, quietly, smallest_normal
-from ascend_sim.ops.cube import accumulator_format
-from ascend_sim.stimulus.bins.rounding import SIGNS, by_sign
-from ascend_sim.stimulus.directed.cube_dots import EXACT_SUM_BITS, all_values, fractal_depth, significant_bits
-from ascend_sim.stimulus.directed.cube_floats import exponent_range
-from ascend_sim.stimulus.directed.cube_integers import SUM_WIDTHS, product_widths, round_trip_widths
-from ascend_sim.vectors.chunks import flat_chunks
+from ascend_sim.datapath.accumulate.float_sum import Block
+from ascend_sim.datapath.accumulate.intervals import LANES, sum_bounds
+from ascend_sim.datapath.accumulate.model import Matrices, accumulator_format, blocks_of, tiles
+from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT32, Format
+from ascend_sim.numbers.rounding import largest_finite, quietly, smallest_normal
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS, all_values, fractal_depth, significant_bits
+from ascend_sim.operators.mmad.float_cases import exponent_range
+from ascend_sim.operators.mmad.integer_cases import SUM_WIDTHS, product_widths, round_trip_widths
+from ascend_sim.stimulus.rounding_bins import SIGNS, by_sign
 
 _TILE_OUTPUTS = 2**15
 _SMALL_SUM = 2**11  # a float16 shows every bit of a smaller one

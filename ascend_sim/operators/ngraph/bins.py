@@ -4,21 +4,20 @@ import itertools
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT32, Format
-from ascend_sim.model import ngraph
-from ascend_sim.model.codec import decode
-from ascend_sim.model.rounding import quietly
-from ascend_sim.model.undefined import outside
-from ascend_sim.model.values import sign_bit
-from ascend_sim.ops import Call
-from ascend_sim.ops.ngraph import QUANTIZED_TYPES, REAL_TYPES
-from ascend_sim.plans import NGRAPH_ROUND_MODES, NgraphPlan
-from ascend_sim.stimulus.bins import rounding
-from ascend_sim.stimulus.bins.rounding import SIGNS, by_sign
-from ascend_sim.stimulus.bins.shlo import PIECE_ELEMENTS, POSITIONS, dequantize_hit, dequantize_reachable
-from ascend_sim.stimulus.directed.ngraph import by_reciprocal
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT32, Format
+from ascend_sim.numbers.rounding import quietly
+from ascend_sim.numbers.values import decode, sign_bit
+from ascend_sim.operators.ngraph import model as ngraph
+from ascend_sim.operators.ngraph.cases import by_reciprocal
+from ascend_sim.operators.ngraph.model import NGRAPH_ROUND_MODES, NgraphPlan
+from ascend_sim.operators.ngraph.operator import QUANTIZED_TYPES, REAL_TYPES
+from ascend_sim.operators.shlo.bins import PIECE_ELEMENTS, POSITIONS, dequantize_hit, dequantize_reachable
+from ascend_sim.operators.shlo.undefined import outside
+from ascend_sim.stimulus import rounding_bins as rounding
+from ascend_sim.stimulus.rounding_bins import SIGNS, by_sign
 
 _UNDER_HALF = "last value below a half"
 _LARGE_ODD = "odd whole number with no room for a half"

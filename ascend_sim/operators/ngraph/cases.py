@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, code_dtype, from_codes
-from ascend_sim.formats import INT32, Format
-from ascend_sim.model import ngraph
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.rounding import largest_finite, nearest, quietly
-from ascend_sim.model.undefined import outside
-from ascend_sim.model.values import integer_codes, sign_bit
-from ascend_sim.ops.ngraph import QUANTIZED_TYPES, REAL_TYPES
-from ascend_sim.plans import NGRAPH_ROUND_MODES
-from ascend_sim.stimulus.directed import patterns
-from ascend_sim.stimulus.directed.shlo import (
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
+from ascend_sim.numbers.formats import INT32, Format
+from ascend_sim.numbers.rounding import largest_finite, nearest, quietly
+from ascend_sim.numbers.values import decode, integer_codes, sign_bit
+from ascend_sim.operators.ngraph import model as ngraph
+from ascend_sim.operators.ngraph.model import NGRAPH_ROUND_MODES
+from ascend_sim.operators.ngraph.operator import NGRAPH_DEQUANTIZE, NGRAPH_QUANTIZE, QUANTIZED_TYPES, REAL_TYPES
+from ascend_sim.operators.shlo.cases import (
     code_of,
     dequantize_inputs,
     dequantize_parameters,
     special_numbers,
     with_neighbours,
 )
+from ascend_sim.operators.shlo.undefined import outside
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
@@ -198,6 +198,6 @@ def _case(
     }
     if mode is None:
         name = f"ngraph.dequantize-{quantized}-to-{real}-{purpose}"
-        return given_recipe(name, "ngraph.dequantize", inputs, {"axes": list(axes)}, settled=True)
+        return given_recipe(name, NGRAPH_DEQUANTIZE, inputs, {"axes": list(axes)}, settled=True)
     name = f"ngraph.quantize-{real}-to-{quantized}-{mode.removeprefix('ROUND_').lower().replace('_', '-')}-{purpose}"
-    return given_recipe(name, "ngraph.quantize", inputs, {"axes": list(axes), "round_mode": mode}, settled=True)
+    return given_recipe(name, NGRAPH_QUANTIZE, inputs, {"axes": list(axes), "round_mode": mode}, settled=True)

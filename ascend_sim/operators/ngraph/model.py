@@ -4,23 +4,52 @@ A process may flush float64 subnormals, so the two steps that can meet one work 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.formats import FLOAT64, INT32, Format
-from ascend_sim.model.rounding import modulo, nearest, patch, quietly
-from ascend_sim.model.stages import Stage
-from ascend_sim.model.undefined import DIFFERENCE_OVERFLOWS, NAN_TO_INTEGER, OUT_OF_RANGE, outside, refuse_undefined
-from ascend_sim.model.values import decode, decode_integers, float_codes, integer_codes, sign_bit, wrap
-from ascend_sim.plans import NgraphPlan
+from ascend_sim.datapath.stages import stage
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import FLOAT64, INT32, Format
+from ascend_sim.numbers.rounding import modulo, nearest, patch
+from ascend_sim.numbers.values import decode, decode_integers, float_codes, integer_codes, sign_bit, wrap
+from ascend_sim.operators.shlo.undefined import (
+    DIFFERENCE_OVERFLOWS,
+    NAN_TO_INTEGER,
+    OUT_OF_RANGE,
+    outside,
+    refuse_undefined,
+)
 
 _LAST_PLACE = -1074  # a float64 subnormal is a whole number of 2^-1074
 _TINY = -1000  # every round mode treats a nonzero quotient below 2^-1000 as it treats 2^-1000
 
 
-@quietly
-def ngraph_quantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array) -> Array:
+NGRAPH_ROUND_MODES = (
+    "ROUND_NEAREST_TOWARD_INFINITY",
+    "ROUND_NEAREST_TOWARD_ZERO",
+    "ROUND_NEAREST_UPWARD",
+    "ROUND_NEAREST_DOWNWARD",
+    "ROUND_NEAREST_TOWARD_EVEN",
+    "ROUND_TOWARD_INFINITY",
+    "ROUND_TOWARD_ZERO",
+    "ROUND_UP",
+    "ROUND_DOWN",
+)
+
+
+@dataclass(frozen=True)
+class NgraphPlan:
+    """Where the source is undefined, the first such element raises UndefinedResult, unless `x86`."""
+
+    real: Format
+    quantized: Format
+    axes: tuple[int, ...]  # ascending, without repeats
+    round_mode: str  # one of NGRAPH_ROUND_MODES; "" for dequantize
+    x86: bool
+
+
+def quantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array) -> Array:
     real, quantized = plan.real, plan.quantized
     scale, zero_point = (spread_over_axes(parameter, x.shape, plan.axes) for parameter in (scale, zero_point))
     rounded = round_quotient(divide(x.ravel(), scale, real), plan.round_mode, real)
@@ -30,8 +59,7 @@ def ngraph_quantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array)
     return write_integer(clamped, quantized).reshape(x.shape)
 
 
-@quietly
-def ngraph_dequantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array) -> Array:
+def dequantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Array) -> Array:
     scale, zero_point = (spread_over_axes(parameter, x.shape, plan.axes) for parameter in (scale, zero_point))
     difference = subtract_zero_point(*(decode_integers(codes.ravel(), plan.quantized) for codes in (x, zero_point)))
     if not plan.x86:
@@ -39,14 +67,14 @@ def ngraph_dequantize(plan: NgraphPlan, x: Array, scale: Array, zero_point: Arra
     return multiply(to_real(wrap(difference, INT32), plan.real), scale, plan.real).reshape(x.shape)
 
 
-@Stage
+@stage("ngraph.spread_over_axes")
 def spread_over_axes(parameter: Array, shape: Shape, axes: tuple[int, ...]) -> Array:
     """For each element, in row-major order, the parameter at its coordinates on the axes."""
     sizes = [size if axis in axes else 1 for axis, size in enumerate(shape)]
     return np.broadcast_to(parameter.reshape(sizes), shape).ravel()
 
 
-@Stage
+@stage("ngraph.divide")
 def divide(x_codes: Array, scale_codes: Array, real: Format) -> Array:
     """A true division. A nonzero float64 quotient below 2^-1000 comes back at about that size."""
     if real != FLOAT64:
@@ -58,7 +86,7 @@ def divide(x_codes: Array, scale_codes: Array, real: Format) -> Array:
     return np.where(underflows, ratio * 0.0, np.ldexp(ratio, np.maximum(exponent, _TINY)))
 
 
-@Stage
+@stage("ngraph.round_quotient")
 def round_quotient(q: Array, round_mode: str, real: Format) -> Array:
     """The nearest modes add a half and round that sum, so they depart from their names at a few inputs."""
 
@@ -82,38 +110,38 @@ def round_quotient(q: Array, round_mode: str, real: Format) -> Array:
     return formulas[round_mode]()
 
 
-@Stage
+@stage("ngraph.add_zero_point")
 def add_zero_point(rounded: Array, zero_point: Array, real: Format) -> Array:
     """A float addition, after the rounding and before the clamp."""
     return nearest(rounded + nearest(zero_point, real), real)
 
 
-@Stage
+@stage("ngraph.clamp")
 def clamp(values: Array, quantized: Format, real: Format) -> Array:
     """The limits are rounded too: in float32 int32's upper one is 2^31. NaN passes."""
     return np.clip(values, *nearest(np.array(quantized.integer_range, np.float64), real))
 
 
-@Stage
+@stage("ngraph.write_integer")
 def write_integer(values: Array, quantized: Format) -> Array:
     """The code. Where that is undefined, x86 gives 2^31 - 1 for 2^31, and the low bits of -2^31 for NaN."""
     low, high = INT32.integer_range
     return integer_codes(patch(np.minimum(values, high), np.isnan(values), low).astype(np.int64), quantized)
 
 
-@Stage
+@stage("ngraph.subtract_zero_point")
 def subtract_zero_point(x: Array, zero_point: Array) -> Array:
     """The exact difference."""
     return x - zero_point
 
 
-@Stage
+@stage("ngraph.to_real")
 def to_real(integers: Array, real: Format) -> Array:
     """The difference is rounded before the product."""
     return nearest(integers.astype(np.float64), real)
 
 
-@Stage
+@stage("ngraph.multiply")
 def multiply(difference: Array, scale_codes: Array, real: Format) -> Array:
     """The code of the rounded product."""
     codes = float_codes(nearest(difference * decode(scale_codes, real), real), real)

@@ -2,19 +2,18 @@
 
 from collections.abc import Collection
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import FLOAT32, FLOAT64, INT8, INT32, UINT8
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
-from ascend_sim.ops.arguments import as_choice, as_ints, require_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index, crop
-from ascend_sim.ops.describe import describe_element
-from ascend_sim.ops.frameworks import UNDEFINED_HELP, undefined_attribute, wants_x86
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import NGRAPH_ROUND_MODES, NgraphPlan
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.arguments import as_choice, as_ints, require_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, FLOAT64, INT8, INT32, UINT8
+from ascend_sim.operators.ngraph import model, native
+from ascend_sim.operators.ngraph.model import NGRAPH_ROUND_MODES, NgraphPlan
+from ascend_sim.operators.shlo.undefined import UNDEFINED_HELP, undefined_attribute, wants_x86
 
 REAL_TYPES = (FLOAT32, FLOAT64)
 QUANTIZED_TYPES = (INT8, UINT8, INT32)
@@ -32,7 +31,8 @@ def quantize(
     backend: str | None = None,
 ) -> Array:
     """Quantize as nGraph does: divide by the scale, round in one of nine modes, add the zero point, clamp."""
-    return apply(NGRAPH_QUANTIZE, locals())
+    attrs = {"axes": axes, "round_mode": round_mode, "on_undefined": on_undefined}
+    return NGRAPH_QUANTIZE.bind({"x": x, "scale": scale, "zero_point": zero_point}, attrs).results(backend)[0]
 
 
 def dequantize(
@@ -45,10 +45,12 @@ def dequantize(
     backend: str | None = None,
 ) -> Array:
     """Dequantize as nGraph does: round x - zero_point to the scale's type, then multiply."""
-    return apply(NGRAPH_DEQUANTIZE, locals())
+    attrs = {"axes": axes, "on_undefined": on_undefined}
+    return NGRAPH_DEQUANTIZE.bind({"x": x, "scale": scale, "zero_point": zero_point}, attrs).results(backend)[0]
 
 
 class _Ngraph(Operator[NgraphPlan]):
+    asks_questions = False  # It is host code.
     input_names = ("x", "scale", "zero_point")
     list_attributes = ("axes",)
 
@@ -66,21 +68,8 @@ class _Ngraph(Operator[NgraphPlan]):
         plain = {"axes": axes, **rounding, **undefined_attribute(plan.x86)}
         return Call(self, inputs, plain, chip, plan, {"y": TensorType(target, x.shape)})
 
-    def compute(self, call: Call[NgraphPlan], backend: Backend) -> Tensors:
-        return {"y": getattr(backend, self.name.replace(".", "_"))(call.plan, *map(call.codes, self.input_names))}
-
-    def bounds(self, call: Call[NgraphPlan], backend: Backend) -> dict[str, Unsettled]:
-        return {"y": ALL_SETTLED}  # Host code has no open question.
-
-    def restrict(self, call: Call[NgraphPlan], box: Box) -> Piece[NgraphPlan]:
-        along = tuple(box[axis] for axis in call.plan.axes)
-        return Piece(
-            call.with_inputs({n: crop(t, box if n == "x" else along) for n, t in call.inputs.items()}), {"y": box}
-        )
-
-    def describe_inputs(self, call: Call[NgraphPlan], output: str, index: Index) -> list[str]:
-        along = tuple(index[axis] for axis in call.plan.axes)
-        return [describe_element(name, tensor, index if name == "x" else along) for name, tensor in call.inputs.items()]
+    def follows(self, call: Call[NgraphPlan], name: str) -> tuple[int | None, ...]:
+        return call.plan.axes if name in ("scale", "zero_point") else super().follows(call, name)
 
 
 class NgraphQuantize(_Ngraph):
@@ -88,11 +77,23 @@ class NgraphQuantize(_Ngraph):
     function = quantize
     attribute_help = {**_AXES_HELP, "round_mode": ", ".join(NGRAPH_ROUND_MODES), **UNDEFINED_HELP}
 
+    def steps(self, dp: Datapath, call: Call[NgraphPlan]) -> dict[str, Signal]:
+        return {"y": model.quantize(call.plan, *map(call.codes, self.input_names))}
+
+    def native(self, call: Call[NgraphPlan], kernel: int) -> Tensors:
+        return {"y": native.quantize(call.plan, *map(call.codes, self.input_names))}
+
 
 class NgraphDequantize(_Ngraph):
     name = "ngraph.dequantize"
     function = dequantize
     attribute_help = {**_AXES_HELP, **UNDEFINED_HELP}
+
+    def steps(self, dp: Datapath, call: Call[NgraphPlan]) -> dict[str, Signal]:
+        return {"y": model.dequantize(call.plan, *map(call.codes, self.input_names))}
+
+    def native(self, call: Call[NgraphPlan], kernel: int) -> Tensors:
+        return {"y": native.dequantize(call.plan, *map(call.codes, self.input_names))}
 
 
 def _checked_axes(value: object, rank: int) -> list[int]:

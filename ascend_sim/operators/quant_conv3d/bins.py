@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, codes_of, from_codes
-from ascend_sim.formats import FLOAT32, FLOAT64
-from ascend_sim.model.codec import decode
-from ascend_sim.model.conv import group_matrices
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.model.rounding import quietly
-from ascend_sim.model.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED, Field
-from ascend_sim.ops import Call
-from ascend_sim.ops.conv import CONV_TARGETS
-from ascend_sim.ops.conv_geometry import LAYOUTS
-from ascend_sim.plans import ConvPlan
-from ascend_sim.settling import bound_pieces
-from ascend_sim.stimulus.bins.conv_geometry import geometry_hit, geometry_reachable
-from ascend_sim.stimulus.bins.cube_sums import operand_hit, operand_reachable, sums_hit, sums_reachable
-from ascend_sim.stimulus.bins.rounding import rounding_hit, rounding_reachable
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import bound_pieces
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.numbers.dtypes import Array, codes_of, from_codes
+from ascend_sim.numbers.formats import FLOAT32, FLOAT64
+from ascend_sim.numbers.rounding import quietly
+from ascend_sim.numbers.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED, Field
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.sum_bins import operand_hit, operand_reachable, sums_hit, sums_reachable
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, ConvPlan
+from ascend_sim.operators.quant_conv3d.geometry_bins import geometry_hit, geometry_reachable
+from ascend_sim.operators.quant_conv3d.model import Convolution
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS, operands
+from ascend_sim.stimulus.rounding_bins import rounding_hit, rounding_reachable
 
 _OPERANDS = ("x", "filter")
 _IGNORED_FIELDS = {
@@ -30,7 +29,7 @@ _CALL_CORNERS = ("with a bias", "without a bias", "several batches", "padding", 
 _OFFSET_INPUT, _SIGNED_WORDS = "a non-zero offset input", "scale words as int64"
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     if not chip.features.quant_conv3d:
         return []
     names = [*geometry_reachable(chip.features.unified_buffer_bytes), _OFFSET_INPUT, _SIGNED_WORDS]
@@ -83,9 +82,7 @@ def _word_corners(words: Array, biases: Array) -> dict[str, Array]:
 
 
 def _sums(call: Call[ConvPlan]) -> set[str]:
-    layout = LAYOUTS[call.attrs["data_format"]]
-    x, weights = call.codes("x").transpose(layout.data), call.codes("filter").transpose(layout.filter)
-    batches = group_matrices(call.plan, x, weights, call.optional_codes("bias"))
+    batches = Convolution.of(call.plan, *operands(call), call.optional_codes("bias")).batches(call.chip)
     return {name for _, matrices in batches for name in sums_hit(matrices)}
 
 

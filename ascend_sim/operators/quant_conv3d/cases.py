@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.formats import BFLOAT16, FLOAT16, FLOAT32, INT8, Format
-from ascend_sim.model.cube import K0
-from ascend_sim.ops.conv import CONV_TARGETS
-from ascend_sim.ops.conv_geometry import LAYOUTS
-from ascend_sim.stimulus.directed import conv_geometry as geometry
-from ascend_sim.stimulus.directed import conv_scaling as scaling
-from ascend_sim.stimulus.directed import cube_floats as floats
-from ascend_sim.stimulus.directed import cube_integers as integers
-from ascend_sim.stimulus.directed.conv_crossings import crossings
-from ascend_sim.stimulus.directed.conv_rows import ROWS, Row, words_of
-from ascend_sim.stimulus.directed.cube_dots import Dots, each_lane, every_product, pick, short_values, tensor
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT8, Format
+from ascend_sim.operators.mmad import float_cases as floats
+from ascend_sim.operators.mmad import integer_cases as integers
+from ascend_sim.operators.mmad.dots import Dots, each_lane, every_product, pick, short_values, tensor
+from ascend_sim.operators.quant_conv3d import geometry_cases as geometry
+from ascend_sim.operators.quant_conv3d import scaling_cases as scaling
+from ascend_sim.operators.quant_conv3d.crossings import crossings
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
+from ascend_sim.operators.quant_conv3d.rows import ROWS, Row, words_of
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
 

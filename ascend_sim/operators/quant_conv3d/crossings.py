@@ -6,12 +6,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ascend_sim.dtypes import Shape
-from ascend_sim.model.conv import N0
-from ascend_sim.model.cube import K0
-from ascend_sim.ops.conv_geometry import LAYOUTS, PAD_MODES
-from ascend_sim.stimulus.directed.conv_geometry import AXES, SIDES, Geometry
-from ascend_sim.stimulus.directed.conv_rows import Row
+from ascend_sim.datapath.accumulate.model import K0, N0
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES
+from ascend_sim.operators.quant_conv3d.geometry_cases import AXES, SIDES, Geometry
+from ascend_sim.operators.quant_conv3d.rows import Row
 from ascend_sim.stimulus.stream import Stream
 
 _T = TypeVar("_T")

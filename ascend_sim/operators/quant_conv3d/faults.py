@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32
-from ascend_sim.model import conv as stages
-from ascend_sim.model import cube, dequant
-from ascend_sim.model.cube import K0
-from ascend_sim.model.rounding import nearest
-from ascend_sim.model.values import decode
-from ascend_sim.ops import Call
-from ascend_sim.ops.conv_geometry import LAYOUTS, inverse
-from ascend_sim.ops.operator import Tensors
-from ascend_sim.verify.faults.fault import Fault, Replacements, Site, after, has, with_attrs, with_input
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.fault import Fault, Site, has, with_attrs, with_input
+from ascend_sim.datapath.accumulate import model as cube
+from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.datapath.fault import after
+from ascend_sim.datapath.fixpipe import model as dequant
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.stages import Replacements
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.numbers.rounding import nearest
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.fixpipe.faults import WORD_FAULTS
+from ascend_sim.operators.mmad.faults import BIAS_FAULTS
+from ascend_sim.operators.quant_conv3d import model as stages
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, inverse
 
-_CONV = ("quant_conv3d",)
 Recall = Callable[[Call[Any]], Call[Any]]
 
 
@@ -40,7 +44,7 @@ def _without_channels(dropped: Callable[[Array, int], Array]) -> Recall:
 
 def _flipped(axis: int, name: str) -> Fault:
     recall = _in_ncdhw("filter", lambda w, _: np.flip(w, axis))
-    return Fault(f"filter_flipped_in_{name}", f"filter flipped along {name}", _CONV, recall=recall)
+    return Fault(f"filter_flipped_in_{name}", f"filter flipped along {name}", recall=recall)
 
 
 def _pads_swapped(axes: slice) -> Recall:
@@ -61,14 +65,17 @@ def _stepping(change: Callable[[Any], dict[str, Any]]) -> Callable[[Site], Repla
         plan, x = replace(whole.plan, **change(whole.plan)), whole.codes("x").transpose(layout.data)[batch]
         fronts = [pad - cut.start * stride for pad, cut, stride in zip(plan.pads[::2], cuts, plan.strides, strict=True)]
         plan = replace(plan, pads=tuple(np.repeat(fronts, 2).tolist()), output_size=site.piece.call.plan.output_size)
-        return {stages.accumulate: lambda _, __, filter, bias: stages.accumulate.correct(plan, x, filter, bias)}
+        in_numpy = Datapath(whole.chip)  # The C takes no negative pad.
+        return {
+            stages.convolve: lambda _, __, ___, filter, bias: stages.convolve.correct(in_numpy, plan, x, filter, bias)
+        }
 
     return replacements
 
 
 def _bias_after_scale(site: Site) -> Replacements:
     call = site.piece.call
-    bias = decode(call.codes("bias"), call.plan.fixpipe.source)
+    bias = decode(call.codes("bias"), call.plan.fixpipe.source).reshape(-1, 1, 1, 1)
     return {
         cube.initial_accumulator: lambda codes, _: np.zeros(codes.shape),
         **after(dequant.round_product, lambda product, *_: nearest(product + bias, FLOAT32)),
@@ -86,85 +93,74 @@ def _padded_with_offset(call: Call[Any]) -> bool:
 
 
 FAULTS = (
-    Fault("bias_after_scale", "bias added after the scale", _CONV, _bias_after_scale, has("bias")),
+    *WORD_FAULTS,
+    *BIAS_FAULTS,
+    Fault("bias_after_scale", "bias added after the scale", _bias_after_scale, has("bias")),
     Fault(
         "offset_x_ignored",
         "offset_x ignored: padding is zero, as in the vendor's script",
-        _CONV,
         applies=_padded_with_offset,
         recall=with_attrs(offset_x=0),
     ),
     Fault(
         "offset_x_ignored_in_depth",
         "head and tail planes hold zero instead of offset_x",
-        _CONV,
         after(stages.padding_values, lambda pads, *_: (pads[0] * 0, pads[1])),
         _padded_with_offset,
     ),
     Fault(
         "offset_x_negated",
         "padding holds -offset_x",
-        _CONV,
         applies=_padded_with_offset,
         recall=lambda call: call.with_inputs({}, offset_x=-call.plan.offset_x),
     ),
     Fault(
         "offset_x_subtracted",
         "offset_x subtracted from x, as a zero point",
-        _CONV,
         lambda site: after(cube.read_b, lambda x, *_: x - site.whole.plan.offset_x),
         _padded_with_offset,
     ),
     Fault(
         "filter_flipped",
         "filter flipped on all three axes, as in a true convolution",
-        _CONV,
         recall=_in_ncdhw("filter", lambda w, _: w[..., ::-1, ::-1, ::-1]),
     ),
     *(_flipped(axis, name) for axis, name in enumerate(("depth", "height", "width"), 2)),
     Fault(
         "kh_and_kw_swapped",
         "the filter's kh and kw swapped",
-        _CONV,
         recall=_in_ncdhw("filter", lambda w, _: w.swapaxes(3, 4).reshape(w.shape)),
     ),
     Fault(
         "pads_swapped",
         "front and back pads swapped, as between SAME_UPPER and SAME_LOWER",
-        _CONV,
         recall=_pads_swapped(slice(0, 3)),
     ),
     *(
-        Fault(
-            f"{name}_pads_swapped", f"the two {name} pads swapped", _CONV, recall=_pads_swapped(slice(axis, axis + 1))
-        )
+        Fault(f"{name}_pads_swapped", f"the two {name} pads swapped", recall=_pads_swapped(slice(axis, axis + 1)))
         for axis, name in enumerate(("depth", "height", "width"))
     ),
     Fault(
         "dilation_ignored",
         "dilations ignored",
-        _CONV,
         _stepping(lambda plan: {"dilations": (1, 1, 1)}),
         lambda call: max(call.plan.dilations) > 1,
     ),
     Fault(
         "stride_ignored",
         "strides ignored",
-        _CONV,
         _stepping(lambda plan: {"strides": (1, 1, 1)}),
         lambda call: max(call.plan.strides) > 1,
     ),
     Fault(
         "strides_swapped",
         "the H and W strides swapped",
-        _CONV,
         _stepping(lambda plan: {"strides": (plan.strides[0], *plan.strides[:0:-1])}),
         lambda call: call.plan.strides[1] != call.plan.strides[2],
     ),
     Fault(
         "first_group_for_all",
         "every group reads the first group's channels of x",
-        _CONV,
         applies=lambda call: call.plan.groups > 1,
         recall=_in_ncdhw(
             "x", lambda x, call: np.concatenate([x[:, : x.shape[1] // call.plan.groups]] * call.plan.groups, axis=1)
@@ -173,25 +169,21 @@ FAULTS = (
     Fault(
         "channel_tail_dropped",
         "input channels past the last whole block of 32 left out",
-        _CONV,
         recall=_without_channels(lambda c, count: c >= max(count // K0, 1) * K0),
     ),
     Fault(
         "last_channel_dropped",
         "the last input channel left out",
-        _CONV,
         recall=_without_channels(lambda c, count: c == count - 1),
     ),
     Fault(
         "last_lane_of_block_dropped",
         "the last of every 32 input channels left out",
-        _CONV,
         recall=_without_channels(lambda c, count: c % K0 == K0 - 1),
     ),
     Fault(
         "output_in_other_layout",
         "y written as NCDHW for NDHWC, as by the vendor's script, or the reverse",
-        _CONV,
         garble=_other_layout,
     ),
 )

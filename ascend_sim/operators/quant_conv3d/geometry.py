@@ -1,12 +1,15 @@
 """A convolution's shapes, strides and padding, with the limits that the vendor's tiler enforces."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_sim.dtypes import Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.ops.arguments import as_choice, as_int, as_ints
-from ascend_sim.ops.operator import Attrs
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.arguments import as_choice, as_int, as_ints
+from ascend_sim.calls.call import Attrs
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.numbers.dtypes import Shape
+from ascend_sim.numbers.formats import Format
 
 PAD_MODES = ("SPECIFIC", "VALID", "SAME", "SAME_UPPER", "SAME_LOWER")
 
@@ -140,3 +143,17 @@ def _padded(axis: Axis, pads: list[int], pad_mode: str, limits: _AxisLimits) -> 
         )
     as_int(f"{limits.name} of y", axis.outputs, 1, _MAX_SIZE)
     return axis
+
+
+@dataclass(frozen=True)
+class ConvPlan:
+    """For tensors with their channels first, with pad_mode already applied."""
+
+    operand: Format
+    strides: tuple[int, int, int]
+    dilations: tuple[int, int, int]
+    pads: tuple[int, int, int, int, int, int]  # head, tail, top, bottom, left, right
+    groups: int
+    offset_x: int
+    output_size: tuple[int, int, int]
+    fixpipe: FixpipePlan

@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ascend_sim.model.conv import N0, groups_per_pack
-from ascend_sim.model.cube import K0
-from ascend_sim.ops import Call
-from ascend_sim.ops.conv import spatial_axes
-from ascend_sim.ops.conv_geometry import LAYOUTS, PAD_MODES, Axis, reorder
-from ascend_sim.plans import ConvPlan
-from ascend_sim.stimulus.directed.conv_geometry import AXES, SIDES
+from ascend_sim.calls.call import Call
+from ascend_sim.datapath.accumulate.model import K0, N0
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES, Axis, ConvPlan, reorder
+from ascend_sim.operators.quant_conv3d.geometry_cases import AXES, SIDES
+from ascend_sim.operators.quant_conv3d.model import groups_per_pack
+from ascend_sim.operators.quant_conv3d.operator import spatial_axes
 
 
 class _Channels(NamedTuple):

@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Shape, placeholder
-from ascend_sim.formats import FLOAT32, INT8, UINT64
-from ascend_sim.model.conv import N0
-from ascend_sim.model.cube import K0
-from ascend_sim.ops.conv_geometry import LAYOUTS, PAD_MODES, inverse, reorder
-from ascend_sim.ops.cube import accumulator_format
-from ascend_sim.stimulus.directed.conv_rows import Row
-from ascend_sim.stimulus.directed.cube_dots import tensor
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import K0, N0, accumulator_format
+from ascend_sim.numbers.dtypes import Shape, placeholder
+from ascend_sim.numbers.formats import FLOAT32, INT8, UINT64
+from ascend_sim.operators.mmad.dots import tensor
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES, inverse, reorder
+from ascend_sim.operators.quant_conv3d.rows import Row
+from ascend_sim.operators.quant_conv3d.stimulus import STIMULI
 from ascend_sim.stimulus.recipe import Recipe
-from ascend_sim.stimulus.settled import settled_recipe
 
 AXES = ("depth", "height", "width")
 SIDES = ("head", "tail", "top", "bottom", "left", "right")
@@ -66,7 +64,7 @@ class Geometry(NamedTuple):
             "pad_mode": self.pad_mode,
         }
         shapes = row.recipe(self.name, inputs, attrs, settled=True)
-        drawn = settled_recipe(shapes, shapes.validate(chip))
+        drawn = STIMULI.settled_recipe(shapes, shapes.validate(chip))
         return replace(drawn, inputs=drawn.inputs | ({"offset": shapes.inputs["offset"]} if self.offset else {}))
 
 

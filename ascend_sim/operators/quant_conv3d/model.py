@@ -6,21 +6,25 @@ Groups that hold the same slot in packs of one size have the same lanes, and run
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.model.cube import K0, Matrices, Tile, multiply_into, read_a, read_b
-from ascend_sim.model.dequant import fixpipe
-from ascend_sim.model.rounding import quietly
-from ascend_sim.model.stages import Stage
-from ascend_sim.model.values import decode, integer_codes
-from ascend_sim.plans import ConvPlan
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.model import K0, N0, Matrices, Sums, Tile, read_a, read_b
+from ascend_sim.datapath.accumulate.step import accumulate
+from ascend_sim.datapath.forked import Forked, Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.stages import stage
+from ascend_sim.datapath.unsettled import INTERVAL, question_bits
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import INT32
+from ascend_sim.numbers.values import decode, integer_codes
+from ascend_sim.operators.quant_conv3d import native
+from ascend_sim.operators.quant_conv3d.geometry import ConvPlan
 
-N0 = 16  # output channels in one fractal
 _RESERVED_BUFFER_BYTES = 256
-_FIXPIPE_ELEMENTS = 2**15  # bounds the temporaries
 
 # The last two entries of each channel's row of voxels.
 PLANE_PADDING, EDGE_PADDING = -2, -1
@@ -45,42 +49,71 @@ class Slot(NamedTuple):
     pack_size: int
 
 
-@quietly
-def conv3d_accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
-    return accumulate(plan, x, filter, bias)
+@dataclass(frozen=True)
+class Convolution(Sums):
+    """As (groups, output channels of a group, positions). x and the filter have their channels first."""
+
+    plan: ConvPlan
+    x: Array
+    filter: Array
+
+    @classmethod
+    def of(cls, plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> "Convolution":
+        shape = plan.groups, len(filter) // plan.groups, len(x) * math.prod(plan.output_size)
+        return cls(shape, (plan.operand, plan.operand), filter[0].size, bias, plan, x, filter)
+
+    def batches(self, chip: Chip) -> Iterator[tuple[slice, Matrices]]:
+        return _group_matrices(chip, self.plan, self.x, self.filter, self.bias, self.shape)
+
+    def arranged(self, sums: Array) -> Array:
+        return np.ascontiguousarray(sums.reshape(len(self.filter), -1, *self.plan.output_size).swapaxes(0, 1))
+
+    def native(self, chip: Chip, kernel: int) -> Array:
+        return native.convolve(chip, self.plan, self.x, self.filter, None, self.bias, kernel)
+
+    def questions(self, screened: bool) -> dict[str, str]:
+        plan = self.plan
+        if not plan.operand.is_float:
+            matters = not screened or (plan.offset_x < -1 and any(plan.pads[:2]))
+            return {"negative_offset_padding": "uniform"} if matters else {}
+        matters = not screened or (plan.groups > 1 and not np.isfinite(decode(self.x, plan.operand)).all())
+        return {"merged_group_nan": "spreads"} if matters else {}
 
 
-@quietly
-def quant_conv3d(plan: ConvPlan, x: Array, filter: Array, words: Array, bias: Array | None) -> Array:
-    acc = accumulate(plan, x, filter, bias).swapaxes(0, 1).reshape(len(filter), -1)
-    step = max(1, _FIXPIPE_ELEMENTS // len(acc))
-    pieces = [fixpipe(plan.fixpipe, acc[:, at : at + step].T, words) for at in range(0, acc.shape[1], step)]
-    return to_ncdhw(np.concatenate(pieces).T, plan)
-
-
-def to_ncdhw(by_channel: Array, plan: ConvPlan) -> Array:
-    return np.ascontiguousarray(by_channel.reshape(len(by_channel), -1, *plan.output_size).swapaxes(0, 1))
-
-
-@Stage
-def accumulate(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Array:
+@stage("conv.accumulate")
+def convolve(dp: Datapath, plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Signal:
     """The accumulator: the bias and every product of the window."""
-    acc = np.empty(accumulator_shape(plan, x, filter), np.uint32)
-    for groups, matrices in group_matrices(plan, x, filter, bias):
-        multiply_into(acc[groups], matrices, plan.chip)
-    return to_ncdhw(acc.reshape(len(filter), -1), plan)
+    acc, question = accumulate(dp, Convolution.of(plan, x, filter, bias)), "negative_offset_padding"
+    if (
+        isinstance(acc, Forked)
+        and plan.offset_x < -1
+        and (dp.chip.is_open(question) or dp.chip.readings.negative_offset_padding != "uniform")
+    ):
+        # What a window of H or W padding alone then holds depends on the tiling, which is not public.
+        blind = np.broadcast_to(_sees_no_row_or_column(plan, x, filter), acc.shape).ravel()
+        for value in (0, *INT32.integer_range):
+            acc = acc.also(blind, integer_codes(np.array([value]), INT32), question_bits(question) | INTERVAL)
+    return acc
 
 
-def accumulator_shape(plan: ConvPlan, x: Array, filter: Array) -> Shape:
-    return plan.groups, len(filter) // plan.groups, len(x) * math.prod(plan.output_size)
+def _sees_no_row_or_column(plan: ConvPlan, x: Array, filter: Array) -> Array:
+    """For each (Ho, Wo)."""
+    outside = []
+    for axis in (1, 2):
+        start = np.arange(plan.output_size[axis]) * plan.strides[axis] - plan.pads[2 * axis]
+        last = start + (filter.shape[2 + axis] - 1) * plan.dilations[axis]
+        outside.append((last < 0) | (start >= x.shape[2 + axis]))
+    return outside[0][:, np.newaxis] | outside[1]
 
 
-def group_matrices(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> Iterator[tuple[slice, Matrices]]:
+def _group_matrices(
+    chip: Chip, plan: ConvPlan, x: Array, filter: Array, bias: Array | None, shape: Shape
+) -> Iterator[tuple[slice, Matrices]]:
     """The matrix products that make up the convolution, each with the groups that it computes."""
     groups, group_in, group_out = plan.groups, filter.shape[1], len(filter) // plan.groups
-    buffer_bytes = plan.chip.features.unified_buffer_bytes
+    buffer_bytes = chip.features.unified_buffer_bytes
     pack_size = groups_per_pack(groups, group_in, group_out, math.prod(filter.shape[2:]), buffer_bytes)
-    voxels = _voxel_table(plan, x, pack_size * group_in)
+    voxels = _voxel_table(chip, plan, x, pack_size * group_in)
     special_codes = ~np.isfinite(decode(np.arange(256, dtype=np.uint8), plan.operand))
     operands = Operands(
         voxels,
@@ -91,16 +124,15 @@ def group_matrices(plan: ConvPlan, x: Array, filter: Array, bias: Array | None) 
         np.asarray(special_codes[voxels].any(axis=1)),
     )
     for slot in _slots(groups, pack_size):
-        shape = (len(range(groups)[slot.groups]), *accumulator_shape(plan, x, filter)[1:])
-        yield slot.groups, _matrices(plan, operands, slot, shape)
+        yield slot.groups, _matrices(chip, plan, operands, slot, (len(range(groups)[slot.groups]), *shape[1:]))
 
 
-def _voxel_table(plan: ConvPlan, x: Array, pack_channels: int) -> Array:
+def _voxel_table(chip: Chip, plan: ConvPlan, x: Array, pack_channels: int) -> Array:
     channels = x.shape[1]
     voxels = np.zeros((channels + 1, x.size // channels + 2), np.uint8)
     voxels[:-1, :-2] = x.swapaxes(0, 1).reshape(channels, -1)
     lanes = np.arange(channels) % pack_channels % K0
-    planes, edges = padding_values(plan.offset_x, lanes, plan.chip.readings.negative_offset_padding)
+    planes, edges = padding_values(plan.offset_x, lanes, chip.readings.negative_offset_padding)
     voxels[:-1, PLANE_PADDING] = integer_codes(planes, plan.operand)
     voxels[:-1, EDGE_PADDING] = integer_codes(edges, plan.operand)
     return voxels
@@ -115,10 +147,10 @@ def _slots(groups: int, pack_size: int) -> Iterator[Slot]:
         yield Slot(slice(in_full_packs + index, in_full_packs + index + 1), index, short_pack)
 
 
-def _matrices(plan: ConvPlan, operands: Operands, slot: Slot, shape: Shape) -> Matrices:
+def _matrices(chip: Chip, plan: ConvPlan, operands: Operands, slot: Slot, shape: Shape) -> Matrices:
     groups = np.arange(plan.groups)[slot.groups]
     taps, group_in = len(operands.weights), operands.weights.shape[1] - 1
-    pack_channels, x_channels, filter_channels = _lane_channels(plan, operands, slot, groups, group_in)
+    pack_channels, x_channels, filter_channels = _lane_channels(chip, plan, operands, slot, groups, group_in)
     channel_blocks = math.ceil(slot.pack_size * group_in / K0)
     places = reduction_order(np.arange(taps)[:, np.newaxis], pack_channels, operands.kernel, channel_blocks).ravel()
     order = np.argsort(places)
@@ -140,18 +172,18 @@ def _matrices(plan: ConvPlan, operands: Operands, slot: Slot, shape: Shape) -> M
 
 
 def _lane_channels(
-    plan: ConvPlan, operands: Operands, slot: Slot, groups: Array, group_in: int
+    chip: Chip, plan: ConvPlan, operands: Operands, slot: Slot, groups: Array, group_in: int
 ) -> tuple[Array, Array, Array]:
     """The pack channels that can change a result; for each, x's channel in every group's pack, and the filter's."""
     filled = slot.pack_size * group_in
     pack_channels = np.arange(_round_up(filled, K0))
     own = pack_channels // group_in == slot.place
-    visible = pack_channels < filled if plan.chip.readings.merged_group_nan == "spreads" else own
+    visible = pack_channels < filled if chip.readings.merged_group_nan == "spreads" else own
     first_channels = (groups - slot.place) * group_in
     x_channels = np.where(visible[:, np.newaxis], pack_channels[:, np.newaxis] + first_channels, operands.x_shape[1])
     filter_channels = np.where(own, pack_channels % group_in, group_in)
     # Any other lane has a zero weight. It matters only if that makes a NaN, or where the signs of zeros add up.
-    signed_zeros = plan.operand.is_float and plan.chip.accumulator(plan.operand).join in ("exact", "fma")
+    signed_zeros = plan.operand.is_float and chip.accumulator(plan.operand).join in ("exact", "fma")
     matters = own | signed_zeros | operands.special[x_channels].any(axis=1)
     return pack_channels[matters], x_channels[matters], filter_channels[matters]
 
@@ -160,7 +192,7 @@ def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-@Stage
+@stage("conv.groups_per_pack")
 def groups_per_pack(groups: int, group_in: int, group_out: int, taps: int, buffer_bytes: int) -> int:
     """E: enough neighbouring groups to fill whole fractals, if their dense filter fits the Unified Buffer twice."""
     merged = min(math.lcm(math.lcm(group_in, K0) // group_in, math.lcm(group_out, N0) // group_out), groups)
@@ -168,13 +200,13 @@ def groups_per_pack(groups: int, group_in: int, group_out: int, taps: int, buffe
     return merged if 2 * filter_bytes <= buffer_bytes - _RESERVED_BUFFER_BYTES else 1
 
 
-@Stage
+@stage("conv.arrange_filter")
 def arrange_filter(filter: Array, groups: int) -> Array:
     """The filter as (taps, Ci, groups, Co), with taps in the order kd, kh, kw. It is not flipped."""
     return filter.reshape(groups, len(filter) // groups, filter.shape[1], -1).transpose(3, 2, 0, 1)
 
 
-@Stage
+@stage("conv.padding_values")
 def padding_values(offset_x: int, lanes: Array, negative_offset_padding: str) -> tuple[Array, Array]:
     """What each channel holds in the head and tail planes, and in the padding of H and W."""
     uniform = np.full(lanes.shape, offset_x)
@@ -183,7 +215,7 @@ def padding_values(offset_x: int, lanes: Array, negative_offset_padding: str) ->
     return uniform, uniform
 
 
-@Stage
+@stage("conv.reduction_order")
 def reduction_order(taps: Array, pack_channels: Array, kernel: Shape, channel_blocks: int) -> Array:
     """k for each tap and channel. From outermost to innermost: kd, channel block, kh, kw, channel in the block."""
     plane = kernel[1] * kernel[2]
@@ -192,7 +224,7 @@ def reduction_order(taps: Array, pack_channels: Array, kernel: Shape, channel_bl
     return ((kd * channel_blocks + block) * plane + tap_in_plane) * K0 + lane
 
 
-@Stage
+@stage("conv.locate_window")
 def locate_window(plan: ConvPlan, x_shape: Shape, kernel: Shape, taps: Array, outputs: Array) -> Array:
     """The voxel that each tap reads for each output, as a flat index into (N, D, H, W), or the kind of padding."""
     voxel, *position = np.unravel_index(outputs, (x_shape[0], *plan.output_size))

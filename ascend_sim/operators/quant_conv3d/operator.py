@@ -3,29 +3,39 @@
 import math
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
-from ascend_sim.model.bounds.candidates import Unsettled
-from ascend_sim.model.bounds.cube import conv_bounds
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.ops.arguments import as_choice, as_format, as_int, as_ints, bad_shape, require_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import call_with, results_of
-from ascend_sim.ops.boxes import Box, Index
-from ascend_sim.ops.conv_geometry import LAYOUTS, Axis, Layout, checked_axes, checked_groups, inverse, reorder
-from ascend_sim.ops.cube import accumulator_format
-from ascend_sim.ops.dequant import choose_mode
-from ascend_sim.ops.describe import describe_code, describe_element, describe_word
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Role, Tensors, TensorType
-from ascend_sim.plans import ConvPlan, FixpipePlan
-from ascend_sim.profiles import ChipLike
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.arguments import as_choice, as_format, as_int, as_ints, bad_shape, require_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Piece, Tensors, TensorType
+from ascend_sim.calls.interfaces import Ttk
+from ascend_sim.calls.operator import Operator, Role
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.accumulate.model import accumulator_format
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.datapath.fixpipe.model import FixpipePlan, scale_and_narrow
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.boxes import Box, Index
+from ascend_sim.numbers.describe import describe_code, describe_element, describe_word
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
+from ascend_sim.operators.quant_conv3d import native
+from ascend_sim.operators.quant_conv3d.geometry import (
+    LAYOUTS,
+    Axis,
+    ConvPlan,
+    Layout,
+    checked_axes,
+    checked_groups,
+    inverse,
+    reorder,
+)
+from ascend_sim.operators.quant_conv3d.model import convolve
 
 CONV_TARGETS = {
     INT8: (FLOAT16,),
@@ -56,16 +66,30 @@ def quant_conv3d(
     backend: str | None = None,
 ) -> Array:
     """Convolve 8-bit operands in three dimensions, then apply each output channel's scale word."""
-    call = call_with(QUANT_CONV3D, locals())
+    inputs = {"x": x, "filter": filter, "scale": scale, "bias": bias, "offset": offset}
+    windows = {"strides": strides, "pads": pads, "dilations": dilations, "pad_mode": pad_mode, "offset_x": offset_x}
+    attrs = {"dtype": dtype, "groups": groups, "data_format": data_format, "round_mode": round_mode}
+    call = QUANT_CONV3D.bind(inputs, attrs | windows, chip)
     for caution in QUANT_CONV3D.cautions(call):
         warnings.warn(caution, stacklevel=2)
-    return results_of(call, backend)[0]
+    return call.results(backend)[0]
+
+
+class _Ttk(Ttk):
+    def layouts(self, attrs: Mapping[str, Any]) -> Mapping[str, str]:
+        data = attrs["data_format"]
+        return {"x": data, "filter": "DHWCN" if data == "NDHWC" else data, "y": data}
+
+    def concern(self, attrs: Mapping[str, Any]) -> str:
+        refused = "the vendor's kernel takes only NCDHW, so expect TTK to refuse {} in NDHWC"
+        return refused if attrs["data_format"] == "NDHWC" else ""
 
 
 class QuantConv3D(Operator[ConvPlan]):
     name = "quant_conv3d"
     input_names = ("x", "filter", "scale", "bias", "offset")
     function = quant_conv3d
+    ttk = _Ttk("dtype", word_inputs=("scale",))
     list_attributes = ("strides", "pads", "dilations")
     attribute_help = {
         "dtype": "y's type: 1 float16; for float operands also 0 float32, 27 bfloat16 or their own (36, 34)",
@@ -78,6 +102,9 @@ class QuantConv3D(Operator[ConvPlan]):
         "round_mode": "rint for a float8_e4m3fn y, round for a hifloat8 y, otherwise ignored",
         "pad_mode": "SPECIFIC, VALID, SAME, SAME_UPPER or SAME_LOWER",
     }
+
+    def __init__(self, stops_at_the_accumulator: bool = False) -> None:
+        self.stops_at_the_accumulator = stops_at_the_accumulator
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[ConvPlan]:
         if not chip.features.quant_conv3d:
@@ -96,9 +123,8 @@ class QuantConv3D(Operator[ConvPlan]):
         offset_x = as_int("offset_x", attrs["offset_x"], *INT8.integer_range)
         if offset_x and operand != INT8:
             raise InvalidArgument(f"offset_x is {offset_x}; allowed when x is {operand}: 0")
-        fixpipe = _plan_fixpipe(chip, operand, attrs)
+        fixpipe = _plan_fixpipe(operand, attrs)
         plan = ConvPlan(
-            chip,
             operand,
             strides=(d.stride, h.stride, w.stride),
             dilations=(d.dilation, h.dilation, w.dilation),
@@ -111,23 +137,19 @@ class QuantConv3D(Operator[ConvPlan]):
         lists = {name: as_ints(name, attrs[name]) for name in self.list_attributes}
         plain = attrs | lists | {"dtype": fixpipe.target.ge_number, "groups": groups, "offset_x": offset_x}
         y_shape = reorder((x_shape[0], filter_shape[0], *plan.output_size), inverse(layout.data))
-        return Call(self, inputs, plain, chip, plan, {"y": TensorType(fixpipe.target, y_shape)})
+        y = TensorType(fixpipe.source if self.stops_at_the_accumulator else fixpipe.target, y_shape)
+        return Call(self, inputs, plain, chip, plan, {"y": y})
 
-    def compute(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
-        y = backend.quant_conv3d(call.plan, *_operands(call), call.codes("scale"), call.optional_codes("bias"))
-        return {"y": _in_layout(y, call)}
+    def steps(self, dp: Datapath, call: Call[ConvPlan]) -> dict[str, Signal]:
+        acc = convolve(dp, call.plan, *operands(call), call.optional_codes("bias"))
+        if not self.stops_at_the_accumulator:
+            acc = scale_and_narrow(dp, call.plan.fixpipe, acc, call.codes("scale").reshape(-1, 1, 1, 1))
+        return {"y": dp.moved(acc, lambda ncdhw: ncdhw.transpose(inverse(_layout(call).data)))}
 
-    def bounds(self, call: Call[ConvPlan], backend: Backend) -> dict[str, Unsettled]:
-        (x, filter), bias = _operands(call), call.optional_codes("bias")
-
-        def accumulate(chip: Chip) -> Array:
-            return backend.conv3d_accumulate(replace(call.plan, chip=chip), x, filter, bias)
-
-        words = None if isinstance(self, _Accumulator) else call.codes("scale")
-        ncdhw = conv_bounds(call.plan, x, filter, words, bias, accumulate)
-        y = call.outputs["y"]
-        places = np.arange(y.size).reshape(y.shape).transpose(_layout(call).data).ravel()
-        return {"y": ncdhw._replace(elements=places[ncdhw.elements])}
+    def native(self, call: Call[ConvPlan], kernel: int) -> Tensors:
+        words = None if self.stops_at_the_accumulator else call.codes("scale")
+        ncdhw = native.convolve(call.chip, call.plan, *operands(call), words, call.optional_codes("bias"), kernel)
+        return {"y": np.ascontiguousarray(ncdhw.transpose(inverse(_layout(call).data)))}
 
     def role(self, call: Call[ConvPlan], name: str) -> Role:
         if name == "filter":
@@ -140,7 +162,7 @@ class QuantConv3D(Operator[ConvPlan]):
     def cautions(self, call: Call[ConvPlan]) -> list[str]:
         depth, *plane = spatial_axes(call)
         exposed = depth.front or depth.back or any(max(axis.front, axis.back) >= axis.reach for axis in plane)
-        if call.plan.offset_x >= -1 or not exposed or "negative_offset_padding" in call.chip.measured:
+        if call.plan.offset_x >= -1 or not exposed or not call.chip.is_open("negative_offset_padding"):
             return []
         return [
             f"with offset_x {call.plan.offset_x}, the vendor's kernel source pads odd channels with -1 in depth and in "
@@ -148,7 +170,7 @@ class QuantConv3D(Operator[ConvPlan]):
         ]
 
     def products_per_output(self, call: Call[ConvPlan]) -> int:
-        return math.prod(_operands(call)[1].shape[1:])
+        return math.prod(operands(call)[1].shape[1:])
 
     def shared_axis(self, call: Call[ConvPlan]) -> int:
         return _layout(call).data[1]
@@ -187,18 +209,6 @@ class QuantConv3D(Operator[ConvPlan]):
         ]
 
 
-class _Accumulator(QuantConv3D):
-    """The same call, stopped before the Fixpipe."""
-
-    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[ConvPlan]:
-        call = super().validate(inputs, attrs, chip)
-        return replace(call, outputs={"y": TensorType(call.plan.fixpipe.source, call.outputs["y"].shape)})
-
-    def compute(self, call: Call[ConvPlan], backend: Backend) -> Tensors:
-        acc = backend.conv3d_accumulate(call.plan, *_operands(call), call.optional_codes("bias"))
-        return {"y": _in_layout(acc, call)}
-
-
 def _check_per_channel(inputs: Tensors, operand: Format, channels: int) -> None:
     formats = {"scale": [UINT64, INT64], "bias": [accumulator_format(operand)], "offset": [FLOAT32]}
     for name in _PER_CHANNEL:
@@ -207,7 +217,7 @@ def _check_per_channel(inputs: Tensors, operand: Format, channels: int) -> None:
             require_shape(name, inputs[name], (channels,), "one value for each output channel")
 
 
-def _plan_fixpipe(chip: Chip, operand: Format, attrs: Attrs) -> FixpipePlan:
+def _plan_fixpipe(operand: Format, attrs: Attrs) -> FixpipePlan:
     target, round_mode = (
         as_format("dtype", attrs["dtype"], CONV_TARGETS[operand], f"when x is {operand}"),
         attrs["round_mode"],
@@ -218,29 +228,23 @@ def _plan_fixpipe(chip: Chip, operand: Format, attrs: Attrs) -> FixpipePlan:
         raise InvalidArgument(
             f"round_mode is {round_mode!r:.60}; allowed for {target}: up to 1024 letters, digits and '_'"
         )
-    source = accumulator_format(operand)
-    mode, _ = choose_mode(chip, source, target, scaled=True, round_mode=None)
-    return FixpipePlan(chip, mode, source, target, relu=False, saturate=chip.readings.runtime_saturation == "on")
+    return FixpipePlan.nearest(accumulator_format(operand), target, scaled=True)
 
 
 def _layout(call: Call[ConvPlan]) -> Layout:
     return LAYOUTS[call.attrs["data_format"]]
 
 
-def _operands(call: Call[ConvPlan]) -> tuple[Array, Array]:
+def operands(call: Call[ConvPlan]) -> tuple[Array, Array]:
     """x and the filter as codes, in NCDHW order."""
     return call.codes("x").transpose(_layout(call).data), call.codes("filter").transpose(_layout(call).filter)
 
 
-def _in_layout(ncdhw: Array, call: Call[ConvPlan]) -> Array:
-    return np.ascontiguousarray(ncdhw.transpose(inverse(_layout(call).data)))
-
-
 def spatial_axes(call: Call[ConvPlan]) -> list[Axis]:
-    (x, filter), plan = _operands(call), call.plan
+    (x, filter), plan = operands(call), call.plan
     columns = x.shape[2:], filter.shape[2:], plan.strides, plan.dilations, plan.pads[0::2], plan.pads[1::2]
     return [Axis(*values) for values in zip(*columns, strict=True)]
 
 
 QUANT_CONV3D = QuantConv3D()
-_ACCUMULATOR = _Accumulator()
+_ACCUMULATOR = QuantConv3D(stops_at_the_accumulator=True)

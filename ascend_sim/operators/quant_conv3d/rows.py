@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, Format
-from ascend_sim.model.codec import encode
-from ascend_sim.model.conversion import nearest_mode
-from ascend_sim.model.cube import K0
-from ascend_sim.ops.conv import CONV_TARGETS
-from ascend_sim.ops.cube import accumulator_format
-from ascend_sim.stimulus.directed.cube_dots import Dots, tensor
+from ascend_sim.datapath.accumulate.model import K0, accumulator_format
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.operators.mmad.dots import Dots, tensor
+from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS, QUANT_CONV3D
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 
@@ -27,7 +26,7 @@ class Row(NamedTuple):
         if self.target.bits == 8:
             typed["round_mode"] = nearest_mode(self.target)
         name = f"conv-{self.operand}-to-{self.target}-{corner}"
-        return given_recipe(name, "quant_conv3d", inputs, {**typed, **attrs}, settled)
+        return given_recipe(name, QUANT_CONV3D, inputs, {**typed, **attrs}, settled)
 
     def of_dots(self, dots: Dots, words: Array, kernel: tuple[int, int, int] = (1, 1, 1)) -> Recipe:
         """Each row of a is a window and each column of b a filter, laid out so that the kernel adds them in order."""

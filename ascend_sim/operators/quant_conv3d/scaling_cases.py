@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import E4M3, FLOAT32, Format
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.rounding import largest_finite, smallest_normal
-from ascend_sim.model.scale_word import OFFSET, SCALE
-from ascend_sim.stimulus.directed import patterns
-from ascend_sim.stimulus.directed.conv_rows import Row, words_of
-from ascend_sim.stimulus.directed.cube_dots import EXACT_SUM_BITS, Dots, indices, significant_bits
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import E4M3, FLOAT32, Format
+from ascend_sim.numbers.rounding import largest_finite, smallest_normal
+from ascend_sim.numbers.scale_word import OFFSET, SCALE
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS, Dots, indices, significant_bits
+from ascend_sim.operators.quant_conv3d.rows import Row, words_of
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
 

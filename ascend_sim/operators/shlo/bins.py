@@ -5,20 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import BFLOAT16, FLOAT64, INT8, INT16, INT32, Format
-from ascend_sim.model import shlo
-from ascend_sim.model.codec import decode
-from ascend_sim.model.rounding import largest_finite, nearest, quietly, smallest_normal
-from ascend_sim.model.undefined import outside
-from ascend_sim.model.values import decode_integers
-from ascend_sim.ops import Call
-from ascend_sim.ops.shlo import EXPRESSED_TYPES, STORAGE_TYPES
-from ascend_sim.plans import ShloPlan
-from ascend_sim.stimulus.bins import rounding
-from ascend_sim.stimulus.bins.rounding import SIGNS, by_sign
-from ascend_sim.stimulus.directed.shlo import container_of, fused_differs
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT64, INT8, INT16, INT32, Format
+from ascend_sim.numbers.rounding import largest_finite, nearest, quietly, smallest_normal
+from ascend_sim.numbers.values import decode, decode_integers
+from ascend_sim.operators.shlo import model as shlo
+from ascend_sim.operators.shlo.cases import container_of, fused_differs
+from ascend_sim.operators.shlo.model import ShloPlan
+from ascend_sim.operators.shlo.operator import EXPRESSED_TYPES, STORAGE_TYPES
+from ascend_sim.operators.shlo.undefined import outside
+from ascend_sim.stimulus import rounding_bins as rounding
+from ascend_sim.stimulus.rounding_bins import SIGNS, by_sign
 
 PIECE_ELEMENTS = 1 << 16
 POSITIONS = (rounding.EXACT, rounding.BELOW_HALF, rounding.TIE_EVEN, rounding.TIE_ODD, rounding.ABOVE_HALF)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, from_codes
-from ascend_sim.formats import FLOAT16, INT4, INT8, INT32, Format
-from ascend_sim.model import shlo
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.model.rounding import largest_finite, nearest, quietly
-from ascend_sim.model.undefined import outside
-from ascend_sim.model.values import decode_integers, integer_codes, sign_bit
-from ascend_sim.ops.shlo import EXPRESSED_TYPES, STORAGE_TYPES
-from ascend_sim.stimulus.directed import patterns
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.dtypes import Array, from_codes
+from ascend_sim.numbers.formats import FLOAT16, INT4, INT8, INT32, Format
+from ascend_sim.numbers.rounding import largest_finite, nearest, quietly
+from ascend_sim.numbers.values import decode, decode_integers, integer_codes, sign_bit
+from ascend_sim.operators.shlo import model as shlo
+from ascend_sim.operators.shlo.operator import EXPRESSED_TYPES, SHLO_DEQUANTIZE, SHLO_QUANTIZE, STORAGE_TYPES
+from ascend_sim.operators.shlo.undefined import outside
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.stream import Stream
@@ -72,7 +72,7 @@ def cases(chip: Chip) -> Iterator[Recipe]:
             x = dequantize_inputs(storage, expressed, parameters)
             inputs = {"x": from_codes(x, storage), **_scalars(zero_point, storage, "scale", scale, expressed)}
             name = f"shlo.dequantize-{storage}-to-{expressed}-{purpose}"
-            yield given_recipe(name, "shlo.dequantize", inputs, {}, settled=True)
+            yield given_recipe(name, SHLO_DEQUANTIZE, inputs, {}, settled=True)
 
 
 def _quantize_inputs(expressed: Format, storage: Format) -> Iterator[tuple[Parameters, Array]]:
@@ -168,7 +168,7 @@ def _quantize_case(expressed: Format, storage: Format, parameters: Parameters, x
     inputs = {"x": from_codes(x, expressed), **_scalars(zero_point, storage, "scale_inv", scale, expressed)}
     attrs = {"dtype": storage.name, **dict(zip(("min_value", "max_value"), limits or (), strict=False))}
     name = f"shlo.quantize-{expressed}-to-{storage}-{purpose}"
-    return given_recipe(name, "shlo.quantize", inputs, attrs, settled=True)
+    return given_recipe(name, SHLO_QUANTIZE, inputs, attrs, settled=True)
 
 
 def _scalars(zero_point: int, storage: Format, scale_name: str, scale: int, expressed: Format) -> dict[str, Array]:

@@ -1,18 +1,17 @@
 """TensorFlow Lite's shlo_ref Quantize and Dequantize."""
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, INT16, INT32, Format
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
-from ascend_sim.ops.arguments import as_format, as_int, require_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index, crop
-from ascend_sim.ops.describe import describe_element
-from ascend_sim.ops.frameworks import UNDEFINED_HELP, undefined_attribute, wants_x86
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import ShloPlan
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.arguments import as_format, as_int, require_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, INT16, INT32, Format
+from ascend_sim.operators.shlo import model, native
+from ascend_sim.operators.shlo.model import ShloPlan
+from ascend_sim.operators.shlo.undefined import UNDEFINED_HELP, undefined_attribute, wants_x86
 
 EXPRESSED_TYPES = (FLOAT32, FLOAT16, BFLOAT16)
 STORAGE_TYPES = (INT4, INT8, INT16, INT32)
@@ -30,28 +29,20 @@ def quantize(
     backend: str | None = None,
 ) -> Array:
     """Quantize as shlo_ref does: multiply by the reciprocal scale, add a half, clamp, then add the zero point."""
-    return apply(SHLO_QUANTIZE, locals())
+    attrs = {"dtype": dtype, "min_value": min_value, "max_value": max_value, "on_undefined": on_undefined}
+    return SHLO_QUANTIZE.bind({"x": x, "zero_point": zero_point, "scale_inv": scale_inv}, attrs).results(backend)[0]
 
 
 def dequantize(
     x: Array, zero_point: Array, scale: Array, *, on_undefined: str = "raise", backend: str | None = None
 ) -> Array:
     """Dequantize as shlo_ref does: round x - zero_point to the scale's type, then multiply."""
-    return apply(SHLO_DEQUANTIZE, locals())
+    inputs = {"x": x, "zero_point": zero_point, "scale": scale}
+    return SHLO_DEQUANTIZE.bind(inputs, {"on_undefined": on_undefined}).results(backend)[0]
 
 
 class _Shlo(Operator[ShloPlan]):
-    def compute(self, call: Call[ShloPlan], backend: Backend) -> Tensors:
-        return {"y": getattr(backend, self.name.replace(".", "_"))(call.plan, *map(call.codes, self.input_names))}
-
-    def bounds(self, call: Call[ShloPlan], backend: Backend) -> dict[str, Unsettled]:
-        return {"y": ALL_SETTLED}  # Host code has no open question.
-
-    def restrict(self, call: Call[ShloPlan], box: Box) -> Piece[ShloPlan]:
-        return Piece(call.with_inputs({"x": crop(call.inputs["x"], box)}), {"y": box})
-
-    def describe_inputs(self, call: Call[ShloPlan], output: str, index: Index) -> list[str]:
-        return [describe_element(name, tensor, index if name == "x" else ()) for name, tensor in call.inputs.items()]
+    asks_questions = False  # It is host code.
 
     def _check_parameters(self, inputs: Tensors, storage: Format, expressed: Format) -> None:
         for name, fmt in zip(self.input_names[1:], (storage, expressed), strict=True):
@@ -86,6 +77,12 @@ class ShloQuantize(_Shlo):
         plain = {"dtype": storage.name, "min_value": low, "max_value": high, **undefined_attribute(plan.x86)}
         return Call(self, inputs, plain, chip, plan, {"y": TensorType(storage, inputs["x"].shape)})
 
+    def steps(self, dp: Datapath, call: Call[ShloPlan]) -> dict[str, Signal]:
+        return {"y": model.quantize(call.plan, *map(call.codes, self.input_names))}
+
+    def native(self, call: Call[ShloPlan], kernel: int) -> Tensors:
+        return {"y": native.quantize(call.plan, *map(call.codes, self.input_names))}
+
 
 class ShloDequantize(_Shlo):
     name = "shlo.dequantize"
@@ -103,6 +100,12 @@ class ShloDequantize(_Shlo):
         return Call(
             self, inputs, undefined_attribute(plan.x86), chip, plan, {"y": TensorType(expressed, inputs["x"].shape)}
         )
+
+    def steps(self, dp: Datapath, call: Call[ShloPlan]) -> dict[str, Signal]:
+        return {"y": model.dequantize(call.plan, *map(call.codes, self.input_names))}
+
+    def native(self, call: Call[ShloPlan], kernel: int) -> Tensors:
+        return {"y": native.dequantize(call.plan, *map(call.codes, self.input_names))}
 
 
 SHLO_QUANTIZE = ShloQuantize()

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FLOAT32, INT32
-from ascend_sim.model.codec import decode
-from ascend_sim.model.packing import FP19
-from ascend_sim.model.rounding import quietly, smallest_normal
-from ascend_sim.model.scale_word import SCALE
-from ascend_sim.ops import Call
-from ascend_sim.plans import PackPlan
-from ascend_sim.stimulus.bins import rounding
-from ascend_sim.stimulus.directed.packing import OFFSET_FORMAT
-from ascend_sim.stimulus.directed.patterns import largest_magnitude
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.scale.model import FP19
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, INT32
+from ascend_sim.numbers.rounding import quietly, smallest_normal
+from ascend_sim.numbers.scale_word import SCALE
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.trans_quant_param_v2.cases import OFFSET_FORMAT
+from ascend_sim.stimulus import rounding_bins as rounding
+from ascend_sim.stimulus.corners import largest_magnitude
 
 _PIECE_ELEMENTS = 1 << 16
 _SCALE_MODES = ("trunc", "rint")
@@ -24,7 +23,7 @@ _NO_OFFSET, _EACH, _ONE_SCALE, _ONE_OFFSET = "no offset", "an offset for each sc
 _ROW, _GROUPS = "a row of scales", "groups of scales"
 
 
-def reachable(op: str, chip: Chip) -> list[str]:
+def reachable(chip: Chip) -> list[str]:
     names = []
     for mode, rule in enumerate(_SCALE_MODES):
         # Subnormal scales have a rule, and a bin, of their own.
@@ -39,8 +38,8 @@ def reachable(op: str, chip: Chip) -> list[str]:
 
 
 @quietly
-def hit(call: Call[PackPlan]) -> set[str]:
-    mode = call.plan.round_mode
+def hit(call: Call[int]) -> set[str]:
+    mode = call.plan
     found = {f"shape: {shape}" for shape in _shapes(call.inputs["scale"], call.inputs.get("offset"))}
     for piece in call.pieces(_PIECE_ELEMENTS):
         found |= {f"scale, round_mode {mode}: {c}" for c in _scale_hit(piece.call.codes("scale").ravel(), mode)}

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape, from_codes
-from ascend_sim.formats import FLOAT32, INT16, INT32
-from ascend_sim.model.codec import encode
-from ascend_sim.model.packing import FP19
-from ascend_sim.model.scale_word import OFFSET
-from ascend_sim.stimulus.directed import patterns
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.scale.model import FP19
+from ascend_sim.numbers.dtypes import Array, Shape, from_codes
+from ascend_sim.numbers.formats import FLOAT32, INT16, INT32
+from ascend_sim.numbers.scale_word import OFFSET
+from ascend_sim.operators.trans_quant_param_v2.operator import TRANS_QUANT_PARAM_V2
+from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 
@@ -83,4 +84,4 @@ def _case(mode: int, purpose: str, scale: Array, offset: Array | None = None) ->
     given = {"scale": scale, "offset": offset}
     inputs = {name: from_codes(codes, FLOAT32) for name, codes in given.items() if codes is not None}
     name = f"trans_quant_param_v2-{MODE_NAMES[mode]}-{purpose}"
-    return given_recipe(name, "trans_quant_param_v2", inputs, {"round_mode": mode}, settled=True)
+    return given_recipe(name, TRANS_QUANT_PARAM_V2, inputs, {"round_mode": mode}, settled=True)

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ascend_sim.chips import Chip
-from ascend_sim.dtypes import Array, Shape
-from ascend_sim.formats import FLOAT32, UINT64
-from ascend_sim.model.bounds.candidates import ALL_SETTLED, Unsettled
-from ascend_sim.ops.arguments import as_choice, bad_shape, tensor_format
-from ascend_sim.ops.backend import Backend
-from ascend_sim.ops.binding import apply
-from ascend_sim.ops.boxes import Box, Index
-from ascend_sim.ops.describe import describe_element
-from ascend_sim.ops.operator import Attrs, Call, Operator, Piece, Tensors, TensorType
-from ascend_sim.plans import PackPlan
-from ascend_sim.profiles import ChipLike
+from ascend_sim.calls.arguments import as_choice, bad_shape, tensor_format
+from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
+from ascend_sim.calls.interfaces import Ports, Ttk
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.forked import Signal
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.scale.model import pack_words
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import FLOAT32, UINT64
+from ascend_sim.operators.trans_quant_param_v2 import native
 
 
 def trans_quant_param_v2(
@@ -25,38 +25,40 @@ def trans_quant_param_v2(
     backend: str | None = None,
 ) -> Array:
     """Pack float32 scales, cut to fp19, and offsets into 64-bit scale words."""
-    return apply(TRANS_QUANT_PARAM_V2, locals())
+    return TRANS_QUANT_PARAM_V2.bind({"scale": scale, "offset": offset}, {"round_mode": round_mode}, chip).results(
+        backend
+    )[0]
 
 
-class TransQuantParamV2(Operator[PackPlan]):
+class TransQuantParamV2(Operator[int]):
+    """The plan is the round mode."""
+
     name = "trans_quant_param_v2"
     input_names = ("scale", "offset")
     function = trans_quant_param_v2
+    asks_questions = False  # The kernel source gives every step.
+    ports = Ports({"round_mode": 1}, fixed_bits={"scale": 32, "offset": 32, "y": 64})
+    ttk = Ttk()
+    swept_input = "scale"
     attribute_help = {"round_mode": "0 truncates the scale; 1 rounds it to nearest even and flushes subnormals"}
 
-    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[PackPlan]:
+    def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[int]:
         for name, tensor in inputs.items():
             tensor_format(name, tensor, [FLOAT32])
         mode = as_choice("round_mode", attrs["round_mode"], (0, 1))
         shape = _output_shape(inputs["scale"], inputs.get("offset"), chip)
-        return Call(self, inputs, {"round_mode": mode}, chip, PackPlan(mode), {"y": TensorType(UINT64, shape)})
+        return Call(self, inputs, {"round_mode": mode}, chip, mode, {"y": TensorType(UINT64, shape)})
 
-    def compute(self, call: Call[PackPlan], backend: Backend) -> Tensors:
-        spread = {name: np.broadcast_to(call.codes(name), call.outputs["y"].shape) for name in call.inputs}
-        return {"y": backend.trans_quant_param_v2(call.plan, spread["scale"], spread.get("offset"))}
+    def steps(self, dp: Datapath, call: Call[int]) -> dict[str, Signal]:
+        return {"y": pack_words(*_spread_inputs(call), call.plan)}
 
-    def bounds(self, call: Call[PackPlan], backend: Backend) -> dict[str, Unsettled]:
-        return {"y": ALL_SETTLED}  # The kernel source gives every step.
+    def native(self, call: Call[int], kernel: int) -> Tensors:
+        return {"y": native.run(call.plan, *_spread_inputs(call), kernel)}
 
-    def restrict(self, call: Call[PackPlan], box: Box) -> Piece[PackPlan]:
-        cropped = {name: tensor[box[-tensor.ndim :]] for name, tensor in call.inputs.items() if tensor.size > 1}
-        return Piece(call.with_inputs(cropped), {"y": box})
 
-    def describe_inputs(self, call: Call[PackPlan], output: str, index: Index) -> list[str]:
-        return [
-            describe_element(name, tensor, index[-tensor.ndim :] if tensor.size > 1 else (0,) * tensor.ndim)
-            for name, tensor in call.inputs.items()
-        ]
+def _spread_inputs(call: Call[int]) -> tuple[Array, Array | None]:
+    spread = {name: np.broadcast_to(call.codes(name), call.lead_type.shape) for name in call.inputs}
+    return spread["scale"], spread.get("offset")
 
 
 def _output_shape(scale: Array, offset: Array | None, chip: Chip) -> Shape:

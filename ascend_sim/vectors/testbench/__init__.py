@@ -6,9 +6,10 @@ A bench reads its cases from a table when it runs. So its size does not depend o
 import math
 from collections.abc import Mapping, Sequence
 
-from ascend_sim.errors import InvalidArgument
-from ascend_sim.formats import format_named
-from ascend_sim.phrases import count_of, first_of
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.numbers.formats import format_named
+from ascend_sim.operators import operator_named
 from ascend_sim.vectors.manifest import CaseEntry, Manifest, TensorEntry
 from ascend_sim.vectors.testbench.bounds import code_orders
 from ascend_sim.vectors.testbench.ports import PORTS, mode_values
@@ -39,9 +40,10 @@ def testbench_files(manifest: Manifest) -> dict[str, str]:
     files = {"testbench/make_dump_folders.sh": templates.get_template("make_dump_folders.sh").render()}
     for op, ports in PORTS.items():
         if cases := [case for case in manifest.cases if case.op == op]:
-            widest = {name: max(_bits(case, name) for case in cases) for name in (*ports.inputs, "y")}
+            inputs = operator_named(op).input_names
+            widest = {name: max(_bits(case, name) for case in cases) for name in (*inputs, "y")}
             files[f"testbench/{op}_tb.sv"] = templates.get_template("bench.sv.jinja").render(
-                op=op, ports=ports, widest=widest, orders=code_orders()
+                op=op, inputs=inputs, ports=ports, widest=widest, orders=code_orders()
             )
             files[f"testbench/{op}.cases"] = f"{op} {len(cases)}\n" + "".join(map(_table_row, cases))
     return files
@@ -55,7 +57,7 @@ def _table_row(case: CaseEntry) -> str:
     """The name, whether there is a mask, each tensor's bits and elements (0 0 if it is absent), and the modes."""
     tensors = _tensors(case)
     fields = [case.name, int(case.outputs["y"].settled_file is not None)]
-    for name in (*PORTS[case.op].inputs, "y"):
+    for name in (*operator_named(case.op).input_names, "y"):
         fields += [_bits(case, name), math.prod(tensors[name].shape) if name in tensors else 0]
     type_numbers = {name: format_named(tensor.dtype).ge_number for name, tensor in tensors.items()}
     fields += mode_values(case.op, case.attrs, type_numbers).values()

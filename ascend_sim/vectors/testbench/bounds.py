@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.dtypes import Array
-from ascend_sim.formats import FORMATS, HIFLOAT8, Format
-from ascend_sim.model.bounds.candidates import ranks
-from ascend_sim.model.values import decode, default_nan, float_codes, integer_codes
-from ascend_sim.ops import Call
-from ascend_sim.settling import bound_pieces, bounds
-from ascend_sim.threads import NUMPY_THREADS, threaded_map
+from ascend_sim.base.threads import NUMPY_THREADS, threaded_map
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import bound_pieces, bounds
+from ascend_sim.datapath.unsettled import ranks
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FORMATS, HIFLOAT8, Format
+from ascend_sim.numbers.values import decode, default_nan, float_codes, integer_codes
 from ascend_sim.vectors.hex_file import hex_digits
 
 

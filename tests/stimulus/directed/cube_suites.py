@@ -2,9 +2,8 @@
 
 import functools
 
-from ascend_sim.chips import CHIPS
-from ascend_sim.ops import bind
-from ascend_sim.stimulus.directed import directed_cases
+from ascend_sim.chips.chip import CHIPS
+from ascend_sim.operators import bind, directed_cases
 from tests.stimulus.drawing import input_tensor
 
 

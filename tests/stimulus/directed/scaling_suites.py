@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips import CHIPS
-from ascend_sim.dtypes import from_codes
-from ascend_sim.model.stages import replacing
-from ascend_sim.ops import Call, bind
-from ascend_sim.settling import masks
-from ascend_sim.stimulus.directed import directed_cases
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import CHIPS
+from ascend_sim.datapath.stages import replacing
+from ascend_sim.numbers.dtypes import from_codes
+from ascend_sim.operators import bind, directed_cases
 
 
 class Case(NamedTuple):

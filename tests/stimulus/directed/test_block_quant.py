@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950, CHIPS
-from ascend_sim.model import block_quant
-from ascend_sim.ops import bind
 from ascend_sim.stimulus.bins import hit_bins
+
+from ascend_sim.chips.chip import ASCEND950, CHIPS
+from ascend_sim.operators import bind
+from ascend_sim.operators.dynamic_block_quant import model as block_quant
 from tests.stimulus.directed.scaling_suites import shows, suite
 
 OP = "dynamic_block_quant"

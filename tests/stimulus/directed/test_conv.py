@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import E4M3, HIFLOAT8
-from ascend_sim.ops import bind
 from ascend_sim.stimulus.bins import hit_bins, reachable_bins
-from ascend_sim.stimulus.directed.conv_rows import ROWS
-from ascend_sim.stimulus.directed.cube_dots import all_values
+
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import E4M3, HIFLOAT8
+from ascend_sim.operators import bind
+from ascend_sim.operators.mmad.dots import all_values
+from ascend_sim.operators.quant_conv3d.rows import ROWS
 from tests.stimulus.directed.cube_suites import call_named
 
 ONE = 0x3F800000

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from ascend_sim.chips import ASCEND950
-from ascend_sim.ops.block_quant import HIFLOAT8_FULL_SCALES
-from ascend_sim.ops.conv import spatial_axes
-from ascend_sim.ops.conv_geometry import LAYOUTS, PAD_MODES, reorder
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.operators.dynamic_block_quant.operator import HIFLOAT8_FULL_SCALES
+from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES, reorder
+from ascend_sim.operators.quant_conv3d.operator import spatial_axes
 from tests.stimulus.directed.cube_suites import suite
 
 FEATURES = ASCEND950.features.block_quant

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from ascend_sim.stimulus.bins import hit_bins, reachable_bins
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import E4M3
-from ascend_sim.ops import bind
-from ascend_sim.stimulus.bins import hit_bins, reachable_bins
-from ascend_sim.stimulus.directed.cube_dots import tensor
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import E4M3
+from ascend_sim.operators import bind
+from ascend_sim.operators.mmad.dots import tensor
 from tests.stimulus.directed.cube_suites import call_named
 
 

@@ -1,10 +1,10 @@
 """What the directed cases of mmad and of the convolution both promise."""
 
 import pytest
-
-from ascend_sim.chips import CHIPS
-from ascend_sim.settling import masks
 from ascend_sim.stimulus.bins import hit_bins, reachable_bins
+
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import CHIPS
 from ascend_sim.vectors.variety import one_code_warning
 from tests.stimulus.directed.cube_suites import suite
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import BFLOAT16, FLOAT16, FLOAT32
-from ascend_sim.model import dequant
-from ascend_sim.model.codec import decode
-from ascend_sim.model.rounding import nearest
-from ascend_sim.ops import bind
 from ascend_sim.stimulus.bins import hit_bins
-from ascend_sim.stimulus.directed.dequant_variant import variants
+
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.datapath.fixpipe import model as dequant
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32
+from ascend_sim.numbers.rounding import nearest
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators import bind
+from ascend_sim.operators.fixpipe.variants import variants
 from tests.stimulus.directed.scaling_suites import shows, suite
 
 ONE, HALF, SIGNED = 0x3F800000, 0x3F000000, 1 << 46

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import E4M3, FLOAT16, HIFLOAT8, INT8, UINT8
-from ascend_sim.model.codec import decode
-from ascend_sim.ops import bind
-from ascend_sim.ops.casting import round_modes
 from ascend_sim.stimulus.bins import hit_bins
-from ascend_sim.stimulus.bins.rounding import rounding_hit, rounding_reachable
-from ascend_sim.stimulus.directed.casting import pairs
-from ascend_sim.stimulus.directed.patterns import every_code
+
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import E4M3, FLOAT16, HIFLOAT8, INT8, UINT8
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators import bind
+from ascend_sim.operators.cast.cases import pairs
+from ascend_sim.operators.cast.operator import round_modes
+from ascend_sim.stimulus.corners import every_code
+from ascend_sim.stimulus.rounding_bins import rounding_hit, rounding_reachable
 
 
 def bins(op, attrs, **inputs):

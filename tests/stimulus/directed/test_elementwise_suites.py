@@ -4,14 +4,13 @@ import functools
 
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950, CHIPS
-from ascend_sim.dtypes import code_dtype, format_of, from_codes
-from ascend_sim.ops import bind
-from ascend_sim.ops.casting import round_modes
 from ascend_sim.stimulus.bins import hit_bins, reachable_bins
-from ascend_sim.stimulus.directed import directed_cases
-from ascend_sim.stimulus.directed.casting import pairs
+
+from ascend_sim.chips.chip import ASCEND950, CHIPS
+from ascend_sim.numbers.dtypes import code_dtype, format_of, from_codes
+from ascend_sim.operators import bind, directed_cases
+from ascend_sim.operators.cast.cases import pairs
+from ascend_sim.operators.cast.operator import round_modes
 from ascend_sim.vectors.variety import one_code_warning
 
 FRAMEWORKS = ("shlo.quantize", "shlo.dequantize", "ngraph.quantize", "ngraph.dequantize")

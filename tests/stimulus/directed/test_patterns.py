@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT32
-from ascend_sim.model.codec import decode, encode
-from ascend_sim.stimulus.directed import patterns
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.datapath.codec import encode
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT32
+from ascend_sim.numbers.values import decode
+from ascend_sim.stimulus import corners as patterns
 
 
 @pytest.mark.parametrize("target", [E4M3, E5M2, HIFLOAT8, INT8])

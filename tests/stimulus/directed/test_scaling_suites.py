@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-
-from ascend_sim.chips import ASCEND950, CHIPS
-from ascend_sim.dtypes import code_dtype, format_of, from_codes
-from ascend_sim.settling import masks
 from ascend_sim.stimulus.bins import hit_bins, reachable_bins
+
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.chip import ASCEND950, CHIPS
+from ascend_sim.numbers.dtypes import code_dtype, format_of, from_codes
 from ascend_sim.vectors.variety import one_code_warning
 from tests.stimulus.directed.scaling_suites import suite
 

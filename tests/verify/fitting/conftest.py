@@ -1,7 +1,7 @@
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import CHIPS
+from ascend_sim.chips.chip import CHIPS
 
 
 @pytest.fixture(scope="session")

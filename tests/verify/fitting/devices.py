@@ -5,13 +5,13 @@ import functools
 import numpy as np
 
 import ascend_sim as sim
-from ascend_sim.chips import ACCUMULATOR_FAMILY, CHIPS
-from ascend_sim.dtypes import from_codes
-from ascend_sim.formats import FLOAT32
-from ascend_sim.model.codec import encode
-from ascend_sim.ops import bind
-from ascend_sim.questions import DESIGN_CHOICES
-from ascend_sim.verify.fitting.probe_set import probes_for
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, CHIPS
+from ascend_sim.chips.designs import DESIGN_CHOICES
+from ascend_sim.datapath.codec import encode
+from ascend_sim.fitting.probe_set import probes_for
+from ascend_sim.numbers.dtypes import from_codes
+from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.operators import bind
 from tests.calls import choose, random_design, random_profile, tensor
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950, CHIPS
-from ascend_sim.questions import QUESTIONS, AccumulatorDesign
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
+from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.chips.questions import QUESTIONS
 from tests.verify.fitting.devices import (
     assert_predicts_sums,
     dump,

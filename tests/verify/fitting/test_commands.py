@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950, CHIPS
-from ascend_sim.profile_file import profile_text, save_chip
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
+from ascend_sim.chips.profile_file import profile_text, save_chip
 from tests.calls import random_profile
 from tests.commands import REPOSITORY, command, flip_bit, refusal
 from tests.verify.fitting.devices import dump, without_accumulators

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import ASCEND910B, ASCEND950, CHIPS
-from ascend_sim.model import block_quant
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
+from ascend_sim.operators.dynamic_block_quant import model as block_quant
 from tests.commands import command
 from tests.verify.fitting.devices import dump, of_type, without_accumulators
 

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips import ACCUMULATOR_FAMILY, ASCEND950, CHIPS
-from ascend_sim.dtypes import format_of
-from ascend_sim.model.rounding import smallest_normal
-from ascend_sim.questions import DESIGN_CHOICES, QUESTION_NAMES, AccumulatorDesign
-from ascend_sim.verify.fitting.equivalence import canonical
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, ASCEND950, CHIPS
+from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.equivalence import canonical
+from ascend_sim.chips.questions import QUESTION_NAMES
+from ascend_sim.numbers.dtypes import format_of
+from ascend_sim.numbers.rounding import smallest_normal
 from tests.calls import choose, random_design, random_profile
 from tests.commands import contents
 from tests.verify.fitting.devices import fresh_sums, probe_calls

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from ascend_sim.formats import FLOAT16
-from ascend_sim.verify.results import (
+from ascend_sim.checking.results import (
     CaseResult,
     Example,
     Explanation,
@@ -13,6 +12,7 @@ from ascend_sim.verify.results import (
     Spread,
     TraceStep,
 )
+from ascend_sim.numbers.formats import FLOAT16
 
 AWKWARD = "<script>document.title='ran'</script>]]>&amp;\"'{{ 7 }}é\x00\x1b\r\udcff\ufffe\u202e"
 AWKWARD_SHOWN = "<script>document.title='ran'</script>]]>&amp;\"'{{ 7 }}é\\x00\\x1b\\r\\udcff\\ufffe\\u202e"

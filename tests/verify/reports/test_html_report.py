@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ascend_sim.formats import FORMATS, HIFLOAT8
-from ascend_sim.verify.reports import charts, html_report
-from ascend_sim.verify.results import Example, Mismatch, Report
+from ascend_sim.checking.reports import charts, html_report
+from ascend_sim.checking.results import Example, Mismatch, Report
+from ascend_sim.numbers.formats import FORMATS, HIFLOAT8
 from tests.verify.reports import samples
 
 

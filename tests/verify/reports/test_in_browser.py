@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
-from ascend_sim.verify.reports import html_report
-from ascend_sim.verify.results import Report
+from ascend_sim.checking.reports import html_report
+from ascend_sim.checking.results import Report
 from tests.tools import require_tool
 from tests.verify.reports import samples
 

@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from ascend_sim.formats import UINT64
-from ascend_sim.verify.reports import json_report
-from ascend_sim.verify.results import Mismatch, Report
+from ascend_sim.checking.reports import json_report
+from ascend_sim.checking.results import Mismatch, Report
+from ascend_sim.numbers.formats import UINT64
 from tests.verify.reports import samples
 
 

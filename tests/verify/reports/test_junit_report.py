@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ascend_sim.verify.reports import junit_report
-from ascend_sim.verify.results import Report
+from ascend_sim.checking.reports import junit_report
+from ascend_sim.checking.results import Report
 from tests.verify.reports import samples
 
 

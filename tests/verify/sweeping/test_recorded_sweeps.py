@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ascend_sim.chips import ASCEND950
-from ascend_sim.formats import FLOAT32, format_named
-from ascend_sim.ops.casting import round_modes
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import FLOAT32, format_named
+from ascend_sim.operators.cast.operator import round_modes
 from tests.benchmarks.exhaustive import CASTS, RECORD, SWEEPS, sample_digests, title
 
 ENTRIES = json.loads(RECORD.read_text())["sweeps"]

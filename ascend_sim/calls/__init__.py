@@ -1,0 +1,1 @@
+"""What an operator declares, and a validated call of one."""

@@ -1,0 +1,1 @@
+"""Running a call under a named bug. No fault reaches the C."""

@@ -1,0 +1,1 @@
+"""The Cube's int32 and float32 sums."""

@@ -1,0 +1,1 @@
+"""The converter: one rounding from format to format."""

@@ -1,0 +1,1 @@
+"""Reducing over rows or blocks, and spreading the result back."""

@@ -1,0 +1,1 @@
+"""The scale rules: how a scale is stored."""

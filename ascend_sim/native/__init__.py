@@ -1,0 +1,1 @@
+"""The binding to the C reference, and the choice of its kernel."""

@@ -1,0 +1,55 @@
+"""How work in the C is shared among threads. They share the outputs, never a sum."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ascend_sim.base.threads import over_ranges, thread_count
+from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.designs import Accumulators
+from ascend_sim.chips.questions import Readings
+from ascend_sim.native._c_ref import ffi
+from ascend_sim.numbers.formats import Format
+
+LEAST_PER_THREAD = 1 << 19  # elements; fewer take less time than waking a thread
+
+
+GROUP = 64  # the kernels pad a range to a multiple of this
+
+
+_PANEL = 32  # the kernels' width in outputs
+
+
+# The products that repay waking a thread: on the integer kernels, on the float ones, and in the general code.
+_LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS, _LEAST_GENERAL_PRODUCTS = 1 << 25, 1 << 22, 1 << 19
+
+
+# Packing an operand costs about as much as multiplying it this many times.
+PACKING_PRODUCTS = 32
+
+
+_DEFAULT_ANSWERS = Readings(), Accumulators()
+
+
+def has_fast_kernels(chip: Chip) -> bool:
+    """A guide to the size of pieces of work. The C decides for itself."""
+    return (chip.readings, chip.accumulators) == _DEFAULT_ANSWERS
+
+
+def share_sums(
+    chip: Chip, operand: Format, lines: int, across: int, depth: int, work: Callable[[int, int], None]
+) -> None:
+    """Call work(start, stop) on ranges of lines. A line has `across` outputs, each a sum of `depth` products."""
+    if not has_fast_kernels(chip):
+        products = _LEAST_GENERAL_PRODUCTS
+    else:
+        products = _LEAST_FLOAT_PRODUCTS if operand.is_float else _LEAST_INTEGER_PRODUCTS
+    worth_a_thread = products // ((across + PACKING_PRODUCTS) * max(depth, 1))
+    # Each range packs the other operand again, so a thread takes several only if they are long.
+    worth_packing = min(lines // thread_count(), 64 * PACKING_PRODUCTS)
+    least = max(worth_a_thread, worth_packing, 1)
+    over_ranges(lines, least, work, _PANEL if least >= _PANEL else 1)
+
+
+def advanced(buffer: Any, index: int, size: int) -> Any:
+    """The buffer from this one of its items, which have `size` bytes."""
+    return buffer if buffer == ffi.NULL else buffer + index * size

@@ -1,0 +1,31 @@
+"""Probes of Cast's questions."""
+
+from collections.abc import Iterator
+
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.operators.cast.operator import CAST
+from ascend_sim.stimulus.probes import FLOAT32_NANS, INFINITIES, Probe, bits, numbers
+
+_FLOAT16_NANS = (0x7E00, 0xFE00, 0x7EA9, 0xFF52)
+
+
+def _cast(question: str, variant: str, x: Array, target: Format, round_mode: str, saturate: bool = False) -> Probe:
+    return Probe(
+        question, variant, CAST, {"x": x}, {"dtype": target.name, "round_mode": round_mode, "saturate": saturate}
+    )
+
+
+def probes(chip: Chip) -> Iterator[Probe]:
+    for target in (FLOAT16, BFLOAT16):
+        yield _cast("cast_nan_code", target.name, bits(FLOAT32_NANS, FLOAT32), target, "rint")
+    yield _cast("cast_nan_code", "float32", bits(_FLOAT16_NANS, FLOAT16), FLOAT32, "rint")
+    yield _cast("float16_inward_overflow", "", numbers([65505, 65536, -65505, -65536], FLOAT32), FLOAT16, "trunc")
+    yield _cast("integral_zero_sign", "", numbers([-0.25, -1.25], FLOAT32), FLOAT32, "rint")
+    if "hifloat8" in chip.features.casts:
+        yield _cast("hybrid_overflow_band", "float32", bits([0x47203FFF, 0xC7203FFF], FLOAT32), HIFLOAT8, "hybrid")
+        yield _cast("hybrid_overflow_band", "float16", bits([0x7901, 0xF901], FLOAT16), HIFLOAT8, "hybrid")
+        for source, target in ((FLOAT16, BFLOAT16), (HIFLOAT8, FLOAT16)):
+            x = numbers([*INFINITIES, 1], source)
+            yield _cast("global_only_saturation", source.name, x, target, "rint", saturate=True)

@@ -1,0 +1,34 @@
+"""The Fixpipe on the C reference."""
+
+from ascend_sim.base.threads import over_ranges
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.native._c_ref import lib
+from ascend_sim.native.binding import check, chip_struct, constant, output, readable, struct
+from ascend_sim.native.sharing import LEAST_PER_THREAD
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import UINT64
+
+
+def run(chip: Chip, plan: FixpipePlan, acc: Array, words: Array | None, kernel: int) -> Array:
+    config = struct(
+        "asim_fixpipe_config",
+        source=plan.source,
+        target=plan.target,
+        scaled=plan.mode.scaled,
+        round_mode=constant(plan.mode.round_mode),
+        relu=plan.relu,
+        saturate=plan.saturate,
+    )
+    setup = kernel, chip_struct(chip), config
+    acc_buffer, (y, y_buffer) = readable(acc, plan.source), output(acc.shape, plan.target)
+    word_count, words_buffer = 0 if words is None else words.size, readable(words, UINT64)
+    m, n = acc.shape if word_count > 1 else (acc.size, 1)  # columns matter only if each has its word
+
+    def part(start: int, stop: int) -> None:
+        rows, y_rows = acc_buffer + start * n * acc.itemsize, y_buffer + start * n * y.itemsize
+        check(lib.asim_fixpipe_on(*setup, stop - start, n, rows, word_count, words_buffer, y_rows))
+
+    if acc.size:
+        over_ranges(m, -(-LEAST_PER_THREAD // n), part)
+    return y
