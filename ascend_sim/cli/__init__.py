@@ -1,7 +1,6 @@
 """The command line: thin commands over the Python API, which they import only when they run."""
 
 import sys
-from typing import Any
 
 from ascend_sim.cli.supervising import UNDECIDED, supervise
 
@@ -20,11 +19,3 @@ def _status() -> int:
         if isinstance(stop.code, int) and (stop.code != 1 or stop.__context__ is None):
             return stop.code
     return UNDECIDED
-
-
-def __getattr__(name: str) -> Any:
-    if name != "cli":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ascend_sim.cli.commands import cli
-
-    return cli

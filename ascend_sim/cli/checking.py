@@ -86,8 +86,6 @@ def _check_set(vector_set: str, got: tuple[str, ...], scheduler: str | None, **s
         report = sim.check(vector_set, *got, executor=executor, progress=progress, **settings)
     if not got:
         click.echo("no --got: the set itself was verified and recomputed")
-    elif Path(got[0], "manifest.json").exists():
-        warn([f"{got[0]} holds a manifest; if it is a copy of the set, a file that nothing rewrote passes"])
     return report
 
 

@@ -92,7 +92,7 @@ def test_a_copy_of_the_set_gets_one_warning(golden, tmp_path):
     copy = shutil.copytree(golden.folder, tmp_path / "copy")
     (warning,) = sim.check(golden.folder, copy).warnings
     assert warning.startswith(f"{copy} holds a manifest")
-    assert warning in command("check", golden.folder, "--got", copy).stderr
+    assert command("check", golden.folder, "--got", copy).stderr.count(warning) == 1
 
 
 @pytest.mark.parametrize("name", ["quant", "a_dyn", "a_output_1", "_a."])
@@ -109,6 +109,18 @@ def test_ttk_counts_outputs_in_the_operators_order(tmp_path, name):
     flip_bit(scale)
     report = sim.check(folder, tmp_path / "got")
     assert {output.name: output.mismatches for output in report.outputs} == {"y": 0, "scale": 1}
+
+
+def test_a_tap_is_judged_though_the_set_does_not_store_it(tmp_path):
+    three = np.full((1,) * 5, 3, np.int8)
+    inputs = {"x": three, "filter": three, "scale": np.uint64([0x3F800000])}
+    golden = sim.run("quant_conv3d", inputs, {"dtype": "float16", "strides": [1] * 5}, out=tmp_path / "set", name="conv")
+    got = perfect_dump(golden, tmp_path / "got")
+    for file in ("acc.bin", "ACC.npy"):
+        for acc, status in ((8, 1), (9, 0)):
+            save(got / "conv" / file, np.full((1,) * 5, acc, np.int32))
+            report = sim.check(golden.folder, got)
+            assert (report.exit_code, report.elements) == (status, 2)
 
 
 def test_each_folder_is_listed_once_and_other_cases_are_left_alone(tmp_path, monkeypatch):
