@@ -30,7 +30,7 @@ def integers(low, high, *shape):
 @pytest.mark.parametrize(
     ("spellings", "dtype", "codes", "scale"),
     [
-        ([1, torch.int8], torch.int8, "2aab7f", 0x3CC18306),
+        ([1, 258, torch.int8], torch.int8, "2aab7f", 0x3CC18306),
         ([23, 291, torch_npu.float8_e5m2, torch.float8_e5m2], torch.float8_e5m2, "75f97b", 0x385B6DB7),
         ([24, 292, torch_npu.float8_e4m3fn, torch.float8_e4m3fn], torch.float8_e4m3fn, "71f97e", 0x3BDB6DB7),
         ([290, torch_npu.hifloat8], torch.uint8, "6bed6e", 0x38C00000),
@@ -69,6 +69,7 @@ def test_trans_quant_param():
     words = torch_npu.npu_trans_quant_param(scale, offset)
     assert (words.dtype, words.tolist()) == (torch.int64, [0x4040_3E99_8000, 0x7FE0_BF80_0000])
     assert torch_npu.npu_trans_quant_param(scale, None, 1).tolist() == [0x4000_3E99_A000, 0x4000_BF80_0000]
+    assert torch_npu.npu_trans_quant_param(scale, round_mode=None).tolist() == [0x4000_3E99_8000, 0x4000_BF80_0000]
 
 
 @pytest.mark.parametrize(
@@ -99,10 +100,11 @@ def test_conv2d_pads_with_offset_x():
     assert y.tolist() == [[[[5, 1, 5]]]]
 
 
-def test_conv2d_takes_and_gives_hifloat8_as_uint8():
-    one, minus_one = CODES * 0x08, CODES * 0x88
+@pytest.mark.parametrize("carrier", [torch.uint8, torch.int8])
+def test_conv2d_takes_hifloat8_in_either_byte_type_and_gives_it_as_uint8(carrier):
+    one, minus_one = (CODES * 0x08).view(carrier), (CODES * 0x88).view(carrier)
     y = torch_npu.npu_quant_conv2d(one, minus_one, WORD, output_dtype=290, round_mode="round", **HIFLOAT8)
-    assert bits(y) == bits(minus_one)
+    assert bits(y) == bits(CODES * 0x88)
     assert torch_npu.npu_quant_conv2d(one, minus_one, WORD, output_dtype=6, **HIFLOAT8).item() == -1
 
 

@@ -69,6 +69,7 @@ def read_rows(path):
 def replay(folder, row):
     """A row's inputs and goldens. Its folder must hold their files and nothing else."""
     assert re.fullmatch(r"[A-Za-z0-9_.-]{1,120}", row["testcase_name"])
+    assert row["testcase_name"] == row["testcase_name"].strip("_.")
     files = {path.name: path for path in (folder / row["testcase_name"]).iterdir()}
     assert all(path.is_file() and not path.is_symlink() for path in files.values())
     inputs, goldens = [], []

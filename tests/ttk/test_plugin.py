@@ -117,6 +117,29 @@ def test_the_hook_takes_a_constant_for_the_scale_itself(plugin, ranges):
     assert hooked[2].tolist() == [0x40000000]
 
 
+@pytest.mark.parametrize(
+    ("drawn", "attribute", "words"),
+    [
+        ([0, 1], {"scale": [0.5, 3]}, [0x3F000000, 0x40400000]),
+        ([2, 3], {"scale": [2, 3]}, [0x40000000, 0x40400000]),
+        ([2, 3], {}, [0x40000000, 0x40400000]),  # TTK only filled the tensor
+        ([0, 0], {"scale": 0.5}, [0x3F000000, 0x3F000000]),
+    ],
+)
+def test_the_hook_keeps_scale_values_that_the_row_gives(plugin, drawn, attribute, words):
+    inputs = [ONE, np.ones((2, 1, 1, 1, 1), np.int8), np.int64(drawn), None, None]
+    context = {"output_dtypes": ("float16",), "input_ranges": ((-1, 1),)}
+    hooked = plugin.hooked_inputs("quant_conv3d", inputs, CONV | attribute, **context)
+    assert hooked[2].tolist() == words
+    (y,) = plugin.golden("quant_conv3d", hooked, CONV | attribute, **context)
+    assert y.ravel().tolist() == np.uint32(words).view(np.float32).tolist()
+
+
+def test_an_attribute_may_name_any_input(plugin):
+    (y,) = plugin.golden("trans_quant_param_v2", [np.float32([1]), None], {"scale": [1.0]})
+    assert y.item() == 0x4000_3F80_0000
+
+
 def test_float_outputs_ask_for_a_binary_comparison(plugin):
     for op, dtype in (("dynamic_block_quant", "float32"), ("quant_conv3d", "float16"), ("quant_conv3d", "bfloat16")):
         assert plugin.test_spec(op).tolerance[dtype] == {"standard": "binary_equal"}

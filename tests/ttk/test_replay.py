@@ -65,6 +65,23 @@ def test_a_scalar_case_named_ttk(tmp_path):
     }
 
 
+@pytest.mark.parametrize("name", ["_a", "a_", "a.", "_", "_" + "a" * 119])
+def test_a_name_that_ttk_would_trim_is_replayed_under_another(tmp_path, name):
+    np.save(tmp_path / "x.npy", np.float16([[1, -2, 3]]))
+    arguments = ("--in", f"x={tmp_path}/x.npy", "--name", name, "--format", "ttk", "-o", tmp_path / "set")
+    result = command("run", "dynamic_block_quant", *arguments)
+    (row,) = read_rows(tmp_path / "set" / "ttk+cases.csv")
+    assert f"{name} -> {row['testcase_name']}" in result.stderr
+    assert replay(tmp_path / "set" / "ttk+replay", row)[1][0].tobytes().hex() == "75f97b"
+
+
+def test_names_that_differ_only_at_their_ends_stay_apart(tmp_path):
+    case = '[[case]]\nname = "{}"\nop = "trans_quant_param_v2"\ninputs.scale = {{ dtype = "float32", shape = [1] }}\n'
+    (tmp_path / "spec.toml").write_text("".join(map(case.format, ["a", "_a", "a_", "a."])))
+    folder = sim.gen(tmp_path / "spec.toml", tmp_path / "set", formats="ttk").folder
+    assert len({row["testcase_name"] for row in read_rows(folder / "ttk+cases.csv")}) == 4
+
+
 def test_an_absent_input_leaves_no_gap(tmp_path):
     one = np.ones((1,) * 5, np.int8)
     inputs = {"x": one, "filter": one, "scale": np.int64([0x3F800000]), "offset": np.float32([0])}

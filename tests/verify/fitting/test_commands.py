@@ -65,6 +65,23 @@ def test_no_usable_dump_is_refused(sets, tmp_path):
     assert "the set itself" in refused_fit(sets["ascend950"], sets["ascend950"])
 
 
+@pytest.mark.parametrize("trace", ["manifest", "inputs", "times"])
+def test_a_copy_of_the_set_gets_a_warning(sets, got, trace):
+    probes = sets["ascend950"]
+    assert sim.fit(probes, got).warnings == ()  # though this device agrees with the model
+    file = {"manifest": "manifest.json", "inputs": "byte_nan/acc.bin", "times": "byte_nan/y.bin"}[trace]
+    shutil.copy2(probes / file, got / file)
+    result = command("fit", probes, "--got", got, "-o", got.parent / "chip.toml")
+    assert result.exit_code == 0
+    assert "looks like a copy of the probe set" in result.stderr
+
+
+def test_inputs_beside_a_devices_own_answers_are_no_copy(sets, tmp_path):
+    case = shutil.copytree(sets["ascend950"] / "byte_nan", tmp_path / "got" / "byte_nan")
+    (case / "y.bin").write_bytes(bytes([0, 6]))
+    assert sim.fit(sets["ascend950"], case.parent).warnings == ()
+
+
 def test_another_or_an_altered_set_is_refused(sets, got, tmp_path):
     assert "is no probe" in refused_fit(REPOSITORY / "vectors" / "smoke", got)
     altered = shutil.copytree(sets["ascend950"], tmp_path / "set")
