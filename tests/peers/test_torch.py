@@ -120,7 +120,7 @@ def test_conv2d_takes_hifloat8_in_either_byte_type_and_gives_it_as_uint8(carrier
         ({"input": CODES, "weight": CODES}, "the dtype of input is uint8"),
         ({"input_dtype": 290}, "both None or both hifloat8"),
         ({"input_dtype": 1, "weight_dtype": 1}, "input_dtype is 1"),
-        (HIFLOAT8, "the dtype of input is int8"),
+        (HIFLOAT8 | {"input": ONE.half()}, "the dtype of input is float16"),
         ({"input": ONE[0]}, "the shape of input is"),
         ({"pads": [0, 0, 0, 0]}, "pads is"),
         ({"strides": True}, "strides is"),
