@@ -31,9 +31,10 @@ def is_bounded(bounds: Unsettled, expected: Array, got: Array, fmt: Format, othe
 
 def neighbours(expected: Array, index: tuple[Array, ...]) -> Iterator[Array]:
     """What is expected one row, and one column, before each of these elements."""
-    axes = [axis for axis, size in enumerate(expected.shape) if size > 1]
-    for axis in axes[-_NEIGHBOUR_AXES:]:
-        yield expected[(*index[:axis], index[axis] - 1, *index[axis + 1 :])]
+    # Axes of one element hold no neighbour, and NumPy 1 takes at most 31 index arrays.
+    index = tuple(places for places, size in zip(index, expected.shape, strict=True) if size != 1)
+    for axis in range(len(index))[-_NEIGHBOUR_AXES:]:
+        yield expected.squeeze()[(*index[:axis], index[axis] - 1, *index[axis + 1 :])]
 
 
 def is_telling(expected: Array, fmt: Format) -> Array:

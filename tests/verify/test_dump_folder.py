@@ -114,7 +114,9 @@ def test_ttk_counts_outputs_in_the_operators_order(tmp_path, name):
 def test_a_tap_is_judged_though_the_set_does_not_store_it(tmp_path):
     three = np.full((1,) * 5, 3, np.int8)
     inputs = {"x": three, "filter": three, "scale": np.uint64([0x3F800000])}
-    golden = sim.run("quant_conv3d", inputs, {"dtype": "float16", "strides": [1] * 5}, out=tmp_path / "set", name="conv")
+    golden = sim.run(
+        "quant_conv3d", inputs, {"dtype": "float16", "strides": [1] * 5}, out=tmp_path / "set", name="conv"
+    )
     got = perfect_dump(golden, tmp_path / "got")
     for file in ("acc.bin", "ACC.npy"):
         for acc, status in ((8, 1), (9, 0)):
