@@ -21,7 +21,7 @@ LANE_ORDERS = ("low", "high")
 # The digits in each field of a line: a cast's operand and result, or Berkeley's operands, result and flags.
 _TESTFLOAT_WIDTHS = {
     *((x, y) for x in (1, 2, 4, 8, 16) for y in (1, 2, 4, 8, 16) if x != y and max(x, y) > 2),
-    *((*[x] * operands, y, 2) for x in (4, 8, 16) for operands in (1, 2, 3) for y in (1, 4, 8, 16)),
+    *((*[x] * operands, y, 2) for x in (4, 8, 16) for operands in (1, 2, 3) for y in (1, 2, 4, 8, 16)),
 }
 _TESTFLOAT_LINES = 256  # that are looked at
 

@@ -164,6 +164,7 @@ def test_an_endless_word_is_refused(golden):
         ("3F800000 38\n", "float32"),
         ("C07F3FFF C3FA 01\n00000000 0000 00\n", "float32"),
         ("3C00 3C00 4000 00\n", "float16"),
+        ("3F800000 08 00\n", "float32"),
     ],
 )
 def test_testfloat_lines_are_no_tensor(tmp_path, text, dtype, shape):
