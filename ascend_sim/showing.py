@@ -24,7 +24,7 @@ from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.convert.model import nearest_mode
 from ascend_sim.native.backends import backends
 from ascend_sim.numbers.describe import BitField, code_fields, describe_code, scale_word_fields
-from ascend_sim.numbers.dtypes import code_dtype
+from ascend_sim.numbers.dtypes import code_dtype, format_of
 from ascend_sim.numbers.formats import FORMATS, INT64, UINT64, Format, format_named
 from ascend_sim.numbers.scale_word import holds_scale_words
 from ascend_sim.operators import OPERATORS, operator_named
@@ -185,10 +185,9 @@ def _chip(chip: Chip) -> list[str]:
         f"chip {chip.name}",
         "casts:",
         *columns((source, "to " + ", ".join(targets)) for source, targets in features.casts.items()),
-        f"mmad operands: {', '.join(features.mmad_operands)}",
         f"fixpipe modes: {', '.join(features.fixpipe_modes)}",
-        f"dynamic_block_quant: {', '.join(features.block_quant.sources)} to {', '.join(features.block_quant.targets)}",
-        f"quant_conv3d: {'yes' if features.quant_conv3d else 'no'}",
+        "operators, with the types of the first input and output:",
+        *columns((name, _types(kit, chip)) for name, kit in OPERATORS.items()),
         "open questions:",
         *columns(
             [
@@ -197,6 +196,13 @@ def _chip(chip: Chip) -> list[str]:
             ]
         ),
     ]
+
+
+def _types(kit: Kit, chip: Chip) -> str:
+    calls = list(kit.calls(chip))
+    sources = dict.fromkeys(format_of(call.inputs[kit.op.input_names[0]]).name for call in calls)
+    targets = dict.fromkeys(call.lead_type.format.name for call in calls)
+    return f"{', '.join(sources)} to {', '.join(targets)}" if calls else "not on this chip"
 
 
 def _vector_set(folder: str) -> list[str]:

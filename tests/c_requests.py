@@ -9,8 +9,10 @@ import numpy as np
 from ascend_sim.calls.call import Call, TensorType
 from ascend_sim.chips.chip import Chip
 from ascend_sim.native.binding import constant
+from ascend_sim.numbers.axes import LAYOUTS, inverse
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, INT32, UINT64
+from ascend_sim.operators.quant_conv3d.operator import operands
 
 
 @dataclass(frozen=True)
@@ -24,39 +26,55 @@ class Request:
 
 
 def compute(call: Call[Any], serve: Callable[[Request, Any, tuple], list[Array]]) -> dict[str, Array]:
-    """The call's outputs, where serve(request, plan, tensors) stands in for the backend."""
+    """The call's outputs, where serve(request, plan, tensors) stands in for the C."""
+    function, tensors, axes = _as_the_c_takes_it(call)
+    takes_chip, *arguments = _ARGUMENTS[function](call.plan, *tensors)
+    outputs = serve(Request(function, call.chip if takes_chip else None, *arguments), call.plan, tensors)
+    outputs = [np.ascontiguousarray(y.transpose(inverse(axes))) for y in outputs] if axes else outputs
+    return {name: y.reshape(call.shape_of(name)) for name, y in zip(call.outputs, outputs, strict=True)}
 
-    class Backend:
-        def __getattr__(self, function):
-            def forward(plan, *tensors):
-                outputs = serve(Request(function, *_ARGUMENTS[function](plan, *tensors)), plan, tensors)
-                return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-            return forward
+def modelled(call):
+    """The NumPy model's outputs, in the C's order of axes."""
+    axes = _as_the_c_takes_it(call)[2]
+    return [y.transpose(axes) if axes else y for y in call.run("numpy").values()]
 
-    return call.op.compute(call, Backend())
+
+def _as_the_c_takes_it(call):
+    """The function's name, its tensors, and the transposition of the output, if any."""
+    name, tensors = call.op.name.replace(".", "_"), [call.optional_codes(each) for each in call.op.input_names]
+    if name == "trans_quant_param_v2":
+        tensors = [None if each is None else np.broadcast_to(each, call.lead_type.shape) for each in tensors]
+    elif name == "dynamic_block_quant":
+        tensors = [tensors[0].reshape(-1, *tensors[0].shape[-2:])]
+    elif name == "quant_conv3d":
+        axes, (words, bias) = LAYOUTS[call.attrs["data_format"]].data, tensors[2:4]
+        if call.op.stops_at_the_accumulator:
+            return "conv3d_accumulate", [*operands(call), bias], axes
+        return name, [*operands(call), words, bias], axes
+    return name, tensors, ()
 
 
 def _cast(plan, x):
     config = [plan.source.ge_number, plan.target.ge_number, constant(plan.round_mode), plan.saturate]
-    return plan.chip, config, [x.size], [x], [TensorType(plan.target, x.shape)]
+    return True, config, [x.size], [x], [TensorType(plan.target, x.shape)]
 
 
 def _pack(plan, scale, offset):
-    return None, [], [plan.round_mode, scale.size], [scale, offset], [TensorType(UINT64, scale.shape)]
+    return False, [], [plan, scale.size], [scale, offset], [TensorType(UINT64, scale.shape)]
 
 
 def _mmad(plan, a, b, bias):
     (m, k), n = a.shape, b.shape[1]
     acc = TensorType(FLOAT32 if plan.a.is_float else INT32, (m, n))
-    return plan.chip, [], [plan.a.ge_number, plan.b.ge_number, m, k, n], [a, b, bias], [acc]
+    return True, [], [plan.a.ge_number, plan.b.ge_number, m, k, n], [a, b, bias], [acc]
 
 
 def _fixpipe(plan, acc, words):
     mode = [plan.mode.scaled, constant(plan.mode.round_mode), plan.relu, plan.saturate]
     config = [plan.source.ge_number, plan.target.ge_number, *mode]
     numbers = [*acc.shape, 0 if words is None else words.size]
-    return plan.chip, config, numbers, [acc, words], [TensorType(plan.target, acc.shape)]
+    return True, config, numbers, [acc, words], [TensorType(plan.target, acc.shape)]
 
 
 def _block_quant(plan, x):
@@ -64,26 +82,26 @@ def _block_quant(plan, x):
     batch, m, n = x.shape
     scale = TensorType(FLOAT32, (batch, -(-m // plan.block_rows), -(-n // plan.block_cols)))
     outputs = [TensorType(plan.target, x.shape), scale]
-    return plan.chip, [*config, plan.full_scale, plan.min_scale_bits], [*x.shape], [x], outputs
+    return True, [*config, plan.full_scale, plan.min_scale_bits], [*x.shape], [x], outputs
 
 
 def _conv(plan, target, x, filter, *per_channel):
     config = [plan.operand.ge_number, *x.shape[:2], filter.shape[0], plan.groups, *x.shape[2:], *filter.shape[2:]]
     config += [*plan.strides, *plan.dilations, *plan.pads, plan.offset_x]
     y = TensorType(target, (x.shape[0], filter.shape[0], *plan.output_size))
-    return plan.chip, config, [target.ge_number], [x, filter, *per_channel], [y]
+    return True, config, [target.ge_number], [x, filter, *per_channel], [y]
 
 
 def _shlo(plan, target, x, zero_point, scale):
     config = [plan.expressed.ge_number, plan.storage.ge_number, plan.min_value, plan.max_value, plan.x86]
-    return None, config, [x.size, zero_point.item(), scale.item()], [x], [TensorType(target, x.shape)]
+    return False, config, [x.size, zero_point.item(), scale.item()], [x], [TensorType(target, x.shape)]
 
 
 def _ngraph(plan, target, x, scale, zero_point):
     round_mode = constant("ngraph", plan.round_mode) if plan.round_mode else 0
     config = [plan.real.ge_number, plan.quantized.ge_number, round_mode, plan.x86]
     numbers = [x.ndim, sum(1 << axis for axis in plan.axes)]
-    return None, config, numbers, [np.array(x.shape, np.uint64), x, scale, zero_point], [TensorType(target, x.shape)]
+    return False, config, numbers, [np.array(x.shape, np.uint64), x, scale, zero_point], [TensorType(target, x.shape)]
 
 
 _ARGUMENTS = {

@@ -9,8 +9,8 @@ import ascend_sim as sim
 from ascend_sim.base.limits import MAX_RANK
 from ascend_sim.numbers.rounding import quietly
 from ascend_sim.stimulus.stream import Stream
+from tests.checking.dumping import write_dump
 from tests.commands import command
-from tests.verify.dumping import write_dump
 
 
 def test_nested_calls_leave_the_callers_error_handling():

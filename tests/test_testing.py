@@ -11,8 +11,8 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.testing import assert_bit_equal, assert_case, each_case
+from tests.checking.dumping import write_dump
 from tests.commands import REPOSITORY, flip_bit
-from tests.verify.dumping import write_dump
 
 SMOKE = REPOSITORY / "vectors" / "smoke"
 ONES = np.ones(2, np.float16)

@@ -97,7 +97,7 @@ class Forking(Datapath):
         return int(question_bits(*(name for name in questions if name in NAN_QUESTIONS and self.chip.is_open(name))))
 
     def _forks(self, work: Work, own: Array, asked: list[str]) -> tuple[Alternatives, set[str]]:
-        """The results that differ from `own`, each with the questions that it takes to give it; and all that was asked."""
+        """The results that differ from `own`, each with the questions behind it; and all that was asked."""
         seen: list[tuple[set[str], Array]] = []
         forks, every_question = [Alternatives.none(own)], set(asked)
         tried: set[frozenset[tuple[str, str]]] = set()

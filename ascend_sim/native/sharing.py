@@ -53,3 +53,9 @@ def share_sums(
 def advanced(buffer: Any, index: int, size: int) -> Any:
     """The buffer from this one of its items, which have `size` bytes."""
     return buffer if buffer == ffi.NULL else buffer + index * size
+
+
+def share_elements(units: int, elements: int, work: Callable[[int, int], None], multiple: int = 1) -> None:
+    """Call work(start, stop) on ranges of units, such as rows, that hold this many elements in all."""
+    if elements:
+        over_ranges(units, -(-LEAST_PER_THREAD * units // elements), work, multiple)

@@ -6,9 +6,9 @@ from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.calls.arguments import as_choice, as_int
 from ascend_sim.calls.operator import Role
 from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.numbers.axes import LAYOUTS as DATA_FORMATS
 from ascend_sim.numbers.dtypes import Array, Shape, as_tensor, codes_of, format_of, from_codes
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS as DATA_FORMATS
 from ascend_sim.vectors.declared import as_shape
 from ascend_sim.vectors.layouts import (
     FEATURE_LAYOUTS,

@@ -18,9 +18,9 @@ from ascend_sim.calls.call import Call
 from ascend_sim.calls.operator import Role
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import K0, N0
+from ascend_sim.numbers.axes import inverse, reorder
 from ascend_sim.numbers.dtypes import Array, Shape, format_of
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators.quant_conv3d.geometry import inverse, reorder
 from ascend_sim.vectors.declared import require_possible_shape
 
 MAX_C0 = 1024

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.datapath.accumulate.packs import groups_per_pack
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.operators.quant_conv3d.model import groups_per_pack
 from ascend_sim.vectors.layouts import Blocking, Logical, blocking_for
 
 

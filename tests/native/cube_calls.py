@@ -16,7 +16,7 @@ from ascend_sim.operators import bind
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from ascend_sim.stimulus.numbers import special_codes
 from tests import c_requests
-from tests.calls import assert_same_codes, choose, words
+from tests.random_calls import assert_same_codes, choose, words
 
 FLOAT_PAIRS = [(E4M3, E4M3), (E4M3, E5M2), (E5M2, E4M3), *((fmt, fmt) for fmt in (E5M2, HIFLOAT8, FLOAT16, BFLOAT16))]
 PAIRS = [(INT8, INT8), (INT4, INT4), *FLOAT_PAIRS]

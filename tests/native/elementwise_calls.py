@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from ascend_sim import native
+import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950, FIXPIPE_MODES
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
@@ -14,9 +14,9 @@ from ascend_sim.numbers.formats import FLOAT32, format_named
 from ascend_sim.operators import bind
 from ascend_sim.operators.cast.operator import round_modes
 from tests import c_requests
-from tests.calls import assert_same_codes, choose, tensor, words
+from tests.random_calls import assert_same_codes, choose, tensor, words
 
-KERNELS = native.kernels()
+KERNELS = [name.removeprefix("c-") for name in sim.backends()[1:]]
 LENGTHS = (1, 3, 15, 16, 17, 31, 33, 63, 64, 65, 127, 128, 129, 511, 512, 513, 577, 1025, 2049, 4161)
 MIN_SCALES = (0.0, 1.0, 0.03, 700.0, 1e-40, 1e38, 2.0**126, -0.0, np.inf, np.nan)
 BOTH = (False, True)

@@ -5,12 +5,11 @@ import pytest
 
 from ascend_sim.base import threads
 from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.native import sharing
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
 from ascend_sim.numbers.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
-from ascend_sim.operators.mmad import native as cube
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
-from tests.calls import assert_same_codes
 from tests.native.cube_calls import (
     GUARD,
     PAIRS,
@@ -24,6 +23,7 @@ from tests.native.cube_calls import (
     with_accumulator,
 )
 from tests.native.elementwise_calls import KERNELS
+from tests.random_calls import assert_same_codes
 
 CHIP = chip_struct(ASCEND950)
 
@@ -93,7 +93,7 @@ def test_convolutions_that_are_cut_up(fmt, geometry, monkeypatch):
 @pytest.mark.parametrize("chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["fast", "general"])
 def test_any_number_of_threads(fmt, chip, monkeypatch):
     for name in ("_LEAST_INTEGER_PRODUCTS", "_LEAST_FLOAT_PRODUCTS", "_LEAST_GENERAL_PRODUCTS"):
-        monkeypatch.setattr(cube, name, 1)
+        monkeypatch.setattr(sharing, name, 1)
     rng = np.random.default_rng(6)
     by_rows, by_columns = mmad_call(rng, (fmt, fmt), 101, 40, 9), mmad_call(rng, (fmt, fmt), 3, 40, 101)
     by_positions = conv_call(rng, fmt, (3, 4, 3, 6, 7), (6, 2, 2, 3, 3), pads=(1,) * 6)

@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ascend_sim import model
 from ascend_sim.base import threads
 from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.datapath.paths import Datapath
+from ascend_sim.native import sharing
+from ascend_sim.native.backends import kernel_of
 from ascend_sim.numbers.dtypes import from_codes
 from ascend_sim.numbers.formats import FLOAT32, INT32, format_named
+from ascend_sim.numbers.rounding import quietly
 from ascend_sim.operators import bind
-from ascend_sim.operators.cast import native as elementwise
-from tests.calls import assert_same_codes, tensor, words
+from ascend_sim.operators.dynamic_block_quant import native
+from ascend_sim.operators.dynamic_block_quant.model import quantize_blocks
 from tests.native.elementwise_calls import (
     BOTH,
     FAMILIES,
@@ -27,6 +30,7 @@ from tests.native.elementwise_calls import (
     float32_boundaries,
     run_guarded,
 )
+from tests.random_calls import assert_same_codes, tensor, words
 
 
 def assert_kernels_match_the_model(call):
@@ -62,7 +66,7 @@ def test_casts_long_enough_to_be_stored_past_the_cache(source, dtype, mode, monk
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_number_of_threads(family, monkeypatch):
-    monkeypatch.setattr(elementwise, "_LEAST_PER_THREAD", 50)
+    monkeypatch.setattr(sharing, "LEAST_PER_THREAD", 50)
     monkeypatch.setattr(threads, "_cap", None)
     rng = np.random.default_rng(2)
     for call in (*family(rng, 130), *family(rng, 777)):
@@ -75,7 +79,7 @@ def test_any_number_of_threads(family, monkeypatch):
 @pytest.mark.parametrize("shape", [(1, 700, 70), (3, 129, 70), (11, 130, 65), (40, 64, 3), (40, 1, 130)])
 @pytest.mark.parametrize("rows", [1, 64])
 def test_threads_cut_a_batch_between_rows_of_blocks(shape, rows, monkeypatch):
-    monkeypatch.setattr(elementwise, "_LEAST_PER_THREAD", 1)
+    monkeypatch.setattr(sharing, "LEAST_PER_THREAD", 1)
     monkeypatch.setattr(threads, "_cap", None)
     x = np.random.default_rng(3).normal(size=shape).astype(np.float32)
     call = bind("dynamic_block_quant", {"x": x}, {"row_block_size": rows, "col_block_size": 64}, ASCEND950)
@@ -145,14 +149,15 @@ def test_block_quantization_at_every_size_of_block_maximum():
 
 
 @pytest.mark.parametrize(("rows", "cols"), [(1, 1), (3, 7), (1, 100), (2, 320), (1, 1024), (5, 1025)])
+@quietly
 def test_blocks_and_full_scales_that_only_the_c_accepts(rows, cols):
     rng = np.random.default_rng(8)
     for chip, source, attrs in block_quant_modes():
         call = bind("dynamic_block_quant", {"x": tensor(rng, source, (2, 4, 2100))}, attrs, chip)
         plan = replace(call.plan, block_rows=rows, block_cols=cols, full_scale=int(rng.integers(1, 1 << 16)))
-        expected = dict(zip(call.outputs, model.dynamic_block_quant(plan, call.codes("x")), strict=True))
+        expected = quantize_blocks(Datapath(chip), plan, call.codes("x"))
         for kernel in KERNELS:
-            y, scale = elementwise.dynamic_block_quant(plan, call.codes("x"), kernel=kernel)
+            y, scale = native.run(chip, plan, call.codes("x"), kernel_of(f"c-{kernel}"))
             assert np.array_equal(y, expected["y"])
             assert np.array_equal(scale, expected["scale"])
 

@@ -5,8 +5,8 @@ import numpy as np
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, struct
 from tests import c_requests
-from tests.calls import assert_same_codes
 from tests.native.elementwise_calls import block_quants, casts, fixpipes, packings
+from tests.random_calls import assert_same_codes
 
 
 def _results(function, kinds, *arguments):

@@ -49,7 +49,7 @@ def test_the_bounds_are_a_hashed_line_for_each_unsettled_element(tmp_path):
 
 @pytest.mark.parametrize("shape", [(2, 9), (9, 2), (6, 3)], ids=str)
 def test_the_bounds_are_in_row_major_order_over_many_pieces(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr("ascend_sim.ops.operator.Operator.bound_piece_elements", 4)
+    monkeypatch.setattr("ascend_sim.calls.operator.Operator.bound_piece_elements", 4)
     acc = 2.0 ** np.arange(127, 109, -1)
     folder = scaled_set(tmp_path / "set", acc.reshape(shape), [0x00400000], testbench=True)
     highs = np.float16(acc * 1.5 * 2.0**-127).view(np.uint16)

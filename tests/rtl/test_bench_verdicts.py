@@ -7,6 +7,7 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.chips.questions import QUESTIONS
+from ascend_sim.operators import OPERATORS
 from tests.rtl.simulators import assert_fails, assert_passes
 from tests.rtl.test_bench import DAMAGE, bench_set, damage
 
@@ -179,7 +180,7 @@ def test_a_cast_may_give_any_nan_and_no_number_for_one(replay, tmp_path, dtype):
 @pytest.mark.parametrize("op", ["cast", "fixpipe"])
 def test_a_block_that_follows_any_other_reading_passes(replay, example_set, op):
     cases, differing = example_set.select(op), 0
-    for question in (question for question in QUESTIONS.values() if op in question.operators):
+    for question in map(QUESTIONS.get, OPERATORS[op].questions()):
         for answer in list(question.readings)[1:]:
             chip = example_set.chip.with_readings(**{question.name: answer})
             for case in (case for case in cases if case.entry.outputs["y"].unsettled):

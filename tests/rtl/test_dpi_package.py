@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -97,15 +98,14 @@ def elementwise(request, plan, outputs):
 def vectors_of(calls):
     vectors = []
 
-    def serve(request, plan, tensors):
-        result = getattr(model, request.function)(plan, *tensors)
-        outputs = list(result) if isinstance(result, tuple) else [result]
+    def serve(results, request, plan, _):
+        outputs = [y.reshape(shape) for y, (_, shape) in zip(results, request.outputs, strict=True)]
         vectors.extend([(request, outputs), *elementwise(request, plan, outputs)])
         return outputs
 
     for call in calls:
         for each in (call, *call.op.taps(call).values()):
-            c_requests.compute(each, serve)
+            c_requests.compute(each, partial(serve, c_requests.modelled(each)))
     return vectors
 
 

@@ -161,7 +161,7 @@ def test_chosen_specials_are_planted_in_the_default(load):
         (x_with('stimulus = "normal", std = "big"'), "std is 'big'"),
         (x_with('stimulus = "integers", low = 1'), "needs high"),
         (x_with('stimulus = "uniform", low = 3'), "input x: low is 3"),
-        (x_with('stimulus = "scale_words"'), "for the scale of fixpipe"),
+        (x_with('stimulus = "scale_words"'), "for an input that holds scale words"),
         (x_with("std = 2"), "std needs a stimulus that takes it: normal"),
         (x_with("specials = 5"), "specials is 5"),
         (x_with("special_values = [1]"), "needs specials"),

@@ -6,6 +6,7 @@ import pytest
 from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.numbers.formats import format_named
 from ascend_sim.numbers.values import decode
+from ascend_sim.operators import OPERATORS
 from ascend_sim.stimulus.distributions import Normal, Uniform
 from ascend_sim.stimulus.numbers import value_range
 from ascend_sim.stimulus.patterns import Constant
@@ -16,7 +17,7 @@ from tests.stimulus.drawing import input_codes, run_recipe
 
 def recipe_for(op, attrs, **inputs):
     requests = {name: InputRequest(format_named(dtype), *rest) for name, (dtype, *rest) in inputs.items()}
-    case = CaseRequest("case", op, attrs, requests)
+    case = CaseRequest("case", OPERATORS[op].op, OPERATORS[op].stimuli, attrs, requests)
     return case.recipe(case.validate(ASCEND950))
 
 

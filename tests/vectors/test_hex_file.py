@@ -11,8 +11,8 @@ from ascend_sim.numbers.dtypes import codes_of
 from ascend_sim.numbers.formats import FORMATS
 from ascend_sim.vectors import hex_file, hex_words
 from ascend_sim.vectors.hex_file import Bus
-from tests.calls import generators, tensor
 from tests.commands import command, refusal
+from tests.random_calls import generators, tensor
 
 HALVES = np.uint16([0x3C00, 0x00AB, 0xFBFF, 0x0001, 0x7000])
 LINES = "3c00\n00ab\nfbff\n0001\n7000\n"

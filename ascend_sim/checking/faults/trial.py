@@ -62,8 +62,9 @@ class Trial:
         try:
             if not (replacements := self.replacements(piece)):
                 return call.run()
+            kernel = kernel_of(None) if self.bench.inside_the_sums.isdisjoint(replacements) else None
             with replacing(replacements):
-                return call.at_once(kernel_of(None) if self.bench.inside_the_sums.isdisjoint(replacements) else None)
+                return call.at_once(kernel)
         except UndefinedResult:
             return crop_all(self.bench.expected, piece.boxes)
 

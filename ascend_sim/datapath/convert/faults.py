@@ -1,6 +1,6 @@
 """Faults in the converter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ascend_sim.datapath.convert import model as stages
 from ascend_sim.datapath.fault import UnitFault, Use, after, before, runs, skipped
-from ascend_sim.datapath.stages import Replacements
+from ascend_sim.datapath.stages import Replacements, Step
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import E4M3, FLOAT16, FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.rounding import flush, leading_power, modulo, smallest_normal, spacing, to_multiple
@@ -16,9 +16,14 @@ from ascend_sim.numbers.rounding import flush, leading_power, modulo, smallest_n
 _NEAREST, _DIRECTED = ("rint", "round"), ("floor", "ceil", "trunc", "odd")
 
 
-_to_float, _to_integer = runs(stages.round_value, lambda _, fmt, *__: fmt.is_float), runs(stages.zero_nan)
+_to_integer = runs(stages.zero_nan)
 _clamps_floats = runs(stages.limit_range, lambda *arguments: arguments[-1] == stages.SATURATING)
 _clamps_integers = runs(stages.fit_integer, lambda _, fmt, clamps: clamps)
+
+
+def _to_float(steps: Sequence[Step]) -> bool:
+    """Not if a value is also rounded to a whole number."""
+    return not runs(stages.round_value, lambda _, fmt, *__: not fmt.is_float)(steps)
 
 
 def _mode(*modes: str) -> Use:

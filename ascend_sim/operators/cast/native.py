@@ -1,10 +1,9 @@
 """Cast on the C reference."""
 
-from ascend_sim.base.threads import over_ranges
 from ascend_sim.chips.chip import Chip
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import check, chip_struct, constant, output, readable, struct
-from ascend_sim.native.sharing import GROUP, LEAST_PER_THREAD
+from ascend_sim.native.sharing import GROUP, share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.operators.cast.model import CastPlan
 
@@ -23,5 +22,5 @@ def run(chip: Chip, plan: CastPlan, x: Array, kernel: int) -> Array:
     def part(start: int, stop: int) -> None:
         check(lib.asim_cast_on(*setup, stop - start, x_buffer + start * x.itemsize, y_buffer + start * y.itemsize))
 
-    over_ranges(x.size, LEAST_PER_THREAD, part, GROUP)
+    share_elements(x.size, x.size, part, GROUP)
     return y

@@ -1,18 +1,19 @@
 """DynamicBlockQuant."""
 
+import itertools
 from collections.abc import Iterator
 
 from ascend_sim.datapath.convert.model import nearest_mode
-from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT16, HIFLOAT8, INT8
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT8
 from ascend_sim.operators.dynamic_block_quant import bins, cases, faults, probes, stimulus
 from ascend_sim.operators.dynamic_block_quant.operator import DYNAMIC_BLOCK_QUANT
 from ascend_sim.operators.kit import Kit, Sample, crossed
 
 
 def _samples() -> Iterator[Sample]:
-    for target in (INT8, E4M3, E5M2, HIFLOAT8):
+    for source, target in itertools.product((FLOAT16, BFLOAT16, FLOAT32), (INT8, E4M3, E5M2, HIFLOAT8)):
         for attrs in crossed(row_block_size=(1, 64), min_scale=[0.5], dst_type_max=(0.0, 15.0)):
-            yield {"x": (FLOAT16, (2, 65))}, attrs | {"dst_type": target, "round_mode": nearest_mode(target)}
+            yield {"x": (source, (2, 65))}, attrs | {"dst_type": target, "round_mode": nearest_mode(target)}
 
 
 KIT = Kit(

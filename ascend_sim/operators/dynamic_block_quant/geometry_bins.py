@@ -53,7 +53,7 @@ def hit_neighbours(plan: BlockQuantPlan, maxima: Array) -> set[str]:
 
 def hit_places(plan: BlockQuantPlan, codes: Array, maxima: Array) -> set[str]:
     """A place counts only if it alone holds the maximum: otherwise skipping it would change nothing."""
-    kind, sizes = _kind(plan.block_rows), (plan.block_rows, plan.block_cols)
+    kind = _kind(plan.block_rows)
     magnitudes, spread = magnitude_bits(codes, plan.source), spread_over_blocks(maxima, codes.shape, plan.block(3))
     batch, row, col = np.nonzero(magnitudes == spread)
     block = np.ravel_multi_index((batch, row // plan.block_rows, col // plan.block_cols), maxima.shape)

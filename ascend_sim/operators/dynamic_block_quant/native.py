@@ -3,11 +3,10 @@
 import math
 from itertools import pairwise
 
-from ascend_sim.base.threads import over_ranges
 from ascend_sim.chips.chip import Chip
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import check, chip_struct, output, readable, struct
-from ascend_sim.native.sharing import LEAST_PER_THREAD
+from ascend_sim.native.sharing import share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32
 from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan
@@ -43,6 +42,5 @@ def run(chip: Chip, plan: BlockQuantPlan, x: Array, kernel: int) -> tuple[Array,
             buffers = x_buffer + at * x.itemsize, y_buffer + at, scale_buffer + first * across * scale.itemsize
             check(lib.asim_dynamic_block_quant_on(*setup, *shape, *buffers))
 
-    if x.size:
-        over_ranges(batch * down, -(-LEAST_PER_THREAD * batch * down // x.size), part)
+    share_elements(batch * down, x.size, part)
     return y, scale

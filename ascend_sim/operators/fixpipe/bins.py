@@ -145,7 +145,8 @@ def _hit_elements(variant: Variant, plan: FixpipePlan, x: Array, words: Array | 
     if variant.to_byte and words is not None:
         return found | _hit_byte(product, words, ties), ties
     found |= {
-        _with_saturation(name, bool(plan.saturate)) for name in rounding.rounding_hit(product, target, plan.mode.round_mode)
+        _with_saturation(name, bool(plan.saturate))
+        for name in rounding.rounding_hit(product, target, plan.mode.round_mode)
     }
     return found | (_hit_hybrid(product) if plan.mode.round_mode == "hybrid" else set()), ties
 

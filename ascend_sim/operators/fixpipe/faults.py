@@ -24,7 +24,7 @@ def _with_product(change: Callable[[Array, Array], Array]) -> Callable[[Site], R
             site.memo["words"] = words
             return words
 
-        return {stages.select_words: noted, **after(stages.round_product, lambda p, _: change(p, site.memo["words"]))}
+        return {stages.select_words: noted, **after(stages.round_product, lambda p, *_: change(p, site.memo["words"]))}
 
     return replacements
 

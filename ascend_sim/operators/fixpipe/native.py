@@ -1,11 +1,10 @@
 """The Fixpipe on the C reference."""
 
-from ascend_sim.base.threads import over_ranges
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.fixpipe.model import FixpipePlan
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import check, chip_struct, constant, output, readable, struct
-from ascend_sim.native.sharing import LEAST_PER_THREAD
+from ascend_sim.native.sharing import share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import UINT64
 
@@ -29,6 +28,5 @@ def run(chip: Chip, plan: FixpipePlan, acc: Array, words: Array | None, kernel: 
         rows, y_rows = acc_buffer + start * n * acc.itemsize, y_buffer + start * n * y.itemsize
         check(lib.asim_fixpipe_on(*setup, stop - start, n, rows, word_count, words_buffer, y_rows))
 
-    if acc.size:
-        over_ranges(m, -(-LEAST_PER_THREAD // n), part)
+    share_elements(m, acc.size, part)
     return y

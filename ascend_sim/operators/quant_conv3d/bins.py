@@ -6,13 +6,14 @@ from ascend_sim.calls.call import Call
 from ascend_sim.calls.settling import bound_pieces
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.convert.model import nearest_mode
+from ascend_sim.numbers.axes import LAYOUTS
 from ascend_sim.numbers.dtypes import Array, codes_of, from_codes
 from ascend_sim.numbers.formats import FLOAT32, FLOAT64
 from ascend_sim.numbers.rounding import quietly
 from ascend_sim.numbers.scale_word import OFFSET, SCALE, SHIFT_COUNT, SHIFT_ENABLE, SIGNED, Field
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.sum_bins import operand_hit, operand_reachable, sums_hit, sums_reachable
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, ConvPlan
+from ascend_sim.operators.quant_conv3d.geometry import ConvPlan
 from ascend_sim.operators.quant_conv3d.geometry_bins import geometry_hit, geometry_reachable
 from ascend_sim.operators.quant_conv3d.model import Convolution
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS, operands

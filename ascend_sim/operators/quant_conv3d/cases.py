@@ -8,6 +8,7 @@ import numpy as np
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.numbers.axes import LAYOUTS
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT8, Format
 from ascend_sim.operators.mmad import float_cases as floats
 from ascend_sim.operators.mmad import integer_cases as integers
@@ -15,7 +16,6 @@ from ascend_sim.operators.mmad.dots import Dots, each_lane, every_product, pick,
 from ascend_sim.operators.quant_conv3d import geometry_cases as geometry
 from ascend_sim.operators.quant_conv3d import scaling_cases as scaling
 from ascend_sim.operators.quant_conv3d.crossings import crossings
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from ascend_sim.operators.quant_conv3d.rows import ROWS, Row, words_of
 from ascend_sim.stimulus.recipe import Recipe

@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ascend_sim.datapath.accumulate.model import K0, N0
+from ascend_sim.numbers.axes import LAYOUTS
 from ascend_sim.numbers.dtypes import Shape
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES
+from ascend_sim.operators.quant_conv3d.geometry import PAD_MODES
 from ascend_sim.operators.quant_conv3d.geometry_cases import AXES, SIDES, Geometry
 from ascend_sim.operators.quant_conv3d.rows import Row
 from ascend_sim.stimulus.stream import Stream

@@ -14,6 +14,7 @@ from ascend_sim.datapath.fault import after
 from ascend_sim.datapath.fixpipe import model as dequant
 from ascend_sim.datapath.paths import Datapath
 from ascend_sim.datapath.stages import Replacements
+from ascend_sim.numbers.axes import LAYOUTS, inverse
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32
 from ascend_sim.numbers.rounding import nearest
@@ -21,7 +22,6 @@ from ascend_sim.numbers.values import decode
 from ascend_sim.operators.fixpipe.faults import WORD_FAULTS
 from ascend_sim.operators.mmad.faults import BIAS_FAULTS
 from ascend_sim.operators.quant_conv3d import model as stages
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, inverse
 
 Recall = Callable[[Call[Any]], Call[Any]]
 

@@ -8,6 +8,7 @@ from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.calls.arguments import as_choice, as_int, as_ints
 from ascend_sim.calls.call import Attrs
 from ascend_sim.datapath.fixpipe.model import FixpipePlan
+from ascend_sim.numbers.axes import Layout, reorder
 from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import Format
 
@@ -17,16 +18,6 @@ _MAX_SIZE = 1_000_000
 _MAX_KERNEL_PLANE = 2047
 _MAX_GROUPS = 65535
 _MAX_ELEMENTS = 2_147_483_646  # past this the vendor guarantees no result
-
-
-class Layout(NamedTuple):
-    """The transpositions that bring x and y to NCDHW, and the filter to (Cout, Ci, Kd, Kh, Kw)."""
-
-    data: Shape
-    filter: Shape
-
-
-LAYOUTS = {"NCDHW": Layout((0, 1, 2, 3, 4), (0, 1, 2, 3, 4)), "NDHWC": Layout((0, 4, 1, 2, 3), (4, 3, 0, 1, 2))}
 
 
 class _AxisLimits(NamedTuple):
@@ -67,14 +58,6 @@ class Axis(NamedTuple):
     def window(self, outputs: slice) -> tuple[int, int]:
         """The start and stop of the input that these outputs span. Past 0 and `size` lies padding."""
         return outputs.start * self.stride - self.front, (outputs.stop - 1) * self.stride - self.front + self.reach
-
-
-def reorder(values: Shape, axes: Shape) -> Shape:
-    return tuple(values[axis] for axis in axes)
-
-
-def inverse(axes: Shape) -> Shape:
-    return tuple(axes.index(axis) for axis in range(len(axes)))
 
 
 def checked_groups(x_shape: Shape, filter_shape: Shape, groups: object) -> int:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ascend_sim.calls.call import Call
 from ascend_sim.datapath.accumulate.model import K0, N0
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES, Axis, ConvPlan, reorder
+from ascend_sim.datapath.accumulate.packs import groups_per_pack
+from ascend_sim.numbers.axes import LAYOUTS, reorder
+from ascend_sim.operators.quant_conv3d.geometry import PAD_MODES, Axis, ConvPlan
 from ascend_sim.operators.quant_conv3d.geometry_cases import AXES, SIDES
-from ascend_sim.operators.quant_conv3d.model import groups_per_pack
 from ascend_sim.operators.quant_conv3d.operator import spatial_axes
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import K0, N0, accumulator_format
+from ascend_sim.numbers.axes import LAYOUTS, inverse, reorder
 from ascend_sim.numbers.dtypes import Shape, placeholder
 from ascend_sim.numbers.formats import FLOAT32, INT8, UINT64
 from ascend_sim.operators.mmad.dots import tensor
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, PAD_MODES, inverse, reorder
+from ascend_sim.operators.quant_conv3d.geometry import PAD_MODES
 from ascend_sim.operators.quant_conv3d.rows import Row
 from ascend_sim.operators.quant_conv3d.stimulus import STIMULI
 from ascend_sim.stimulus.recipe import Recipe

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
-from ascend_sim.datapath.accumulate.model import K0, N0, Matrices, Sums, Tile, read_a, read_b
+from ascend_sim.datapath.accumulate.model import K0, Matrices, Sums, Tile, read_a, read_b
+from ascend_sim.datapath.accumulate.packs import groups_per_pack, round_up
 from ascend_sim.datapath.accumulate.step import accumulate
 from ascend_sim.datapath.forked import Forked, Signal
 from ascend_sim.datapath.paths import Datapath
@@ -23,8 +24,6 @@ from ascend_sim.numbers.formats import INT32
 from ascend_sim.numbers.values import decode, integer_codes
 from ascend_sim.operators.quant_conv3d import native
 from ascend_sim.operators.quant_conv3d.geometry import ConvPlan
-
-_RESERVED_BUFFER_BYTES = 256
 
 # The last two entries of each channel's row of voxels.
 PLANE_PADDING, EDGE_PADDING = -2, -1
@@ -176,7 +175,7 @@ def _lane_channels(
 ) -> tuple[Array, Array, Array]:
     """The pack channels that can change a result; for each, x's channel in every group's pack, and the filter's."""
     filled = slot.pack_size * group_in
-    pack_channels = np.arange(_round_up(filled, K0))
+    pack_channels = np.arange(round_up(filled, K0))
     own = pack_channels // group_in == slot.place
     visible = pack_channels < filled if chip.readings.merged_group_nan == "spreads" else own
     first_channels = (groups - slot.place) * group_in
@@ -186,18 +185,6 @@ def _lane_channels(
     signed_zeros = plan.operand.is_float and chip.accumulator(plan.operand).join in ("exact", "fma")
     matters = own | signed_zeros | operands.special[x_channels].any(axis=1)
     return pack_channels[matters], x_channels[matters], filter_channels[matters]
-
-
-def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
-@stage("conv.groups_per_pack")
-def groups_per_pack(groups: int, group_in: int, group_out: int, taps: int, buffer_bytes: int) -> int:
-    """E: enough neighbouring groups to fill whole fractals, if their dense filter fits the Unified Buffer twice."""
-    merged = min(math.lcm(math.lcm(group_in, K0) // group_in, math.lcm(group_out, N0) // group_out), groups)
-    filter_bytes = _round_up(merged * group_in, K0) * taps * _round_up(merged * group_out, N0)
-    return merged if 2 * filter_bytes <= buffer_bytes - _RESERVED_BUFFER_BYTES else 1
 
 
 @stage("conv.arrange_filter")

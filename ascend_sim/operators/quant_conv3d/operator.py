@@ -20,21 +20,13 @@ from ascend_sim.datapath.convert.model import nearest_mode
 from ascend_sim.datapath.fixpipe.model import FixpipePlan, scale_and_narrow
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.numbers.axes import LAYOUTS, Layout, inverse, reorder
 from ascend_sim.numbers.boxes import Box, Index
 from ascend_sim.numbers.describe import describe_code, describe_element, describe_word
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
 from ascend_sim.operators.quant_conv3d import native
-from ascend_sim.operators.quant_conv3d.geometry import (
-    LAYOUTS,
-    Axis,
-    ConvPlan,
-    Layout,
-    checked_axes,
-    checked_groups,
-    inverse,
-    reorder,
-)
+from ascend_sim.operators.quant_conv3d.geometry import Axis, ConvPlan, checked_axes, checked_groups
 from ascend_sim.operators.quant_conv3d.model import convolve
 
 CONV_TARGETS = {

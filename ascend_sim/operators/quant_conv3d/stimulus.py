@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.numbers.axes import LAYOUTS
 from ascend_sim.numbers.formats import E4M3, HIFLOAT8, INT8, Format
 from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS
 from ascend_sim.operators.mmad.stimulus import (
@@ -17,7 +18,7 @@ from ascend_sim.operators.mmad.stimulus import (
     product_unit,
     unless_chosen,
 )
-from ascend_sim.operators.quant_conv3d.geometry import LAYOUTS, Axis
+from ascend_sim.operators.quant_conv3d.geometry import Axis
 from ascend_sim.operators.quant_conv3d.operator import spatial_axes
 from ascend_sim.stimulus.defaults import Case, Stimuli, always, scale_words
 from ascend_sim.stimulus.distributions import Integers, Uniform

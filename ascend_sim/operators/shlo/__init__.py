@@ -1,21 +1,22 @@
 """TensorFlow Lite's shlo_ref quantizers."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
-from ascend_sim.numbers.formats import FLOAT32, INT8
 from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.operators.shlo import bins, cases, faults, stimulus
-from ascend_sim.operators.shlo.operator import SHLO_DEQUANTIZE, SHLO_QUANTIZE, STORAGE_TYPES
+from ascend_sim.operators.shlo.operator import EXPRESSED_TYPES, SHLO_DEQUANTIZE, SHLO_QUANTIZE, STORAGE_TYPES
 
 
 def _to_integers() -> Iterator[Sample]:
-    for storage in STORAGE_TYPES:
-        yield {"x": (FLOAT32, (3,)), "zero_point": (storage, ()), "scale_inv": (FLOAT32, ())}, {"dtype": storage}
+    for real, storage in itertools.product(EXPRESSED_TYPES, STORAGE_TYPES):
+        yield {"x": (real, (3,)), "zero_point": (storage, ()), "scale_inv": (real, ())}, {"dtype": storage}
 
 
 def _to_floats() -> Iterator[Sample]:
-    yield {"x": (INT8, (3,)), "zero_point": (INT8, ()), "scale": (FLOAT32, ())}, {}
+    for real, storage in itertools.product(EXPRESSED_TYPES, STORAGE_TYPES):
+        yield {"x": (storage, (3,)), "zero_point": (storage, ()), "scale": (real, ())}, {}
 
 
 KITS = tuple(

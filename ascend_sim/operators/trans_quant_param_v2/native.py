@@ -1,9 +1,8 @@
 """Packing scale words on the C reference."""
 
-from ascend_sim.base.threads import over_ranges
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import check, output, readable
-from ascend_sim.native.sharing import GROUP, LEAST_PER_THREAD
+from ascend_sim.native.sharing import GROUP, share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, UINT64
 
@@ -18,5 +17,5 @@ def run(round_mode: int, scale: Array, offset: Array | None, kernel: int) -> Arr
         inputs = scale_buffer + at, ffi.NULL if offset is None else offset_buffer + at
         check(lib.asim_trans_quant_param_v2_on(*setup, stop - start, *inputs, words_buffer + start * words.itemsize))
 
-    over_ranges(scale.size, LEAST_PER_THREAD, part, GROUP)
+    share_elements(scale.size, scale.size, part, GROUP)
     return words

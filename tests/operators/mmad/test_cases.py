@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+import ascend_sim as sim
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.numbers.formats import E4M3
+from ascend_sim.operators import bind
+from ascend_sim.operators.mmad.dots import tensor
+from tests.operators.cube_suites import call_named
+from tests.random_calls import hit_bins, reachable_bins
+
+
+def bins_of(a, b, bias=None):
+    return hit_bins(bind("mmad", {"a": a, "b": b, "bias": bias}, {}))
+
+
+def operands(name):
+    return (sim.values(call_named("mmad", name).inputs[side]) for side in "ab")
+
+
+def partial_sums(name, dtype=np.int64):
+    a, b = operands(name)
+    return np.cumsum(a.T * b, axis=0, dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    ("types", "a_codes", "b_codes"),
+    [("int8", 256, 256), ("float8_e4m3fn-by-float8_e5m2", 2 * 119, 2 * 120), ("hifloat8", 2 * 119, 2 * 119)],
+)
+def test_every_pair_of_normal_codes_is_multiplied(types, a_codes, b_codes):
+    a, b = operands(f"mmad-{types}-every-product")
+    assert (len(np.unique(a)), len(np.unique(b)), len(b)) == (a_codes, b_codes, 1)
+
+
+def test_products_climb_to_both_ends_of_int32_without_passing_them():
+    sums = partial_sums("mmad-int8-products-to-int32-ends")
+    assert sums[-1].tolist() == [sums.min(), sums.max()] == [-(2**31), 2**31 - 1]
+
+
+def test_a_round_trip_passes_2p24_and_loses_bits_in_float32():
+    exact, rounded = (partial_sums("mmad-int8-past-2p24-and-back", dtype) for dtype in (np.int64, np.float32))
+    assert (np.abs(exact).max(axis=0) > 2**24).all()
+    assert (np.abs(exact[-1]) <= 256).all()
+    assert (exact[-1] != rounded[-1]).sum() >= 4
+
+
+@pytest.mark.parametrize(("fmt", "lowest"), [("float8_e4m3fn", -12), ("hifloat8", -30), ("bfloat16", -126)])
+def test_every_full_width_sum_has_14_bits_and_some_end_at_the_smallest_product(fmt, lowest):
+    sums = np.abs(np.matmul(*operands(f"mmad-{fmt}-14-bit-sums")))
+    assert (np.ldexp(np.frexp(sums)[0], 14) % 2 == 1).all()
+    assert sums.min() == (2**13 + 1) * 2.0**lowest
+
+
+def test_one_integer_product_lands_in_its_bins():
+    assert bins_of(np.int8([[0, -128]]), np.int8([[5], [127]]), np.int32([-(2**24) - 1])) == {
+        *("operands int8 x int8", "m is 1", "n is 1", "int8: with a bias"),
+        *("int8: a is 0", "int8: a is -128", "int8: b is 127", "int8: product -128 x 127"),
+        *("int8: non-zero product in lane 1", "int8: odd bias past 2^24", "int8: odd sum past 2^24, negative"),
+        *("int8: sum past 2^16, negative", "int8: sum past 2^24, negative"),
+    }
+
+
+def test_extremes_in_different_lanes_are_no_product():
+    assert "int8: product -128 x -128" not in bins_of(np.int8([[-128, 1]]), np.int8([[1], [-128]]))
+
+
+@pytest.mark.parametrize(
+    ("terms", "corner"),
+    [
+        ((128, 2**-6), "settled sum of 14 bits, positive"),
+        ((-128, 128, -(2**-6)), "settled sum that cancels 12 bits, negative"),
+        ((256, 2**-6), "sum depends on the accumulator's design"),
+        ((3, -3), "sum is zero"),
+        ((1, np.nan), "a term is infinite or NaN"),
+    ],
+)
+def test_a_float_sum_lands_in_its_one_bin(terms, corner):
+    found = bins_of(tensor(np.array([terms], float), E4M3), tensor(np.ones((len(terms), 1)), E4M3))
+    assert {name for name in found if "sum" in name or "term" in name} == {f"float8_e4m3fn: {corner}"}
+
+
+def test_an_empty_product_hits_nothing():
+    assert not bins_of(np.zeros((2, 0), np.int8), np.zeros((0, 3), np.int8))
+
+
+def test_random_data_misses_the_hard_sums():
+    a, b = np.random.default_rng(0).integers(-128, 128, (2, 400, 400), np.int8)
+    found, reachable = bins_of(a, b), set(reachable_bins("mmad", ASCEND950))
+    assert "int8: sum past 2^16, negative" in found
+    assert found < reachable
+    assert {"int8: sum past 2^24, negative", "int8: sum at the end of int32, positive"} <= reachable - found
