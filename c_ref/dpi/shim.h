@@ -3,7 +3,7 @@
 #ifndef ASIM_DPI_SHIM_H
 #define ASIM_DPI_SHIM_H
 
-#include "../src/arguments.h"
+#include "../src/units/group.h"
 
 #ifdef __cplusplus
 #define DPI_LINKAGE extern "C"

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "format.h"
+#include "units/convert.h"
 
 #define RETURN_IF_FAILED(call)                  \
     do {                                        \

@@ -1,5 +1,5 @@
 /* The built-in chips, and the check of a profile. */
-#include "accumulator.h"
+#include "units/accumulator.h"
 #include "arguments.h"
 
 asim_status asim_builtin_chip(int32_t which, asim_chip *chip)

@@ -99,7 +99,7 @@ def test_flags_are_refused_under_a_path_that_a_shell_would_misread(folder, named
     for option in ("--flags", "--cflags", "--libs", "--sources"):
         assert re.match(f"error: .*the path has {named}", refusal("dpi", option))
     assert command("dpi", "--header").stdout == f"{tmp_path / folder}/include/ascend_sim.h\n"
-    assert f"{tmp_path / folder}/src/cast.c" in command("dpi").stdout
+    assert f"{tmp_path / folder}/src/operators/cast.c" in command("dpi").stdout
 
 
 @pytest.mark.parametrize(

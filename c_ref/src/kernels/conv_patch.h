@@ -5,7 +5,7 @@
 #ifndef ASIM_KERNELS_CONV_PATCH_H
 #define ASIM_KERNELS_CONV_PATCH_H
 
-#include "../conv3d.h"
+#include "../operators/conv3d.h"
 #include "fast_cube.h"
 
 enum { AXES = 4 }; /* batch, depth, height and width */

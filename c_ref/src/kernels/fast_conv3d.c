@@ -1,5 +1,6 @@
 #include "fast_conv3d.h"
 
+#include "elementwise.h"
 #include "host_floats.h"
 
 bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,

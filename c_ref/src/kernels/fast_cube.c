@@ -54,7 +54,7 @@ static void describe_codes(int32_t dtype, asim_code_layout *layout)
     layout->exponent_bias = bias;
     layout->least_tame = bias > TAME_OPERAND_EXPONENT ? (bias - TAME_OPERAND_EXPONENT) << bits : 1;
     layout->greatest_tame = lesser(((bias + TAME_OPERAND_EXPONENT) << bits) - 1, max_code);
-    layout->least_nan = max_code + (format->layout == LAYOUT_NO_INFINITY ? 1 : 2);
+    layout->least_nan = max_code + 1 + has_infinity(format);
 }
 
 bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,

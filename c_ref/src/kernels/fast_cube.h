@@ -2,7 +2,7 @@
 #ifndef ASIM_KERNELS_FAST_CUBE_H
 #define ASIM_KERNELS_FAST_CUBE_H
 
-#include "../cube.h"
+#include "../units/cube.h"
 #include "cube_strip.h"
 
 enum { LINE_WORDS = LINE_BYTES / 4 };

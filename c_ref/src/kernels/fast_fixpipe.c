@@ -1,5 +1,5 @@
 /* The Fixpipe on the default readings, where its product is IEEE 754's. */
-#include "../word.h"
+#include "../units/scale_rule.h"
 #include "elementwise.h"
 #include "host_floats.h"
 #include "lanes.h"
@@ -103,19 +103,31 @@ static void scale_and_narrow(int32_t kernel, const asim_fixpipe_plan *plan, int6
     }
 }
 
-bool asim_fast_fixpipe(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc,
-                       const void *words, int word_stride, void *y)
+static void run_fast(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
+                     int word_stride, void *y)
 {
     const asim_fixpipe_config *config = &plan->config;
-    if (!HAS_HOST_FLOATS) return false;
     if (!config->scaled && config->source == config->target) {
         if (config->source == ASIM_INT32) copy_lanes(ASIM_INT32, (uint32_t)config->relu, count, acc, y);
         else copy_lanes(ASIM_FLOAT32, (uint32_t)config->relu, count, acc, y);
-        return true;
+        return;
     }
     const uint64_t one = WORD_OF_ONE;
     host_float_state callers = borrow_host_floats();
     scale_and_narrow(kernel, plan, count, acc, config->scaled ? words : &one, config->scaled && word_stride, y);
     return_host_floats(callers);
-    return true;
+}
+
+void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
+                      int word_stride, void *y)
+{
+    if (HAS_HOST_FLOATS && asim_has_default_readings(plan->chip)) {
+        run_fast(kernel, plan, count, acc, words, word_stride, y);
+        return;
+    }
+    int y_bytes = bytes_of(plan->encoding.format);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t word = plan->config.scaled ? load_code(words, i * word_stride, 8) : 0;
+        store_code(y, i, y_bytes, asim_fixpipe_code(plan, (uint32_t)load_code(acc, i, 4), word));
+    }
 }

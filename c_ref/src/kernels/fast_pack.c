@@ -1,5 +1,5 @@
 /* TransQuantParamV2. */
-#include "../word.h"
+#include "../units/scale_rule.h"
 #include "elementwise.h"
 #include "lanes.h"
 

@@ -2,7 +2,7 @@
 #ifndef ASIM_KERNELS_HIFLOAT8_LANES_H
 #define ASIM_KERNELS_HIFLOAT8_LANES_H
 
-#include "../hifloat8.h"
+#include "../units/hifloat8.h"
 #include "lanes.h"
 #include "narrowing.h"
 

@@ -65,7 +65,7 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
     const asim_format *format = encoding->format;
     int32_t mode = encoding->round_mode;
     uint32_t last_place = BINADE >> format->fraction_bits, half = mode == ASIM_ROUND ? last_place / 2 : 0;
-    bool overflows_to_nan = format->layout == LAYOUT_NO_INFINITY && !encoding->clamps_overflow;
+    bool overflows_to_nan = !has_infinity(format) && !encoding->clamps_overflow;
     int32_t nan_code = format->layout == LAYOUT_TAPERED ? (int32_t)HIFLOAT8_NAN : (int32_t)(sign_bit_of(format) - 1);
 
     asim_narrowing_rules rules;
@@ -82,7 +82,7 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
 {
     asim_narrowing narrowing = {NULL, NULL, rules_of(encoding), bytes_of(encoding->format)};
-    bool is_usual = encoding->round_mode == nearest_mode_of(encoding->format->dtype);
+    bool is_usual = encoding->round_mode == encoding->format->nearest_mode;
     switch (encoding->format->dtype) {
     case ASIM_FLOAT32: narrowing.loop = to_float32[kernel]; break;
     case ASIM_FLOAT16: narrowing.loop = (is_usual ? to_float16 : to_float16_directed)[kernel]; break;

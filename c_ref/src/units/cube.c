@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "arguments.h"
+#include "../arguments.h"
 
 /* Each operand that is fetched and decoded serves this many outputs. */
 enum { TILE = 32 };

@@ -6,6 +6,9 @@
 
 enum { HIFLOAT8_INFINITY = 0x6F, HIFLOAT8_NAN = 0x80, HIFLOAT8_MIN_EXPONENT = -15 };
 
+/* Hybrid rounding's threshold is the low bits of the code once it is widened to float32, or is made of its last bit. */
+enum { WIDE_THRESHOLD_BITS = 14, NARROW_THRESHOLD_BITS = 2 };
+
 asim_number asim_decode_hifloat8(uint8_t code);
 
 /* The code of a finite |x|, to nearest with ties away from zero; HIFLOAT8_INFINITY if that overflows. */

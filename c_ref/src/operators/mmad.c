@@ -1,10 +1,10 @@
 /* Mmad on plain matrices. */
 #include <stdlib.h>
 
-#include "arguments.h"
-#include "cube.h"
-#include "kernels/choice.h"
-#include "kernels/fast_mmad.h"
+#include "../arguments.h"
+#include "../units/cube.h"
+#include "../kernels/choice.h"
+#include "../kernels/fast_mmad.h"
 
 static void fetch_row(const void *context, int64_t row, int64_t first, int count, uint16_t *codes)
 {

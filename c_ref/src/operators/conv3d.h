@@ -2,7 +2,7 @@
 #ifndef ASIM_CONV3D_H
 #define ASIM_CONV3D_H
 
-#include "fixpipe.h"
+#include "../units/fixpipe_unit.h"
 
 typedef struct {
     const asim_chip *chip;

@@ -1,14 +1,14 @@
 /* The Cast instruction. */
-#include "arguments.h"
-#include "hifloat8.h"
-#include "kernels/choice.h"
-#include "kernels/elementwise.h"
+#include "../arguments.h"
+#include "../units/hifloat8.h"
+#include "../kernels/choice.h"
+#include "../kernels/elementwise.h"
 
 typedef struct {
     const asim_readings *readings;
     const asim_format *source;
     asim_encoding encoding;
-    bool saturate;
+    int32_t inward_overflow; /* an ASIM_FLOAT16_INWARD_OVERFLOW_*; the default for other targets */
 } cast_plan;
 
 static uint64_t targets_of(int32_t source)
@@ -65,8 +65,8 @@ static asim_status plan_cast(const asim_chip *chip, const asim_cast_config *conf
 
     plan->readings = &chip->readings;
     plan->source = asim_format_of(config->source);
-    plan->saturate = saturates(&chip->readings, config);
-    plan->encoding = encoding_of(asim_format_of(config->target), config->round_mode, plan->saturate);
+    plan->encoding = encoding_of(asim_format_of(config->target), config->round_mode, saturates(plan->readings, config));
+    plan->inward_overflow = config->target == ASIM_FLOAT16 ? chip->readings.float16_inward_overflow : 0;
     if (is_among(config->target, WIDE_FLOATS)) plan->encoding.nan_code = chip->readings.cast_nan_code;
     return ASIM_OK;
 }
@@ -84,29 +84,26 @@ static bool rounds_inward(int32_t mode, asim_number x)
 }
 
 /* The default reading needs nothing done: from 65536 on, the rounded value overflows by itself. */
-static asim_number judge_float16_overflow(const cast_plan *plan, asim_number x)
+static asim_number judge_inward_overflow(const cast_plan *plan, asim_number x)
 {
-    const asim_format *float16 = plan->encoding.format;
-    int32_t reading = plan->readings->float16_inward_overflow;
+    const asim_format *target = plan->encoding.format;
+    int32_t reading = plan->inward_overflow;
     if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_FROM_65536 || !is_finite(x) ||
-        !rounds_inward(plan->encoding.round_mode, x) || !asim_exceeds(float16, x))
+        !rounds_inward(plan->encoding.round_mode, x) || !asim_exceeds(target, x))
         return x;
     if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504) return signed_infinity(x.negative);
-    return with_sign(asim_decode(float16, float16->max_code), x.negative);
+    return with_sign(asim_decode(target, target->max_code), x.negative);
 }
 
 static uint64_t cast_code(const cast_plan *plan, uint64_t code)
 {
     const asim_encoding *encoding = &plan->encoding;
-    const asim_format *target = encoding->format;
     if (encoding->round_mode == ASIM_HYBRID)
-        return asim_encode_float(encoding, asim_round_hybrid(plan->readings, plan->source, code));
+        return asim_encode(encoding, asim_round_hybrid(plan->readings, plan->source, code));
 
     asim_number x = asim_decode(plan->source, code);
-    if (!is_float_format(target)) return asim_encode_integer(target, x, encoding->round_mode, plan->saturate);
-    if (target == plan->source) x = integral_value(plan, x);
-    if (target->dtype == ASIM_FLOAT16) x = judge_float16_overflow(plan, x);
-    return asim_encode_float(encoding, x);
+    if (encoding->format == plan->source) x = integral_value(plan, x);
+    return asim_encode(encoding, judge_inward_overflow(plan, x));
 }
 
 asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y)

@@ -18,7 +18,7 @@ static asim_status plan_shlo(const asim_shlo_config *config, uint32_t zero_point
 
     plan->expressed = asim_format_of(config->expressed);
     plan->storage = asim_format_of(config->storage);
-    plan->zero_point = integer_of(plan->storage, zero_point);
+    plan->zero_point = integer_value(plan->storage, zero_point);
     plan->scale = asim_decode(plan->expressed, scale);
     plan->low = converted(plan->expressed, config->min_value);
     plan->high = converted(plan->expressed, config->max_value);
@@ -40,8 +40,8 @@ static asim_status quantize_element(const asim_shlo_config *config, const shlo_p
     int container_bits = 8 * bytes_of(plan->storage); /* int4 is held in a whole byte */
     asim_number x = asim_decode(expressed, code);
     asim_number half = finite_number(x.negative || is_zero(x), 1, -1); /* by the sign of x, not of the product */
-    asim_number product = asim_nearest(expressed, asim_product_of(x, plan->scale));
-    asim_number limited = clamped_number(rounded_sum(expressed, product, half), plan->low, plan->high);
+    asim_number product = rounded_product(expressed, x, plan->scale);
+    asim_number limited = at_most(at_least(rounded_sum(expressed, product, half), plan->low), plan->high);
 
     int64_t whole;
     asim_status status = truncate_to_container(limited, container_bits, &whole);
@@ -52,6 +52,25 @@ static asim_status quantize_element(const asim_shlo_config *config, const shlo_p
     return status;
 }
 
+static asim_status convert_all(const asim_shlo_config *config, const shlo_plan *plan, bool quantizes, int64_t count,
+                               const void *x, void *y, int64_t *undefined_at)
+{
+    const asim_format *expressed = plan->expressed, *storage = plan->storage;
+    int x_bytes = bytes_of(quantizes ? expressed : storage), y_bytes = bytes_of(quantizes ? storage : expressed);
+    RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
+    RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
+
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t in = load_code(x, i, x_bytes), out;
+        asim_status status =
+            quantizes ? quantize_element(config, plan, in, &out)
+                      : dequantize_element(expressed, integer_value(storage, in), plan->zero_point, plan->scale, &out);
+        if (status != ASIM_OK && !config->x86) return undefined_element(status, i, undefined_at);
+        store_code(y, i, y_bytes, out);
+    }
+    return ASIM_OK;
+}
+
 asim_status asim_shlo_quantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
                                uint32_t scale_inv, void *y, int64_t *undefined_at)
 {
@@ -60,16 +79,7 @@ asim_status asim_shlo_quantize(const asim_shlo_config *config, int64_t count, co
     if (!in_range(config->min_value, least_integer(plan.storage), config->max_value) ||
         config->max_value > greatest_integer(plan.storage))
         return ASIM_BAD_VALUE;
-    RETURN_IF_FAILED(check_buffer(x, count, bytes_of(plan.expressed)));
-    RETURN_IF_FAILED(check_buffer(y, count, bytes_of(plan.storage)));
-
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t code;
-        asim_status status = quantize_element(config, &plan, load_code(x, i, bytes_of(plan.expressed)), &code);
-        if (status != ASIM_OK && !config->x86) return undefined_element(status, i, undefined_at);
-        store_code(y, i, bytes_of(plan.storage), code);
-    }
-    return ASIM_OK;
+    return convert_all(config, &plan, true, count, x, y, undefined_at);
 }
 
 asim_status asim_shlo_dequantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
@@ -77,15 +87,5 @@ asim_status asim_shlo_dequantize(const asim_shlo_config *config, int64_t count, 
 {
     shlo_plan plan;
     RETURN_IF_FAILED(plan_shlo(config, zero_point, scale, &plan));
-    RETURN_IF_FAILED(check_buffer(x, count, bytes_of(plan.storage)));
-    RETURN_IF_FAILED(check_buffer(y, count, bytes_of(plan.expressed)));
-
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t code;
-        int64_t stored = integer_of(plan.storage, load_code(x, i, bytes_of(plan.storage)));
-        asim_status status = dequantize_element(plan.expressed, stored, plan.zero_point, plan.scale, &code);
-        if (status != ASIM_OK && !config->x86) return undefined_element(status, i, undefined_at);
-        store_code(y, i, bytes_of(plan.expressed), code);
-    }
-    return ASIM_OK;
+    return convert_all(config, &plan, false, count, x, y, undefined_at);
 }

@@ -3,29 +3,14 @@
 #ifndef ASIM_FRAMEWORK_H
 #define ASIM_FRAMEWORK_H
 
-#include "arguments.h"
+#include "../arguments.h"
+#include "../units/vector_alu.h"
 
 /* C++'s conversion of an int. The 16-bit types go by way of float32, and so round twice. */
 static inline asim_number converted(const asim_format *real, int64_t value)
 {
     asim_number x = whole_number(value);
     return asim_nearest(real, real->bits < 32 ? asim_nearest(&asim_float32, x) : x);
-}
-
-static inline asim_number rounded_sum(const asim_format *real, asim_number a, asim_number b)
-{
-    return asim_nearest(real, asim_sum_of(a, b));
-}
-
-/* A NaN passes through. */
-static inline asim_number clamped_number(asim_number x, asim_number low, asim_number high)
-{
-    return asim_is_less(x, low) ? low : asim_is_less(high, x) ? high : x;
-}
-
-static inline int64_t integer_of(const asim_format *format, uint64_t code)
-{
-    return signed_units_in(asim_decode(format, code), 0);
 }
 
 static inline asim_status dequantize_element(const asim_format *real, int64_t x, int64_t zero_point, asim_number scale,

@@ -1,8 +1,9 @@
 /* DynamicBlockQuant. */
-#include "arguments.h"
-#include "divider.h"
-#include "kernels/choice.h"
-#include "kernels/elementwise.h"
+#include "../arguments.h"
+#include "../kernels/choice.h"
+#include "../kernels/elementwise.h"
+#include "../units/group.h"
+#include "../units/vector_alu.h"
 
 typedef struct {
     const asim_chip *chip;
@@ -16,11 +17,6 @@ typedef struct {
     asim_number scale;
     asim_number multiplier; /* on the reciprocal method only */
 } block_factors;
-
-/* Rows of `cols` elements, `stride` apart, from the flat index `start`. */
-typedef struct {
-    int64_t start, rows, cols, stride;
-} block_extent;
 
 static asim_status plan_blocks(const asim_chip *chip, const asim_block_quant_config *config, block_plan *plan)
 {
@@ -36,16 +32,13 @@ static asim_status plan_blocks(const asim_chip *chip, const asim_block_quant_con
     if (config->block_rows < 1 || config->block_cols < 1) return ASIM_BAD_SIZE;
     if (!in_range(config->full_scale, 1, UINT16_MAX) || is_below_zero(plan->min_scale)) return ASIM_BAD_VALUE;
     plan->source = asim_format_of(config->source);
-    plan->encoding = encoding_of(asim_format_of(config->target), nearest_mode_of(config->target), true);
+    const asim_format *target = asim_format_of(config->target);
+    plan->encoding = encoding_of(target, target->nearest_mode, true);
     return ASIM_OK;
 }
 
-static asim_number times(asim_number a, asim_number b) { return asim_nearest(&asim_float32, asim_product_of(a, b)); }
-
-static asim_number exact_reciprocal(asim_number x)
-{
-    return asim_nearest(&asim_float32, asim_quotient_of(whole_number(1), x, FLOAT32_PRECISION));
-}
+static asim_number times(asim_number a, asim_number b) { return rounded_product(&asim_float32, a, b); }
+static asim_number exact_reciprocal(asim_number x) { return rounded_quotient(&asim_float32, whole_number(1), x); }
 
 /* The upper limit on a scale. */
 static asim_number cap_of(const block_plan *plan)
@@ -68,9 +61,8 @@ static block_factors factors_by_reciprocal(const block_plan *plan, asim_number a
     block_factors factors = {times(amax, exact_reciprocal(plan->full_scale)),
                              times(asim_device_quotient(plan->chip, whole_number(1), amax), plan->full_scale)};
     if (asim_is_less(signed_zero(false), plan->min_scale)) {
-        asim_number cap = cap_of(plan);
-        if (asim_is_less(cap, factors.scale)) factors.scale = cap;
-        if (asim_is_less(factors.multiplier, plan->min_scale)) factors.multiplier = plan->min_scale;
+        factors.scale = at_most(factors.scale, cap_of(plan));
+        factors.multiplier = at_least(factors.multiplier, plan->min_scale);
     }
     return factors;
 }
@@ -91,34 +83,27 @@ static uint64_t quantized(const block_plan *plan, const block_factors *factors, 
 {
     asim_number x = asim_decode(plan->source, code);
     x = plan->divides ? asim_device_quotient(plan->chip, x, factors->scale) : times(x, factors->multiplier);
-    if (is_float_format(plan->encoding.format)) return asim_encode_float(&plan->encoding, x);
-    return asim_encode_integer(plan->encoding.format, x, ASIM_RINT, true);
-}
-
-/* Codes without their sign are in the order of their magnitudes, with NaN above inf. */
-static asim_number largest_magnitude(const asim_format *source, const block_extent *block, const void *x)
-{
-    uint64_t largest = 0;
-    for (int64_t i = 0; i < block->rows; i++)
-        for (int64_t j = 0; j < block->cols; j++) {
-            uint64_t code = load_code(x, block->start + i * block->stride + j, bytes_of(source));
-            uint64_t magnitude = low_bits(code, source->bits - 1);
-            if (magnitude > largest) largest = magnitude;
-        }
-    return asim_decode(source, largest);
+    return asim_encode(&plan->encoding, x);
 }
 
 /* Returns the block's scale. */
-static uint32_t quantize_block(const block_plan *plan, const block_extent *block, const void *x, void *y)
+static uint32_t quantize_block(const block_plan *plan, asim_group block, const void *x, void *y)
 {
-    asim_number amax = largest_magnitude(plan->source, block, x);
+    asim_number amax = asim_largest_magnitude(plan->source, block, x);
     block_factors factors = factors_of(plan, amax);
-    for (int64_t i = 0; i < block->rows; i++)
-        for (int64_t j = 0; j < block->cols; j++) {
-            int64_t at = block->start + i * block->stride + j;
-            store_code(y, at, 1, quantized(plan, &factors, load_code(x, at, bytes_of(plan->source))));
-        }
+    FOR_EACH_MEMBER(at, block)
+        store_code(y, at, 1, quantized(plan, &factors, load_code(x, at, bytes_of(plan->source))));
     return scale_code(plan, amax, factors.scale);
+}
+
+asim_status asim_divide(const asim_chip *chip, uint32_t numerator, uint32_t divisor, uint32_t *quotient)
+{
+    RETURN_IF_FAILED(asim_check_chip(chip));
+    if (!quotient) return ASIM_NULL_POINTER;
+    asim_number result =
+        asim_device_quotient(chip, asim_decode(&asim_float32, numerator), asim_decode(&asim_float32, divisor));
+    *quotient = (uint32_t)asim_nearest_code(&asim_float32, result);
+    return ASIM_OK;
 }
 
 asim_status asim_block_quant_one(const asim_chip *chip, const asim_block_quant_config *config, uint32_t amax,
@@ -140,23 +125,19 @@ asim_status asim_dynamic_block_quant_on(int32_t kernel, const asim_chip *chip, c
     RETURN_IF_FAILED(check_kernel(kernel));
     block_plan plan;
     RETURN_IF_FAILED(plan_blocks(chip, config, &plan));
-    int64_t count = size_product(batch, size_product(m, n)), rows = config->block_rows, cols = config->block_cols;
+    int64_t count = size_product(batch, size_product(m, n));
+    asim_tiling tiling = {batch, m, n, config->block_rows, config->block_cols};
     RETURN_IF_FAILED(check_buffer(x, count, bytes_of(plan.source)));
     RETURN_IF_FAILED(check_buffer(y, count, 1));
-    RETURN_IF_FAILED(check_buffer(scale, batch * (ceil_divide(m, rows) * ceil_divide(n, cols)), 4));
+    RETURN_IF_FAILED(check_buffer(scale, groups_in(&tiling), 4));
 
     uint32_t cap = (uint32_t)asim_nearest_code(&asim_float32, cap_of(&plan));
     if (asim_has_default_readings(chip) &&
         asim_fast_block_quant(kernel, chip, config, &plan.encoding, cap, batch, m, n, x, y, scale))
         return ASIM_OK;
 
-    int64_t blocks_done = 0;
-    for (int64_t matrix = 0; matrix < count; matrix += m * n)
-        for (int64_t i = 0; i < m; i += rows)
-            for (int64_t j = 0; j < n; j += cols) {
-                block_extent block = {matrix + i * n + j, min_of(rows, m - i), min_of(cols, n - j), n};
-                store_code(scale, blocks_done++, 4, quantize_block(&plan, &block, x, y));
-            }
+    for (int64_t i = 0, blocks = groups_in(&tiling); i < blocks; i++)
+        store_code(scale, i, 4, quantize_block(&plan, asim_group_at(&tiling, i), x, y));
     return ASIM_OK;
 }
 

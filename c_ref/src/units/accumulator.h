@@ -2,7 +2,7 @@
 #ifndef ASIM_ACCUMULATOR_H
 #define ASIM_ACCUMULATOR_H
 
-#include "format.h"
+#include "convert.h"
 #include "wide_sum.h"
 
 enum { MAX_LANES = 128, MAX_FRACTION_BITS = 32 };

@@ -1,6 +1,4 @@
-#include "divider.h"
-
-#include "arguments.h"
+#include "vector_alu.h"
 
 static uint64_t full_significand(asim_number x) { return units_in(x, leading_exponent(x) - 63); }
 
@@ -15,7 +13,7 @@ static bool is_trivial(asim_number numerator, asim_number divisor)
 static asim_number approximated(int32_t reading, asim_number exact, asim_number nearest)
 {
     asim_encoding toward_zero = encoding_of(&asim_float32, ASIM_TRUNC, false);
-    uint64_t code = asim_encode_float(&toward_zero, reading == ASIM_DIVIDER_TOWARD_ZERO ? exact : nearest);
+    uint64_t code = asim_encode(&toward_zero, reading == ASIM_DIVIDER_TOWARD_ZERO ? exact : nearest);
     if (reading == ASIM_DIVIDER_ULP_BELOW) code--;
     if (reading == ASIM_DIVIDER_ULP_ABOVE) code++;
     return asim_decode(&asim_float32, code);
@@ -51,14 +49,4 @@ asim_number asim_device_quotient(const asim_chip *chip, asim_number numerator, a
 
     asim_number moved = approximated(readings->divider, exact, nearest);
     return flushes && is_tiny(moved, FLOAT32_MIN_EXPONENT) ? flushed_quotient(readings, moved) : moved;
-}
-
-asim_status asim_divide(const asim_chip *chip, uint32_t numerator, uint32_t divisor, uint32_t *quotient)
-{
-    RETURN_IF_FAILED(asim_check_chip(chip));
-    if (!quotient) return ASIM_NULL_POINTER;
-    asim_number result =
-        asim_device_quotient(chip, asim_decode(&asim_float32, numerator), asim_decode(&asim_float32, divisor));
-    *quotient = (uint32_t)asim_nearest_code(&asim_float32, result);
-    return ASIM_OK;
 }

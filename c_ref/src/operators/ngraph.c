@@ -1,16 +1,12 @@
 /* nGraph's reference Quantize and Dequantize. */
+#include "../units/group.h"
 #include "framework.h"
-
-enum { MAX_RANK = 64 };
 
 typedef struct {
     const asim_ngraph_config *config;
     const asim_format *real, *quantized;
     asim_number low, high; /* the quantized type's range as the real type rounds it */
-    int32_t rank;
-    const int64_t *shape;
-    uint64_t axes;
-    int64_t count, parameter_count;
+    asim_spread spread;
 } ngraph_plan;
 
 static asim_status plan_ngraph(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
@@ -28,29 +24,8 @@ static asim_status plan_ngraph(const asim_ngraph_config *config, int32_t rank, c
     plan->quantized = asim_format_of(config->quantized);
     plan->low = converted(plan->real, least_integer(plan->quantized));
     plan->high = converted(plan->real, greatest_integer(plan->quantized));
-    plan->rank = rank;
-    plan->shape = shape;
-    plan->axes = axes;
-    plan->count = plan->parameter_count = 1;
-    for (int axis = 0; axis < rank; axis++) {
-        plan->count = size_product(plan->count, shape[axis]);
-        if (axes >> axis & 1) plan->parameter_count = size_product(plan->parameter_count, shape[axis]);
-    }
+    plan->spread = asim_spread_over(rank, shape, axes);
     return ASIM_OK;
-}
-
-/* The scale and zero point that belong to an element. */
-static int64_t parameter_index(const ngraph_plan *plan, int64_t element)
-{
-    int64_t index = 0, stride = 1;
-    for (int axis = plan->rank - 1; stride < plan->parameter_count; axis--) {
-        if (plan->axes >> axis & 1) {
-            index += element % plan->shape[axis] * stride;
-            stride *= plan->shape[axis];
-        }
-        element /= plan->shape[axis];
-    }
-    return index;
 }
 
 /* The source adds the half in the real type, where that sum is itself rounded. */
@@ -89,14 +64,14 @@ static asim_status quantize_element(const ngraph_plan *plan, uint64_t code, int6
                                     uint64_t *y)
 {
     const asim_format *real = plan->real, *quantized = plan->quantized;
-    asim_number q = asim_nearest(real, asim_quotient_of(asim_decode(real, code), scale, real->fraction_bits + 1));
+    asim_number q = rounded_quotient(real, asim_decode(real, code), scale);
     asim_number moved = rounded_sum(real, rounded(real, q, plan->config->round_mode), converted(real, zero_point));
     if (is_nan(moved)) {
         *y = low_bits((uint64_t)INT32_MIN, quantized->bits);
         return ASIM_UNDEFINED_NAN;
     }
     /* float32 rounds the upper limit of int32 to 2^31, which does not fit. */
-    int64_t whole = signed_units_in(clamped_number(moved, plan->low, plan->high), 0);
+    int64_t whole = signed_units_in(at_most(at_least(moved, plan->low), plan->high), 0);
     *y = low_bits((uint64_t)min_of(whole, INT32_MAX), quantized->bits);
     return whole > INT32_MAX ? ASIM_UNDEFINED_RANGE : ASIM_OK;
 }
@@ -106,18 +81,19 @@ static asim_status convert_all(const ngraph_plan *plan, bool quantizes, const vo
 {
     const asim_format *real = plan->real, *quantized = plan->quantized;
     int x_bytes = bytes_of(quantizes ? real : quantized), y_bytes = bytes_of(quantizes ? quantized : real);
-    RETURN_IF_FAILED(check_buffer(x, plan->count, x_bytes));
-    RETURN_IF_FAILED(check_buffer(scales, plan->parameter_count, bytes_of(real)));
-    RETURN_IF_FAILED(check_buffer(zero_points, plan->parameter_count, bytes_of(quantized)));
-    RETURN_IF_FAILED(check_buffer(y, plan->count, y_bytes));
+    RETURN_IF_FAILED(check_buffer(x, plan->spread.elements, x_bytes));
+    RETURN_IF_FAILED(check_buffer(scales, plan->spread.parameters, bytes_of(real)));
+    RETURN_IF_FAILED(check_buffer(zero_points, plan->spread.parameters, bytes_of(quantized)));
+    RETURN_IF_FAILED(check_buffer(y, plan->spread.elements, y_bytes));
 
-    for (int64_t i = 0; i < plan->count; i++) {
-        int64_t at = parameter_index(plan, i);
-        int64_t zero_point = integer_of(quantized, load_code(zero_points, at, bytes_of(quantized)));
+    for (int64_t i = 0; i < plan->spread.elements; i++) {
+        int64_t at = asim_parameter_index(&plan->spread, i);
+        int64_t zero_point = integer_value(quantized, load_code(zero_points, at, bytes_of(quantized)));
         asim_number scale = asim_decode(real, load_code(scales, at, bytes_of(real)));
         uint64_t in = load_code(x, i, x_bytes), out;
-        asim_status status = quantizes ? quantize_element(plan, in, zero_point, scale, &out)
-                                       : dequantize_element(real, integer_of(quantized, in), zero_point, scale, &out);
+        asim_status status =
+            quantizes ? quantize_element(plan, in, zero_point, scale, &out)
+                      : dequantize_element(real, integer_value(quantized, in), zero_point, scale, &out);
         if (status != ASIM_OK && !plan->config->x86) return undefined_element(status, i, undefined_at);
         store_code(y, i, y_bytes, out);
     }

@@ -156,5 +156,5 @@ uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc)
     bool saturate = readings->runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
     asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, saturate);
     if (readings->accumulator_nan_code == ASIM_ACCUMULATOR_NAN_CODE_QUIET) encoding.nan_code = NAN_QUIET;
-    return (uint32_t)asim_encode_float(&encoding, c);
+    return (uint32_t)asim_encode(&encoding, c);
 }

@@ -1,10 +1,8 @@
-#include "fixpipe.h"
+#include "fixpipe_unit.h"
 
-#include "arguments.h"
+#include "../arguments.h"
 #include "hifloat8.h"
-#include "word.h"
-#include "kernels/choice.h"
-#include "kernels/elementwise.h"
+#include "scale_rule.h"
 
 static uint64_t targets_of(int32_t source, bool scaled)
 {
@@ -41,11 +39,13 @@ asim_status asim_plan_fixpipe(const asim_chip *chip, const asim_fixpipe_config *
     if (!is_flag(config->scaled) || !is_flag(config->relu) || !is_flag(config->saturate)) return ASIM_BAD_MODE;
     if (!is_among(config->target, targets_of(config->source, config->scaled))) return ASIM_BAD_DTYPE;
     bool hybrid = config->target == ASIM_HIFLOAT8 && config->round_mode == ASIM_HYBRID;
-    if (!hybrid && config->round_mode != nearest_mode_of(config->target)) return ASIM_BAD_MODE;
+    if (!hybrid && config->round_mode != asim_format_of(config->target)->nearest_mode) return ASIM_BAD_MODE;
 
     plan->chip = chip;
     plan->config = *config;
     plan->encoding = output_encoding(&chip->readings, config);
+    plan->overflows_before_rounding =
+        config->target == ASIM_FLOAT8_E4M3FN && chip->readings.e4m3_overflow == ASIM_E4M3_OVERFLOW_BEFORE_ROUNDING;
     return ASIM_OK;
 }
 
@@ -76,11 +76,8 @@ static asim_number flushed_if_read_so(const asim_readings *readings, asim_number
 
 static asim_number scale_of(const asim_readings *readings, uint64_t word)
 {
-    uint64_t code = word & WORD_SCALE_MASK;
-    if (readings->special_scale == ASIM_SPECIAL_SCALE_IEEE)
-        return flushed_if_read_so(readings, asim_decode(&asim_float32, code));
-    int bits = asim_float32.fraction_bits, exponent = (int)low_bits(code >> bits, 8) + FLOAT32_MIN_EXPONENT - 1;
-    return finite_number(code >> 31, UINT64_C(1) << bits | low_bits(code, bits), exponent - bits);
+    asim_number scale = word_scale(readings, word);
+    return readings->special_scale == ASIM_SPECIAL_SCALE_IEEE ? flushed_if_read_so(readings, scale) : scale;
 }
 
 static bool relu_stops(const asim_fixpipe_plan *plan, asim_number x)
@@ -96,12 +93,12 @@ static asim_number relu_product(const asim_readings *readings, asim_number x)
     return multiplies ? asim_product_of(x, signed_zero(false)) : signed_zero(false);
 }
 
-static asim_number rounded_product(const asim_readings *readings, asim_number exact)
+static asim_number narrowed_product(const asim_readings *readings, asim_number exact)
 {
     if (!is_ordinary(exact) || readings->product_rounding == ASIM_PRODUCT_ROUNDING_EXACT) return exact;
     if (readings->product_rounding == ASIM_PRODUCT_ROUNDING_RINT) return asim_nearest(&asim_float32, exact);
     asim_encoding toward_zero = encoding_of(&asim_float32, ASIM_TRUNC, true);
-    return asim_decode(&asim_float32, asim_encode_float(&toward_zero, exact));
+    return asim_decode(&asim_float32, asim_encode(&toward_zero, exact));
 }
 
 static asim_number scaled_value(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t word)
@@ -114,14 +111,13 @@ static asim_number scaled_value(const asim_fixpipe_plan *plan, uint32_t acc, uin
 
     asim_number exact = asim_product_of(x, scale_of(readings, word));
     if (is_zero(exact) && readings->zero_product_sign == ASIM_ZERO_PRODUCT_SIGN_POSITIVE) return signed_zero(false);
-    return rounded_product(readings, flushed_if_read_so(readings, exact));
+    return narrowed_product(readings, flushed_if_read_so(readings, exact));
 }
 
 static uint64_t narrow_to_byte(const asim_readings *readings, asim_number product, uint64_t word)
 {
     if (is_nan(product) && readings->byte_nan == ASIM_BYTE_NAN_ZERO) return 0;
-    int64_t value = asim_clamped_integer(product, ASIM_RINT, WORD_OFFSET_MIN, WORD_OFFSET_MAX) +
-                    sign_extended(word >> WORD_OFFSET_AT, WORD_OFFSET_BITS);
+    int64_t value = asim_clamped_integer(product, ASIM_RINT, WORD_OFFSET_MIN, WORD_OFFSET_MAX) + word_offset(word);
     value = word >> WORD_SIGNED_AT & 1 ? clamped(value, INT8_MIN, INT8_MAX) : clamped(value, 0, UINT8_MAX);
     return low_bits((uint64_t)value, 8);
 }
@@ -131,10 +127,9 @@ static uint64_t narrow_to_float(const asim_fixpipe_plan *plan, asim_number produ
     const asim_readings *readings = &plan->chip->readings;
     if (plan->config.round_mode == ASIM_HYBRID)
         product = asim_round_hybrid(readings, &asim_float32, asim_nearest_code(&asim_float32, product));
-    if (plan->config.target == ASIM_FLOAT8_E4M3FN && readings->e4m3_overflow == ASIM_E4M3_OVERFLOW_BEFORE_ROUNDING &&
-        asim_exceeds(plan->encoding.format, product))
+    if (plan->overflows_before_rounding && asim_exceeds(plan->encoding.format, product))
         product = signed_infinity(product.negative);
-    return asim_encode_float(&plan->encoding, product);
+    return asim_encode(&plan->encoding, product);
 }
 
 static bool is_copy(const asim_fixpipe_plan *plan)
@@ -158,66 +153,4 @@ uint32_t asim_fixpipe_code(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t
     asim_number product = scaled_value(plan, acc, plan->config.scaled ? word : WORD_OF_ONE);
     if (is_float_format(plan->encoding.format)) return (uint32_t)narrow_to_float(plan, product);
     return (uint32_t)narrow_to_byte(&plan->chip->readings, product, word);
-}
-
-void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
-                      int word_stride, void *y)
-{
-    if (asim_has_default_readings(plan->chip) && asim_fast_fixpipe(kernel, plan, count, acc, words, word_stride, y))
-        return;
-    int y_bytes = bytes_of(plan->encoding.format);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t word = plan->config.scaled ? load_code(words, i * word_stride, 8) : 0;
-        store_code(y, i, y_bytes, asim_fixpipe_code(plan, (uint32_t)load_code(acc, i, 4), word));
-    }
-}
-
-/* With a word for each column. Short rows run several at a time, under as many copies of the words. */
-static void run_rows(int32_t kernel, const asim_fixpipe_plan *plan, int64_t m, int64_t n, const void *acc,
-                     const void *words, void *y)
-{
-    enum { MOST_WORDS = 1024 };
-    uint64_t copies[MOST_WORDS];
-    int64_t rows = min_of(max_of(MOST_WORDS / n, 1), m), y_bytes = bytes_of(plan->encoding.format);
-    if (rows > 1) {
-        for (int64_t row = 0; row < rows; row++) memcpy(copies + row * n, words, (size_t)n * sizeof *copies);
-        words = copies;
-    }
-    for (int64_t row = 0; row < m; row += rows)
-        asim_fixpipe_run(kernel, plan, min_of(rows, m - row) * n, (const uint8_t *)acc + row * n * 4, words, 1,
-                         (uint8_t *)y + row * n * y_bytes);
-}
-
-asim_status asim_fixpipe_one(const asim_chip *chip, const asim_fixpipe_config *config, uint32_t acc, uint64_t word,
-                             uint32_t *y)
-{
-    asim_fixpipe_plan plan;
-    RETURN_IF_FAILED(asim_plan_fixpipe(chip, config, &plan));
-    if (!y) return ASIM_NULL_POINTER;
-    *y = asim_fixpipe_code(&plan, acc, word);
-    return ASIM_OK;
-}
-
-asim_status asim_fixpipe_on(int32_t kernel, const asim_chip *chip, const asim_fixpipe_config *config, int64_t m,
-                            int64_t n, const void *acc, int64_t word_count, const void *words, void *y)
-{
-    RETURN_IF_FAILED(check_kernel(kernel));
-    asim_fixpipe_plan plan;
-    RETURN_IF_FAILED(asim_plan_fixpipe(chip, config, &plan));
-    int64_t count = size_product(m, n);
-    int y_bytes = bytes_of(plan.encoding.format);
-    if (config->scaled ? word_count != 1 && word_count != n : word_count != 0) return ASIM_BAD_SIZE;
-    RETURN_IF_FAILED(check_buffer(acc, count, 4));
-    RETURN_IF_FAILED(check_buffer(words, word_count, 8));
-    RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
-
-    if (word_count > 1) run_rows(kernel, &plan, m, n, acc, words, y);
-    else if (count) asim_fixpipe_run(kernel, &plan, count, acc, words, 0, y);
-    return ASIM_OK;
-}
-
-asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, int64_t m, int64_t n,
-                         const void *acc, int64_t word_count, const void *words, void *y)
-{
-    return asim_fixpipe_on(ASIM_KERNEL_PORTABLE, chip, config, m, n, acc, word_count, words, y);
 }

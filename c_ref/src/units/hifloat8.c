@@ -62,10 +62,9 @@ asim_number asim_round_hybrid(const asim_readings *readings, const asim_format *
         asim_hifloat8_magnitude(x) == HIFLOAT8_INFINITY)
         return signed_infinity(x.negative);
 
-    /* float16 has a 2-bit threshold of its own. bfloat16 is widened to float32 first, so its threshold is 0. */
-    bool narrow = source->dtype == ASIM_FLOAT16;
-    int bits = narrow ? 2 : 14;
-    uint64_t threshold = narrow ? 2 * (code & 1) + 1 : low_bits(code << (32 - source->bits), bits);
+    int bits = source->hybrid_bits;
+    uint64_t threshold =
+        bits == NARROW_THRESHOLD_BITS ? 2 * (code & 1) + 1 : low_bits(code << (32 - source->bits), bits);
     bool up = low_bits(units_in(x, unit - bits), bits) >= threshold;
     return finite_number(x.negative, units_in(x, unit) + up, unit);
 }

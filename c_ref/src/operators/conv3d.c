@@ -4,10 +4,10 @@
 
 #include <stdlib.h>
 
-#include "arguments.h"
-#include "cube.h"
-#include "kernels/choice.h"
-#include "kernels/fast_conv3d.h"
+#include "../arguments.h"
+#include "../units/cube.h"
+#include "../kernels/choice.h"
+#include "../kernels/fast_conv3d.h"
 
 enum { BLOCK_CHANNELS = 32, BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
 
@@ -249,7 +249,8 @@ asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const as
         return ASIM_BAD_DTYPE;
     RETURN_IF_FAILED(check_buffer(words, config->out_channels, 8));
 
-    asim_fixpipe_config mode = {is_integer ? ASIM_INT32 : ASIM_FLOAT32, target, true, nearest_mode_of(target), false,
+    asim_fixpipe_config mode = {is_integer ? ASIM_INT32 : ASIM_FLOAT32, target, true,
+                                asim_format_of(target)->nearest_mode, false,
                                 chip->readings.runtime_saturation == ASIM_RUNTIME_SATURATION_ON};
     asim_fixpipe_plan fixpipe;
     RETURN_IF_FAILED(asim_plan_fixpipe(chip, &mode, &fixpipe));
