@@ -9,7 +9,7 @@ PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
 
-.PHONY: goldens vectors test test-peers test-numpy1 bench sweeps lint install clean
+.PHONY: glue goldens vectors test test-peers test-numpy1 bench sweeps lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -38,6 +38,10 @@ goldens: install  ## rewrite the committed vectors, after a change of bits that 
 	$(BIN)/ascend-sim gen smoke -o vectors/smoke
 	$(BIN)/ascend-sim gen bringup -o out/bringup
 	cd out/bringup && sha256sum */*.bin | LC_ALL=C sort -k2 > ../../vectors/bringup.sha256
+
+glue: | $(BIN)/python  ## rewrite the DPI-C glue, after a change of c_ref/include/ascend_sim.h
+	$(INSTALL) pycparser
+	$(BIN)/python c_ref/glue.py
 
 lint: install $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -17,7 +17,50 @@
 // verilator lint_off VARHIDDEN
 package ascend_sim_pkg;
 
-  // ---- Constants ----
+  typedef longint unsigned asim_codes[];
+  typedef int asim_shape[];
+
+  asim_codes ASIM_NONE;
+
+  // ---- How a call crosses to C. Names that start with asim_dpi_ are not for benches. ----
+
+  import "DPI-C" function string asim_dpi_status_text(int status);
+  import "DPI-C" function chandle asim_dpi_begin(int arrays);
+  import "DPI-C" function void asim_dpi_add_input(chandle call, int count);
+  import "DPI-C" function void asim_dpi_put(chandle call, int index, longint unsigned code);
+  import "DPI-C" function string asim_dpi_problem(chandle call);
+  import "DPI-C" function int asim_dpi_output_count(chandle call, int which);
+  import "DPI-C" function longint unsigned asim_dpi_get(chandle call, int which, int index);
+  import "DPI-C" function void asim_dpi_end(chandle call);
+
+  function automatic void asim_dpi_require(string caller, int status);
+    if (status != 0) $fatal(1, "%s: %s", caller, asim_dpi_status_text(status));
+  endfunction
+
+  function automatic void asim_dpi_send(chandle call, asim_codes codes);
+    asim_dpi_add_input(call, codes.size());
+    for (int i = 0; i < codes.size(); i++) asim_dpi_put(call, i, codes[i]);
+  endfunction
+
+  function automatic void asim_dpi_send_shape(chandle call, asim_shape shape);
+    asim_dpi_add_input(call, shape.size());
+    for (int i = 0; i < shape.size(); i++) asim_dpi_put(call, i, longint'(shape[i]));
+  endfunction
+
+  function automatic asim_codes asim_dpi_fetch(chandle call, int which);
+    int count = asim_dpi_output_count(call, which);
+    asim_codes codes = new[count];
+    for (int i = 0; i < count; i++) codes[i] = asim_dpi_get(call, which, i);
+    return codes;
+  endfunction
+
+  function automatic void asim_dpi_finish(string caller, chandle call);
+    string problem = asim_dpi_problem(call);
+    asim_dpi_end(call);
+    if (problem != "") $fatal(1, "%s: %s", caller, problem);
+  endfunction
+
+  // BEGIN GENERATED. Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`.
 
   typedef enum int {
     ASIM_OK, ASIM_NULL_POINTER, ASIM_BAD_CHIP, ASIM_BAD_DTYPE, ASIM_BAD_MODE, ASIM_BAD_SIZE, ASIM_BAD_VALUE,
@@ -93,19 +136,13 @@ package ascend_sim_pkg;
   typedef enum int {ASIM_SUBNORMAL_OPERANDS_KEPT, ASIM_SUBNORMAL_OPERANDS_FLUSHED} asim_subnormal_operands_e;
   typedef enum int {ASIM_SUBNORMAL_RESULTS_FLUSHED, ASIM_SUBNORMAL_RESULTS_KEPT} asim_subnormal_results_e;
   typedef enum int {ASIM_BLOCK_QUANT_METHOD_DIVIDE, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL} asim_block_quant_method_e;
+  typedef enum int {ASIM_FLOAT32_OPERANDS_SPLIT, ASIM_FLOAT32_OPERANDS_WHOLE} asim_float32_operands_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
   typedef enum int {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
     ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
     ASIM_NGRAPH_ROUND_TOWARD_ZERO, ASIM_NGRAPH_ROUND_UP, ASIM_NGRAPH_ROUND_DOWN
   } asim_ngraph_round_mode_e;
-
-  // ---- Types ----
-
-  typedef longint unsigned asim_codes[];
-  typedef int asim_shape[];
-
-  asim_codes ASIM_NONE;
 
   typedef struct packed {
     int product_rounding, int_to_float;
@@ -133,7 +170,15 @@ package ascend_sim_pkg;
     asim_accumulators accumulators;
   } asim_chip;
 
+  typedef struct packed {int float32_operands;} asim_later;
+
+  typedef struct packed {
+    asim_chip chip;
+    asim_later later;
+  } asim_profile;
+
   typedef struct packed {int source, target, round_mode, saturate;} asim_cast_config;
+
   typedef struct packed {int source, target, scaled, round_mode, relu, saturate;} asim_fixpipe_config;
 
   typedef struct packed {
@@ -149,158 +194,92 @@ package ascend_sim_pkg;
   } asim_conv3d_config;
 
   typedef struct packed {int expressed, storage, min_value, max_value, x86;} asim_shlo_config;
+
   typedef struct packed {int real_, quantized, round_mode, x86;} asim_ngraph_config;
 
-  // ---- The C side. Names that start with asim_dpi_ are not for benches. ----
-
-  import "DPI-C" function string asim_dpi_status_text(int status);
   import "DPI-C" function int asim_dpi_builtin_chip(int which, output asim_chip chip);
-  import "DPI-C" function string asim_dpi_readings_of(string question);
-  import "DPI-C" function int asim_dpi_set_reading(inout asim_chip chip, input string question, input string reading);
-
-  import "DPI-C" function int asim_dpi_cast_one(
-      asim_chip chip, asim_cast_config cfg, longint unsigned x, output longint unsigned y);
-  import "DPI-C" function int asim_dpi_pack_word(
-      int round_mode, int unsigned scale, int unsigned offset, output longint unsigned word);
-  import "DPI-C" function int asim_dpi_fixpipe_one(
-      asim_chip chip, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word, output int unsigned y);
-  import "DPI-C" function int asim_dpi_divide(
-      asim_chip chip, int unsigned numerator, int unsigned divisor, output int unsigned quotient);
-  import "DPI-C" function int asim_dpi_block_quant_one(
-      asim_chip chip, asim_block_quant_config cfg, int unsigned amax, int unsigned x, output int unsigned y,
-      output int unsigned scale);
-  import "DPI-C" function int asim_dpi_conv3d_output_size(
-      asim_conv3d_config cfg, output longint depth, output longint height, output longint width);
-
-  import "DPI-C" function chandle asim_dpi_begin();
-  import "DPI-C" function void asim_dpi_add_input(chandle call, int count);
-  import "DPI-C" function void asim_dpi_put(chandle call, int index, longint unsigned code);
-  import "DPI-C" function string asim_dpi_problem(chandle call);
-  import "DPI-C" function int asim_dpi_output_count(chandle call, int which);
-  import "DPI-C" function longint unsigned asim_dpi_get(chandle call, int which, int index);
-  import "DPI-C" function void asim_dpi_end(chandle call);
-
-  import "DPI-C" function void asim_dpi_cast(chandle call, asim_chip chip, asim_cast_config cfg);
-  import "DPI-C" function void asim_dpi_trans_quant_param_v2(chandle call, int round_mode);
-  import "DPI-C" function void asim_dpi_dot(chandle call, asim_chip chip, int a_dtype, int b_dtype, int unsigned bias);
-  import "DPI-C" function void asim_dpi_mmad(
-      chandle call, asim_chip chip, int a_dtype, int b_dtype, int m, int k, int n);
-  import "DPI-C" function void asim_dpi_fixpipe(chandle call, asim_chip chip, asim_fixpipe_config cfg, int m, int n);
-  import "DPI-C" function void asim_dpi_dynamic_block_quant(
-      chandle call, asim_chip chip, asim_block_quant_config cfg, int batch, int m, int n);
-  import "DPI-C" function void asim_dpi_conv3d_accumulate(chandle call, asim_chip chip, asim_conv3d_config cfg);
-  import "DPI-C" function void asim_dpi_quant_conv3d(chandle call, asim_chip chip, asim_conv3d_config cfg, int target);
-  import "DPI-C" function void asim_dpi_shlo(
-      chandle call, asim_shlo_config cfg, int quantize, int unsigned zero_point, int unsigned scale);
-  import "DPI-C" function void asim_dpi_ngraph(
-      chandle call, asim_ngraph_config cfg, int quantize, longint unsigned axes);
-
-  function automatic void asim_dpi_require(string caller, int status);
-    if (status != ASIM_OK) $fatal(1, "%s: %s", caller, asim_dpi_status_text(status));
-  endfunction
-
-  function automatic void asim_dpi_send(chandle call, asim_codes codes);
-    asim_dpi_add_input(call, codes.size());
-    for (int i = 0; i < codes.size(); i++) asim_dpi_put(call, i, codes[i]);
-  endfunction
-
-  function automatic asim_codes asim_dpi_fetch(chandle call, int which);
-    int count = asim_dpi_output_count(call, which);
-    asim_codes codes = new[count];
-    for (int i = 0; i < count; i++) codes[i] = asim_dpi_get(call, which, i);
-    return codes;
-  endfunction
-
-  // Ends the call, and returns its first output.
-  function automatic asim_codes asim_dpi_finish(string caller, chandle call);
-    string problem = asim_dpi_problem(call);
-    asim_codes codes = asim_dpi_fetch(call, 0);
-    asim_dpi_end(call);
-    if (problem != "") $fatal(1, "%s: %s", caller, problem);
-    return codes;
-  endfunction
-
-  function automatic asim_codes asim_dpi_single(longint unsigned code);
-    asim_codes codes = new[1];
-    codes[0] = code;
-    return codes;
-  endfunction
-
-  // ---- The chip profile ----
-
   function automatic asim_chip asim_builtin_chip(int which);
     asim_chip chip;
     asim_dpi_require("asim_builtin_chip", asim_dpi_builtin_chip(which, chip));
     return chip;
   endfunction
 
-  // The chip with one reading changed, by the names that a TOML profile uses.
-  function automatic asim_chip asim_with_reading(asim_chip chip, string question, string reading);
-    asim_chip changed = chip;
-    string allowed = asim_dpi_readings_of(question);
-    int status = asim_dpi_set_reading(changed, question, reading);
-    if (allowed == "") $fatal(1, "asim_with_reading: no open question is named '%s'", question);
-    if (status == ASIM_BAD_VALUE) $fatal(1, "asim_with_reading: %s is '%s'; allowed: %s", question, reading, allowed);
-    asim_dpi_require("asim_with_reading", status);
-    return changed;
+  import "DPI-C" function int asim_dpi_builtin_profile(int which, output asim_profile profile);
+  function automatic asim_profile asim_builtin_profile(int which);
+    asim_profile profile;
+    asim_dpi_require("asim_builtin_profile", asim_dpi_builtin_profile(which, profile));
+    return profile;
   endfunction
 
-  // ---- Cast ----
-
+  import "DPI-C" function int asim_dpi_cast_one(
+      asim_chip chip, asim_cast_config cfg, longint unsigned x, output longint unsigned y);
   function automatic longint unsigned asim_cast_one(asim_chip chip, asim_cast_config cfg, longint unsigned x);
     longint unsigned y;
     asim_dpi_require("asim_cast_one", asim_dpi_cast_one(chip, cfg, x, y));
     return y;
   endfunction
 
+  import "DPI-C" function void asim_dpi_cast(chandle call, asim_chip chip, asim_cast_config cfg);
   function automatic asim_codes asim_cast(asim_chip chip, asim_cast_config cfg, asim_codes x);
-    chandle call = asim_dpi_begin();
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
     asim_dpi_send(call, x);
     asim_dpi_cast(call, chip, cfg);
-    return asim_dpi_finish("asim_cast", call);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_cast", call);
+    return y;
   endfunction
 
-  // ---- TransQuantParamV2 ----
-
+  import "DPI-C" function int asim_dpi_pack_word(
+      int round_mode, int unsigned scale, int unsigned offset, output longint unsigned word);
   function automatic longint unsigned asim_pack_word(int round_mode, int unsigned scale, int unsigned offset);
     longint unsigned word;
     asim_dpi_require("asim_pack_word", asim_dpi_pack_word(round_mode, scale, offset, word));
     return word;
   endfunction
 
+  import "DPI-C" function void asim_dpi_trans_quant_param_v2(chandle call, int round_mode);
   function automatic asim_codes asim_trans_quant_param_v2(int round_mode, asim_codes scale, asim_codes offset);
-    chandle call = asim_dpi_begin();
+    asim_codes words;
+    chandle call = asim_dpi_begin(3);
     asim_dpi_send(call, scale);
     asim_dpi_send(call, offset);
     asim_dpi_trans_quant_param_v2(call, round_mode);
-    return asim_dpi_finish("asim_trans_quant_param_v2", call);
+    words = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_trans_quant_param_v2", call);
+    return words;
   endfunction
 
-  // ---- Mmad ----
-
-  function automatic int unsigned asim_dot(
-      asim_chip chip, int a_dtype, int b_dtype, asim_codes a, asim_codes b, int unsigned bias);
-    asim_codes c;
-    chandle call = asim_dpi_begin();
-    asim_dpi_send(call, a);
-    asim_dpi_send(call, b);
-    asim_dpi_dot(call, chip, a_dtype, b_dtype, bias);
-    c = asim_dpi_finish("asim_dot", call);
-    return 32'(c[0]);
-  endfunction
-
+  import "DPI-C" function void asim_dpi_mmad(
+      chandle call, asim_chip chip, int a_dtype, int b_dtype, int m, int k, int n);
   function automatic asim_codes asim_mmad(
       asim_chip chip, int a_dtype, int b_dtype, int m, int k, int n, asim_codes a, asim_codes b, asim_codes bias);
-    chandle call = asim_dpi_begin();
+    asim_codes c;
+    chandle call = asim_dpi_begin(4);
     asim_dpi_send(call, a);
     asim_dpi_send(call, b);
     asim_dpi_send(call, bias);
     asim_dpi_mmad(call, chip, a_dtype, b_dtype, m, k, n);
-    return asim_dpi_finish("asim_mmad", call);
+    c = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_mmad", call);
+    return c;
   endfunction
 
-  // ---- Fixpipe ----
+  import "DPI-C" function void asim_dpi_dot(
+      chandle call, asim_chip chip, int a_dtype, int b_dtype, int unsigned bias, output int unsigned c);
+  function automatic int unsigned asim_dot(
+      asim_chip chip, int a_dtype, int b_dtype, asim_codes a, asim_codes b, int unsigned bias);
+    int unsigned c;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_dot(call, chip, a_dtype, b_dtype, bias, c);
+    asim_dpi_finish("asim_dot", call);
+    return c;
+  endfunction
 
+  import "DPI-C" function int asim_dpi_fixpipe_one(
+      asim_chip chip, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word, output int unsigned y);
   function automatic int unsigned asim_fixpipe_one(
       asim_chip chip, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word);
     int unsigned y;
@@ -308,84 +287,180 @@ package ascend_sim_pkg;
     return y;
   endfunction
 
+  import "DPI-C" function void asim_dpi_fixpipe(chandle call, asim_chip chip, asim_fixpipe_config cfg, int m, int n);
   function automatic asim_codes asim_fixpipe(
       asim_chip chip, asim_fixpipe_config cfg, int m, int n, asim_codes acc, asim_codes words);
-    chandle call = asim_dpi_begin();
+    asim_codes y;
+    chandle call = asim_dpi_begin(3);
     asim_dpi_send(call, acc);
     asim_dpi_send(call, words);
     asim_dpi_fixpipe(call, chip, cfg, m, n);
-    return asim_dpi_finish("asim_fixpipe", call);
+    y = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_fixpipe", call);
+    return y;
   endfunction
 
-  // ---- DynamicBlockQuant ----
-
+  import "DPI-C" function int asim_dpi_divide(
+      asim_chip chip, int unsigned numerator, int unsigned divisor, output int unsigned quotient);
   function automatic int unsigned asim_divide(asim_chip chip, int unsigned numerator, int unsigned divisor);
     int unsigned quotient;
     asim_dpi_require("asim_divide", asim_dpi_divide(chip, numerator, divisor, quotient));
     return quotient;
   endfunction
 
+  import "DPI-C" function int asim_dpi_block_quant_one(
+      asim_chip chip, asim_block_quant_config cfg, int unsigned amax, int unsigned x, output int unsigned y,
+      output int unsigned scale);
   function automatic void asim_block_quant_one(
       asim_chip chip, asim_block_quant_config cfg, int unsigned amax, int unsigned x, output int unsigned y,
       output int unsigned scale);
     asim_dpi_require("asim_block_quant_one", asim_dpi_block_quant_one(chip, cfg, amax, x, y, scale));
   endfunction
 
+  import "DPI-C" function void asim_dpi_dynamic_block_quant(
+      chandle call, asim_chip chip, asim_block_quant_config cfg, int batch, int m, int n);
   function automatic void asim_dynamic_block_quant(
       asim_chip chip, asim_block_quant_config cfg, int batch, int m, int n, asim_codes x, output asim_codes y,
       output asim_codes scale);
-    chandle call = asim_dpi_begin();
+    chandle call = asim_dpi_begin(3);
     asim_dpi_send(call, x);
     asim_dpi_dynamic_block_quant(call, chip, cfg, batch, m, n);
-    scale = asim_dpi_fetch(call, 1);
-    y = asim_dpi_finish("asim_dynamic_block_quant", call);
+    y = asim_dpi_fetch(call, 1);
+    scale = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_dynamic_block_quant", call);
   endfunction
 
-  // ---- QuantConv3D ----
-
+  import "DPI-C" function int asim_dpi_conv3d_output_size(
+      asim_conv3d_config cfg, output longint depth, output longint height, output longint width);
   function automatic void asim_conv3d_output_size(
       asim_conv3d_config cfg, output longint depth, output longint height, output longint width);
     asim_dpi_require("asim_conv3d_output_size", asim_dpi_conv3d_output_size(cfg, depth, height, width));
   endfunction
 
+  import "DPI-C" function void asim_dpi_conv3d_accumulate(chandle call, asim_chip chip, asim_conv3d_config cfg);
   function automatic asim_codes asim_conv3d_accumulate(
       asim_chip chip, asim_conv3d_config cfg, asim_codes x, asim_codes filter, asim_codes bias);
-    chandle call = asim_dpi_begin();
+    asim_codes acc;
+    chandle call = asim_dpi_begin(4);
     asim_dpi_send(call, x);
     asim_dpi_send(call, filter);
     asim_dpi_send(call, bias);
     asim_dpi_conv3d_accumulate(call, chip, cfg);
-    return asim_dpi_finish("asim_conv3d_accumulate", call);
+    acc = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_conv3d_accumulate", call);
+    return acc;
   endfunction
 
+  import "DPI-C" function void asim_dpi_quant_conv3d(chandle call, asim_chip chip, asim_conv3d_config cfg, int target);
   function automatic asim_codes asim_quant_conv3d(
       asim_chip chip, asim_conv3d_config cfg, int target, asim_codes x, asim_codes filter, asim_codes words,
       asim_codes bias);
-    chandle call = asim_dpi_begin();
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
     asim_dpi_send(call, x);
     asim_dpi_send(call, filter);
-    asim_dpi_send(call, bias);
     asim_dpi_send(call, words);
+    asim_dpi_send(call, bias);
     asim_dpi_quant_conv3d(call, chip, cfg, target);
-    return asim_dpi_finish("asim_quant_conv3d", call);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_quant_conv3d", call);
+    return y;
   endfunction
 
-  // ---- The framework quantizers ----
-
+  import "DPI-C" function void asim_dpi_shlo_quantize(
+      chandle call, asim_shlo_config cfg, int unsigned zero_point, int unsigned scale_inv);
   function automatic asim_codes asim_shlo_quantize(
       asim_shlo_config cfg, asim_codes x, int unsigned zero_point, int unsigned scale_inv);
-    chandle call = asim_dpi_begin();
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
     asim_dpi_send(call, x);
-    asim_dpi_shlo(call, cfg, 1, zero_point, scale_inv);
-    return asim_dpi_finish("asim_shlo_quantize", call);
+    asim_dpi_shlo_quantize(call, cfg, zero_point, scale_inv);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_shlo_quantize", call);
+    return y;
   endfunction
 
+  import "DPI-C" function void asim_dpi_shlo_dequantize(
+      chandle call, asim_shlo_config cfg, int unsigned zero_point, int unsigned scale);
   function automatic asim_codes asim_shlo_dequantize(
       asim_shlo_config cfg, asim_codes x, int unsigned zero_point, int unsigned scale);
-    chandle call = asim_dpi_begin();
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
     asim_dpi_send(call, x);
-    asim_dpi_shlo(call, cfg, 0, zero_point, scale);
-    return asim_dpi_finish("asim_shlo_dequantize", call);
+    asim_dpi_shlo_dequantize(call, cfg, zero_point, scale);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_shlo_dequantize", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ngraph_quantize(chandle call, asim_ngraph_config cfg, longint unsigned axes);
+  function automatic asim_codes asim_ngraph_quantize(
+      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
+      asim_codes zero_point);
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send_shape(call, shape);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, zero_point);
+    asim_dpi_ngraph_quantize(call, cfg, axes);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_ngraph_quantize", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ngraph_dequantize(chandle call, asim_ngraph_config cfg, longint unsigned axes);
+  function automatic asim_codes asim_ngraph_dequantize(
+      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
+      asim_codes zero_point);
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send_shape(call, shape);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, zero_point);
+    asim_dpi_ngraph_dequantize(call, cfg, axes);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_ngraph_dequantize", call);
+    return y;
+  endfunction
+
+  // END GENERATED
+
+  // ---- One reading changed, by the names that a TOML profile uses ----
+
+  import "DPI-C" function string asim_dpi_readings_of(string question);
+  import "DPI-C" function int asim_dpi_set_reading(
+      inout asim_profile profile, input string question, input string reading);
+
+  function automatic asim_profile asim_dpi_answer(string caller, asim_profile profile, string question, string reading);
+    asim_profile changed = profile;
+    string allowed = asim_dpi_readings_of(question);
+    int status = asim_dpi_set_reading(changed, question, reading);
+    if (allowed == "") $fatal(1, "%s: no open question is named '%s'", caller, question);
+    if (status == ASIM_BAD_VALUE) $fatal(1, "%s: %s is '%s'; allowed: %s", caller, question, reading, allowed);
+    asim_dpi_require(caller, status);
+    return changed;
+  endfunction
+
+  function automatic asim_profile asim_profile_with_reading(asim_profile profile, string question, string reading);
+    return asim_dpi_answer("asim_profile_with_reading", profile, question, reading);
+  endfunction
+
+  function automatic asim_chip asim_with_reading(asim_chip chip, string question, string reading);
+    asim_profile changed = '0;
+    changed.chip = chip;
+    changed = asim_dpi_answer("asim_with_reading", changed, question, reading);
+    if (changed.later != '0) $fatal(1, "asim_with_reading: a chip cannot hold %s; use an asim_profile", question);
+    return changed.chip;
+  endfunction
+
+  // ---- One element of the framework quantizers, which in C is an array of one ----
+
+  function automatic asim_codes asim_dpi_single(longint unsigned code);
+    asim_codes codes = new[1];
+    codes[0] = code;
+    return codes;
   endfunction
 
   function automatic int unsigned asim_shlo_quantize_one(
@@ -398,33 +473,6 @@ package ascend_sim_pkg;
       asim_shlo_config cfg, int unsigned x, int unsigned zero_point, int unsigned scale);
     asim_codes y = asim_shlo_dequantize(cfg, asim_dpi_single(64'(x)), zero_point, scale);
     return 32'(y[0]);
-  endfunction
-
-  function automatic asim_codes asim_dpi_run_ngraph(
-      asim_ngraph_config cfg, int quantize, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
-      asim_codes zero_point);
-    string caller = "asim_ngraph_dequantize";
-    chandle call = asim_dpi_begin();
-    if (quantize != 0) caller = "asim_ngraph_quantize";
-    asim_dpi_add_input(call, shape.size());
-    for (int i = 0; i < shape.size(); i++) asim_dpi_put(call, i, longint'(shape[i]));
-    asim_dpi_send(call, x);
-    asim_dpi_send(call, scale);
-    asim_dpi_send(call, zero_point);
-    asim_dpi_ngraph(call, cfg, quantize, axes);
-    return asim_dpi_finish(caller, call);
-  endfunction
-
-  function automatic asim_codes asim_ngraph_quantize(
-      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
-      asim_codes zero_point);
-    return asim_dpi_run_ngraph(cfg, 1, shape, axes, x, scale, zero_point);
-  endfunction
-
-  function automatic asim_codes asim_ngraph_dequantize(
-      asim_ngraph_config cfg, asim_shape shape, longint unsigned axes, asim_codes x, asim_codes scale,
-      asim_codes zero_point);
-    return asim_dpi_run_ngraph(cfg, 0, shape, axes, x, scale, zero_point);
   endfunction
 
   function automatic int unsigned asim_ngraph_quantize_one(

@@ -5,7 +5,7 @@
 
 #include "shim.h"
 
-enum { MAX_INPUTS = 4, MAX_OUTPUTS = 2, SENT_BYTES = 8 };
+enum { SENT_BYTES = 8 };
 
 typedef struct {
     void *codes;
@@ -14,8 +14,8 @@ typedef struct {
 } code_array;
 
 struct asim_dpi_call {
-    code_array inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
-    int inputs_sent, inputs_taken, outputs_made;
+    code_array *arrays;
+    int made, taken;
     char problem[160];
 };
 
@@ -58,16 +58,17 @@ static int checked_width(asim_dpi_call *call, int32_t dtype, int64_t count)
     return format && asim_dpi_is_sound(call) ? bytes_of(format) : 0;
 }
 
-int64_t asim_dpi_next_count(const asim_dpi_call *call)
+int64_t asim_dpi_length(const asim_dpi_call *call, int which)
 {
-    return asim_dpi_is_sound(call) ? call->inputs[call->inputs_taken].count : 0;
+    return asim_dpi_is_sound(call) ? call->arrays[which].count : 0;
 }
 
-const void *asim_dpi_input(asim_dpi_call *call, const char *name, int32_t dtype, int64_t count)
+const void *asim_dpi_input(asim_dpi_call *call, const char *name, bool is_optional, int32_t dtype, int64_t count)
 {
-    int bytes = checked_width(call, dtype, count);
+    if (!asim_dpi_is_sound(call)) return NULL;
+    code_array *array = &call->arrays[call->taken++];
+    int bytes = is_optional && array->count == 0 ? 0 : checked_width(call, dtype, count);
     if (!bytes) return NULL;
-    code_array *array = &call->inputs[call->inputs_taken++];
     if (array->count != count) {
         snprintf(call->problem, sizeof call->problem, "%s has %lld elements, where the sizes need %lld", name,
                  (long long)array->count, (long long)count);
@@ -79,52 +80,54 @@ const void *asim_dpi_input(asim_dpi_call *call, const char *name, int32_t dtype,
     return array->codes;
 }
 
-const void *asim_dpi_optional_input(asim_dpi_call *call, const char *name, int32_t dtype, int64_t count)
-{
-    bool present = asim_dpi_next_count(call) != 0;
-    const void *codes = asim_dpi_input(call, name, dtype, present ? count : 0);
-    return present ? codes : NULL;
-}
-
 void *asim_dpi_output(asim_dpi_call *call, int32_t dtype, int64_t count)
 {
     if (count == 0) refuse(call, "the result has no elements, so there would be nothing to check");
     int bytes = checked_width(call, dtype, count);
-    return bytes ? allocate(call, &call->outputs[call->outputs_made++], count, bytes) : NULL;
+    return bytes ? allocate(call, &call->arrays[call->made++], count, bytes) : NULL;
 }
 
-DPI_EXPORT asim_dpi_call *asim_dpi_begin(void) { return (asim_dpi_call *)calloc(1, sizeof(asim_dpi_call)); }
+DPI_EXPORT asim_dpi_call *asim_dpi_begin(int32_t arrays)
+{
+    asim_dpi_call *call = (asim_dpi_call *)calloc(1, sizeof *call);
+    if (!call) return NULL;
+    call->arrays = (code_array *)calloc((size_t)arrays, sizeof *call->arrays);
+    if (!call->arrays) asim_dpi_record(call, ASIM_OUT_OF_MEMORY);
+    return call;
+}
 
 DPI_EXPORT void asim_dpi_add_input(asim_dpi_call *call, int32_t count)
 {
-    if (asim_dpi_is_sound(call)) allocate(call, &call->inputs[call->inputs_sent++], count, SENT_BYTES);
+    if (asim_dpi_is_sound(call)) allocate(call, &call->arrays[call->made++], count, SENT_BYTES);
 }
 
 /* Sets an element of the input that was added last. */
 DPI_EXPORT void asim_dpi_put(asim_dpi_call *call, int32_t index, uint64_t code)
 {
-    if (asim_dpi_is_sound(call)) store_code(call->inputs[call->inputs_sent - 1].codes, index, SENT_BYTES, code);
+    if (asim_dpi_is_sound(call)) store_code(call->arrays[call->made - 1].codes, index, SENT_BYTES, code);
 }
+
+DPI_EXPORT const char *asim_dpi_status_text(asim_status status) { return asim_status_text(status); }
 
 DPI_EXPORT const char *asim_dpi_problem(const asim_dpi_call *call)
 {
     return call ? call->problem : asim_status_text(ASIM_OUT_OF_MEMORY);
 }
 
-DPI_EXPORT int32_t asim_dpi_output_count(const asim_dpi_call *call, int32_t output)
+DPI_EXPORT int32_t asim_dpi_output_count(const asim_dpi_call *call, int32_t which)
 {
-    return asim_dpi_is_sound(call) ? (int32_t)call->outputs[output].count : 0;
+    return (int32_t)asim_dpi_length(call, which);
 }
 
-DPI_EXPORT uint64_t asim_dpi_get(const asim_dpi_call *call, int32_t output, int32_t index)
+DPI_EXPORT uint64_t asim_dpi_get(const asim_dpi_call *call, int32_t which, int32_t index)
 {
-    return load_code(call->outputs[output].codes, index, call->outputs[output].bytes);
+    return load_code(call->arrays[which].codes, index, call->arrays[which].bytes);
 }
 
 DPI_EXPORT void asim_dpi_end(asim_dpi_call *call)
 {
     if (!call) return;
-    for (int i = 0; i < call->inputs_sent; i++) free(call->inputs[i].codes);
-    for (int i = 0; i < call->outputs_made; i++) free(call->outputs[i].codes);
+    for (int i = 0; i < call->made; i++) free(call->arrays[i].codes);
+    free(call->arrays);
     free(call);
 }

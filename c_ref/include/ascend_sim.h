@@ -31,11 +31,13 @@ extern "C" {
 #pragma GCC visibility push(default)
 #endif
 
-/* BEGIN DECLARATIONS: the Python binding reads this part, so it holds no preprocessor lines. */
+/* BEGIN DECLARATIONS: the Python binding reads this part, so it holds no preprocessor lines.
+ * So does glue.py, which writes the DPI-C package from it. The comments that start with "dpi" are for that script. */
 
 /* ---- Statuses, types and round modes ---- */
 
 typedef int32_t asim_status;
+/* dpi: name status */
 enum {
     ASIM_OK,
     ASIM_NULL_POINTER,
@@ -53,9 +55,11 @@ enum {
 };
 
 /* What a status means, in static storage. Never NULL. */
+/* dpi: none */
 const char *asim_status_text(asim_status status);
 
 /* The numbers of ge::DataType and aclDataType. */
+/* dpi: name dtype */
 enum {
     ASIM_FLOAT32 = 0, ASIM_FLOAT16 = 1, ASIM_INT8 = 2, ASIM_INT32 = 3, ASIM_UINT8 = 4, ASIM_INT16 = 6,
     ASIM_UINT16 = 7, ASIM_UINT32 = 8, ASIM_INT64 = 9, ASIM_FLOAT64 = 11, ASIM_BFLOAT16 = 27, ASIM_INT4 = 29,
@@ -63,6 +67,7 @@ enum {
 };
 
 /* The numbers of the vendor's RoundMode. */
+/* dpi: name round_mode */
 enum {
     ASIM_RINT = 1, /* nearest, ties to even */
     ASIM_FLOOR,
@@ -182,6 +187,7 @@ typedef struct {
 /* The chips that multiply by a reciprocal also keep subnormals in their divider; the others flush them. */
 enum { ASIM_BLOCK_QUANT_METHOD_DIVIDE, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL };
 
+/* This struct and those in it are frozen, since users have stored constants that list every field. */
 typedef struct {
     int32_t fixpipe_shift;        /* 1 if bits 36:32 of the scale word act, else 0 */
     int32_t block_quant_method;
@@ -190,10 +196,27 @@ typedef struct {
     asim_accumulators accumulators;
 } asim_chip;
 
+/* float32 operands of a windowed design: multiplied piece by piece, or whole. */
+enum { ASIM_FLOAT32_OPERANDS_SPLIT, ASIM_FLOAT32_OPERANDS_WHOLE };
+
+/* What asim_chip has no field for. Fields are only ever appended, and 0 is always the Ascend 950's default, so a
+ * constant that names its fields keeps its meaning. A program must be compiled with its library's header. */
+typedef struct {
+    int32_t float32_operands;
+} asim_later;
+
+/* A function that takes only an asim_chip acts as if `later` were all zeros. */
+typedef struct {
+    asim_chip chip;
+    asim_later later;
+} asim_profile;
+
+/* dpi: name builtin */
 enum { ASIM_ASCEND950, ASIM_ASCEND910B };
 
 /* Fills in a built-in chip with the default readings. Any field may be changed afterwards. */
 asim_status asim_builtin_chip(int32_t which, asim_chip *chip);
+asim_status asim_builtin_profile(int32_t which, asim_profile *profile);
 
 /* ---- Cast ---- */
 
@@ -205,6 +228,7 @@ typedef struct {
 } asim_cast_config;
 
 asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y);
+/* dpi: count = length(x); x: config->source[count]; y: config->target[count] */
 asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y);
 
 /* ---- TransQuantParamV2 ---- */
@@ -212,6 +236,7 @@ asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int
 /* Packs a float32 scale and offset into the Fixpipe's 64-bit word. `round_mode` is the operator's own attribute:
  * 0 cuts the scale to 19 bits, and 1 rounds it to nearest even. `offset` holds `count` codes, or is NULL for zeros. */
 asim_status asim_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word);
+/* dpi: count = length(scale); scale: ASIM_FLOAT32[count]; offset?: ASIM_FLOAT32[count]; words: WORD[count] */
 asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const void *scale, const void *offset,
                                       void *words);
 
@@ -220,10 +245,12 @@ asim_status asim_trans_quant_param_v2(int32_t round_mode, int64_t count, const v
 /* c (m, n) = bias (n) + a (m, k) x b (k, n). Both operands have one type, except that e4m3 and e5m2 may be mixed.
  * c and bias are int32 for int4 and int8 operands, else float32. A NULL bias is zeros; with k = 0, c is the bias.
  * Rows are independent, so a range of them is a call with `a` and `c` advanced. */
+/* dpi: a: a_dtype[m, k]; b: b_dtype[k, n]; bias?: SUM[n]; c: SUM[m, n] */
 asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t m, int64_t k, int64_t n,
                       const void *a, const void *b, const void *bias, void *c);
 
 /* One element of c, from a row and a column of k codes each. */
+/* dpi: k = length(a); a: a_dtype[k]; b: b_dtype[k] */
 asim_status asim_dot(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t k, const void *a, const void *b,
                      uint32_t bias, uint32_t *c);
 
@@ -246,6 +273,8 @@ asim_status asim_fixpipe_one(const asim_chip *chip, const asim_fixpipe_config *c
                              uint32_t *y);
 
 /* acc and y are (m, n). `word_count` is 1 or n (a word for each column) if the mode is scaled, else 0. */
+/* dpi: word_count = !config->scaled ? 0 : length(words) == 1 ? 1 : n; acc: config->source[m, n];
+ * words: WORD[word_count]; y: config->target[m, n] */
 asim_status asim_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, int64_t m, int64_t n,
                          const void *acc, int64_t word_count, const void *words, void *y);
 
@@ -267,6 +296,8 @@ asim_status asim_block_quant_one(const asim_chip *chip, const asim_block_quant_c
                                  uint32_t x, uint32_t *y, uint32_t *scale);
 
 /* x and y are (batch, m, n). `scale` is float32 (batch, ceil(m / block_rows), ceil(n / block_cols)). */
+/* dpi: x: config->source[batch, m, n]; y: config->target[batch, m, n];
+ * scale: ASIM_FLOAT32[batch, parts(m, config->block_rows), parts(n, config->block_cols)] */
 asim_status asim_dynamic_block_quant(const asim_chip *chip, const asim_block_quant_config *config, int64_t batch,
                                      int64_t m, int64_t n, const void *x, void *y, void *scale);
 
@@ -283,19 +314,28 @@ typedef struct {
 } asim_conv3d_config;
 
 /* Writes Do, Ho and Wo. */
+/* dpi: size -> depth, height, width */
 asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3]);
 
 /* A position is a row-major index into (batch, Do, Ho, Wo). The next two functions fill in every channel of `count`
  * positions from `first`, in an output buffer that always has the whole shape, so threads can share one buffer.
  * The whole operator is first = 0, count = ASIM_ALL_POSITIONS. `bias` is as in asim_mmad, one for each channel. */
+/* dpi: none */
 enum { ASIM_ALL_POSITIONS = -1 };
 
 /* The accumulator before the Fixpipe, summed in the kernel's order and with groups merged as the kernel does. */
+/* dpi: first = 0; count = ASIM_ALL_POSITIONS;
+ * x: config->operand[config->batch, config->in_channels, volume(config->input_size)];
+ * filter: config->operand[config->out_channels, parts(config->in_channels, config->groups),
+ *                         volume(config->kernel_size)];
+ * bias?: SUM[config->out_channels]; acc: SUM[config->batch, config->out_channels, output_volume(config)] */
 asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
                                    int64_t count, const void *x, const void *filter, const void *bias, void *acc);
 
 /* `words` holds a scale word for each output channel. `target` is float16 for int8 operands; else float32, float16,
  * bfloat16 or the operand's type. The chip's runtime_saturation says whether the Fixpipe saturates. */
+/* dpi: like asim_conv3d_accumulate; words: WORD[config->out_channels];
+ * y: target[config->batch, config->out_channels, output_volume(config)] */
 asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
                               int64_t count, const void *x, const void *filter, const void *words, const void *bias,
                               void *y);
@@ -314,12 +354,15 @@ typedef struct {
 } asim_shlo_config;
 
 /* `zero_point` is a code of the storage type; `scale_inv` and `scale` are codes of the expressed type. */
+/* dpi: count = length(x); x: config->expressed[count]; y: config->storage[count] */
 asim_status asim_shlo_quantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
                                uint32_t scale_inv, void *y, int64_t *undefined_at);
+/* dpi: count = length(x); x: config->storage[count]; y: config->expressed[count] */
 asim_status asim_shlo_dequantize(const asim_shlo_config *config, int64_t count, const void *x, uint32_t zero_point,
                                  uint32_t scale, void *y, int64_t *undefined_at);
 
 /* In the order of nGraph's enumeration. "Toward infinity" means away from zero. */
+/* dpi: name ngraph_round_mode */
 enum {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
     ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
@@ -335,9 +378,14 @@ typedef struct {
 
 /* x and y have `rank` sizes (0 to 64) in `shape`. Bit i of `axes` is set if the parameters vary along axis i:
  * `scale` (real) and `zero_point` (quantized) have x's sizes on those axes. */
+/* dpi: rank = length(shape); shape: ASIM_INT64[rank];
+ * x: config->real[extent(rank, shape, ALL_AXES)]; y: config->quantized[extent(rank, shape, ALL_AXES)];
+ * scale: config->real[extent(rank, shape, axes)]; zero_point: config->quantized[extent(rank, shape, axes)] */
 asim_status asim_ngraph_quantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
                                  const void *x, const void *scale, const void *zero_point, void *y,
                                  int64_t *undefined_at);
+/* dpi: like asim_ngraph_quantize;
+ * x: config->quantized[extent(rank, shape, ALL_AXES)]; y: config->real[extent(rank, shape, ALL_AXES)] */
 asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
                                    const void *x, const void *scale, const void *zero_point, void *y,
                                    int64_t *undefined_at);
@@ -345,9 +393,11 @@ asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t ran
 /* ---- Kernels ---- */
 
 /* Each function NAME_on is NAME on the kernel given, and gives the same bits. NAME itself runs the portable one. */
+/* dpi: none */
 enum { ASIM_KERNEL_PORTABLE, ASIM_KERNEL_AVX2, ASIM_KERNEL_AVX512 };
 
 /* 1 if this build and this CPU can run the kernel, else 0. */
+/* dpi: none */
 int32_t asim_has_kernel(int32_t kernel);
 
 asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,

@@ -24,6 +24,8 @@ static inline int64_t size_product(int64_t a, int64_t b)
     return a < 0 || b < 0 || (b != 0 && a > PTRDIFF_MAX / b) ? -1 : a * b;
 }
 
+static inline int64_t volume(const int32_t size[3]) { return size_product(size_product(size[0], size[1]), size[2]); }
+
 static inline asim_status check_buffer(const void *buffer, int64_t count, int bytes)
 {
     if (size_product(count, bytes) < 0) return ASIM_BAD_SIZE;
@@ -31,6 +33,16 @@ static inline asim_status check_buffer(const void *buffer, int64_t count, int by
 }
 
 asim_status asim_check_chip(const asim_chip *chip);
+asim_status asim_check_profile(const asim_profile *profile);
+
+/* The chip with every later field at zero, in `storage`. NULL stays NULL. */
+static inline const asim_profile *profile_of(const asim_chip *chip, asim_profile *storage)
+{
+    if (!chip) return NULL;
+    storage->chip = *chip;
+    memset(&storage->later, 0, sizeof storage->later);
+    return storage;
+}
 
 static inline uint64_t load_code(const void *buffer, int64_t index, int bytes)
 {

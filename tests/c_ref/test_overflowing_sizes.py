@@ -73,7 +73,7 @@ FUNCTIONS = {
     "ngraph_dequantize": (ngraph, (1,), [*COUNTS, *PAIRS, (2,) * 64, (1,) * 65]),
 }
 WITHOUT_SIZES = {
-    *("status_text", "builtin_chip", "has_kernel", "divide"),
+    *("status_text", "builtin_chip", "builtin_profile", "has_kernel", "divide"),
     *("cast_one", "pack_word", "fixpipe_one", "block_quant_one"),
 }
 

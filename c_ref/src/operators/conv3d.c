@@ -17,8 +17,6 @@ typedef struct {
     int lane, count;
 } lane_run;
 
-static int64_t volume_of(const int32_t size[3]) { return size_product(size_product(size[0], size[1]), size[2]); }
-
 asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3])
 {
     if (!config || !size) return ASIM_NULL_POINTER;
@@ -194,8 +192,8 @@ static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_con
     conv->config = config;
     conv->group_inputs = config->in_channels / config->groups;
     conv->group_outputs = config->out_channels / config->groups;
-    conv->input_volume = volume_of(config->input_size);
-    conv->kernel_volume = volume_of(config->kernel_size);
+    conv->input_volume = volume(config->input_size);
+    conv->kernel_volume = volume(config->kernel_size);
     conv->output_volume = size_product(size_product(conv->output_size[0], conv->output_size[1]), conv->output_size[2]);
     /* Room for the deepest pack, and for the stretch that steps past its end. */
     int64_t depth = size_product(rounded_up(config->in_channels, BLOCK_CHANNELS) + MAX_LANES, conv->kernel_volume);
