@@ -129,7 +129,8 @@ package ascend_sim_pkg;
   } asim_negative_offset_padding_e;
   typedef enum int {ASIM_MERGED_GROUP_NAN_SPREADS, ASIM_MERGED_GROUP_NAN_CONTAINED} asim_merged_group_nan_e;
   typedef enum int {
-    ASIM_JOIN_SEPARATE, ASIM_JOIN_ALIGNED, ASIM_JOIN_AFTER, ASIM_JOIN_HALVES, ASIM_JOIN_EXACT, ASIM_JOIN_FMA
+    ASIM_JOIN_SEPARATE, ASIM_JOIN_ALIGNED, ASIM_JOIN_AFTER, ASIM_JOIN_HALVES, ASIM_JOIN_EXACT, ASIM_JOIN_FMA,
+    ASIM_JOIN_WINDOWED, ASIM_JOIN_EXACT_BLOCK
   } asim_join_e;
   typedef enum int {ASIM_LOST_BITS_TRUNC, ASIM_LOST_BITS_FLOOR} asim_lost_bits_e;
   typedef enum int {ASIM_RESULT_ROUNDING_TRUNC, ASIM_RESULT_ROUNDING_RINT} asim_result_rounding_e;
@@ -137,6 +138,13 @@ package ascend_sim_pkg;
   typedef enum int {ASIM_SUBNORMAL_RESULTS_FLUSHED, ASIM_SUBNORMAL_RESULTS_KEPT} asim_subnormal_results_e;
   typedef enum int {ASIM_BLOCK_QUANT_METHOD_DIVIDE, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL} asim_block_quant_method_e;
   typedef enum int {ASIM_FLOAT32_OPERANDS_SPLIT, ASIM_FLOAT32_OPERANDS_WHOLE} asim_float32_operands_e;
+  typedef enum int {ASIM_DEQ_SCALE_METHOD_TWO_CASTS, ASIM_DEQ_SCALE_METHOD_INSTRUCTION} asim_deq_scale_method_e;
+  typedef enum int {ASIM_WINDOW_C_CUT, ASIM_WINDOW_C_WHOLE} asim_window_c_e;
+  typedef enum int {ASIM_FLOAT32_SPLIT_8_8_8, ASIM_FLOAT32_SPLIT_12_12, ASIM_FLOAT32_SPLIT_13_11} asim_float32_split_e;
+  typedef enum int {ASIM_FLOAT32_WINDOW_PIECES, ASIM_FLOAT32_WINDOW_PRODUCT} asim_float32_window_e;
+  typedef enum int {
+    ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST
+  } asim_deq_scale_product_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
   typedef enum int {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
@@ -170,7 +178,13 @@ package ascend_sim_pkg;
     asim_accumulators accumulators;
   } asim_chip;
 
-  typedef struct packed {int float32_operands;} asim_later;
+  typedef struct packed {
+    int float32_operands;
+    int hf32_fraction_bits;
+    int deq_scale_method;
+    int window_c, float32_split, float32_window, deq_scale_product;
+    asim_accumulator_design float32, hf32;
+  } asim_later;
 
   typedef struct packed {
     asim_chip chip;
@@ -178,6 +192,8 @@ package ascend_sim_pkg;
   } asim_profile;
 
   typedef struct packed {int source, target, round_mode, saturate;} asim_cast_config;
+
+  typedef struct packed {int a_dtype, b_dtype, hf32, full_bias;} asim_mmad_config;
 
   typedef struct packed {int source, target, scaled, round_mode, relu, saturate;} asim_fixpipe_config;
 
@@ -230,6 +246,27 @@ package ascend_sim_pkg;
     return y;
   endfunction
 
+  import "DPI-C" function int asim_dpi_cast_deq_one(
+      asim_profile profile, int saturate, int unsigned deq_scale, int unsigned x, output int unsigned y);
+  function automatic int unsigned asim_cast_deq_one(
+      asim_profile profile, int saturate, int unsigned deq_scale, int unsigned x);
+    int unsigned y;
+    asim_dpi_require("asim_cast_deq_one", asim_dpi_cast_deq_one(profile, saturate, deq_scale, x, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_cast_deq(
+      chandle call, asim_profile profile, int saturate, int unsigned deq_scale);
+  function automatic asim_codes asim_cast_deq(asim_profile profile, int saturate, int unsigned deq_scale, asim_codes x);
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, x);
+    asim_dpi_cast_deq(call, profile, saturate, deq_scale);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_cast_deq", call);
+    return y;
+  endfunction
+
   import "DPI-C" function int asim_dpi_pack_word(
       int round_mode, int unsigned scale, int unsigned offset, output longint unsigned word);
   function automatic longint unsigned asim_pack_word(int round_mode, int unsigned scale, int unsigned offset);
@@ -275,6 +312,34 @@ package ascend_sim_pkg;
     asim_dpi_send(call, b);
     asim_dpi_dot(call, chip, a_dtype, b_dtype, bias, c);
     asim_dpi_finish("asim_dot", call);
+    return c;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_mmad_with(
+      chandle call, asim_profile profile, asim_mmad_config cfg, int m, int k, int n);
+  function automatic asim_codes asim_mmad_with(
+      asim_profile profile, asim_mmad_config cfg, int m, int k, int n, asim_codes a, asim_codes b, asim_codes bias);
+    asim_codes c;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_send(call, bias);
+    asim_dpi_mmad_with(call, profile, cfg, m, k, n);
+    c = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_mmad_with", call);
+    return c;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dot_with(
+      chandle call, asim_profile profile, asim_mmad_config cfg, int unsigned bias, output int unsigned c);
+  function automatic int unsigned asim_dot_with(
+      asim_profile profile, asim_mmad_config cfg, asim_codes a, asim_codes b, int unsigned bias);
+    int unsigned c;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_dot_with(call, profile, cfg, bias, c);
+    asim_dpi_finish("asim_dot_with", call);
     return c;
   endfunction
 
@@ -364,6 +429,38 @@ package ascend_sim_pkg;
     asim_dpi_quant_conv3d(call, chip, cfg, target);
     y = asim_dpi_fetch(call, 4);
     asim_dpi_finish("asim_quant_conv3d", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_conv3d_accumulate_with(
+      chandle call, asim_profile profile, asim_conv3d_config cfg);
+  function automatic asim_codes asim_conv3d_accumulate_with(
+      asim_profile profile, asim_conv3d_config cfg, asim_codes x, asim_codes filter, asim_codes bias);
+    asim_codes acc;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, filter);
+    asim_dpi_send(call, bias);
+    asim_dpi_conv3d_accumulate_with(call, profile, cfg);
+    acc = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_conv3d_accumulate_with", call);
+    return acc;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_quant_conv3d_with(
+      chandle call, asim_profile profile, asim_conv3d_config cfg, int target);
+  function automatic asim_codes asim_quant_conv3d_with(
+      asim_profile profile, asim_conv3d_config cfg, int target, asim_codes x, asim_codes filter, asim_codes words,
+      asim_codes bias);
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, filter);
+    asim_dpi_send(call, words);
+    asim_dpi_send(call, bias);
+    asim_dpi_quant_conv3d_with(call, profile, cfg, target);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_quant_conv3d_with", call);
     return y;
   endfunction
 

@@ -46,6 +46,32 @@ DPI_EXPORT void asim_dpi_cast(asim_dpi_call *call, const uint32_t *chip_words, c
     asim_dpi_record(call, status);
 }
 
+DPI_EXPORT asim_status asim_dpi_cast_deq_one(
+    const uint32_t *profile_words, int32_t saturate, uint32_t deq_scale, uint32_t x, uint32_t *y)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_status status = asim_cast_deq_one(profile, saturate, deq_scale, x, y);
+    return status;
+}
+
+DPI_EXPORT void asim_dpi_cast_deq(
+    asim_dpi_call *call, const uint32_t *profile_words, int32_t saturate, uint32_t deq_scale)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    int64_t count = (int64_t)(asim_dpi_length(call, 0));
+    const int64_t x_shape[] = {count};
+    const void *x = asim_dpi_input(call, "x", false, ASIM_INT32, ELEMENTS(x_shape));
+    const int64_t y_shape[] = {count};
+    void *y = asim_dpi_output(call, ASIM_FLOAT16, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_cast_deq(profile, saturate, deq_scale, count, x, y);
+    asim_dpi_record(call, status);
+}
+
 DPI_EXPORT asim_status asim_dpi_pack_word(int32_t round_mode, uint32_t scale, uint32_t offset, uint64_t *word)
 {
     asim_status status = asim_pack_word(round_mode, scale, offset, word);
@@ -98,6 +124,47 @@ DPI_EXPORT void asim_dpi_dot(
     const void *b = asim_dpi_input(call, "b", false, b_dtype, ELEMENTS(b_shape));
     if (!asim_dpi_is_sound(call)) return;
     asim_status status = asim_dot(chip, a_dtype, b_dtype, k, a, b, bias, c);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_mmad_with(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t m, int32_t k, int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_mmad_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t first = (int64_t)(0);
+    int64_t count = (int64_t)(n);
+    const int64_t a_shape[] = {m, k};
+    const void *a = asim_dpi_input(call, "a", false, config->a_dtype, ELEMENTS(a_shape));
+    const int64_t b_shape[] = {k, n};
+    const void *b = asim_dpi_input(call, "b", false, config->b_dtype, ELEMENTS(b_shape));
+    const int64_t bias_shape[] = {config->full_bias ? m : 1, n};
+    const void *bias = asim_dpi_input(call, "bias", true, SUM, ELEMENTS(bias_shape));
+    const int64_t c_shape[] = {m, n};
+    void *c = asim_dpi_output(call, SUM, ELEMENTS(c_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_mmad_with(ASIM_KERNEL_PORTABLE, profile, config, m, k, n, first, count, a, b, bias, c);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dot_with(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, uint32_t bias, uint32_t *c)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_mmad_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t k = (int64_t)(asim_dpi_length(call, 0));
+    const int64_t a_shape[] = {k};
+    const void *a = asim_dpi_input(call, "a", false, config->a_dtype, ELEMENTS(a_shape));
+    const int64_t b_shape[] = {k};
+    const void *b = asim_dpi_input(call, "b", false, config->b_dtype, ELEMENTS(b_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dot_with(profile, config, k, a, b, bias, c);
     asim_dpi_record(call, status);
 }
 
@@ -234,6 +301,58 @@ DPI_EXPORT void asim_dpi_quant_conv3d(
     void *y = asim_dpi_output(call, target, ELEMENTS(y_shape));
     if (!asim_dpi_is_sound(call)) return;
     asim_status status = asim_quant_conv3d(chip, config, target, first, count, x, filter, words, bias, y);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_conv3d_accumulate_with(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_conv3d_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t first = (int64_t)(0);
+    int64_t count = (int64_t)(ASIM_ALL_POSITIONS);
+    const int64_t x_shape[] = {config->batch, config->in_channels, volume(config->input_size)};
+    const void *x = asim_dpi_input(call, "x", false, config->operand, ELEMENTS(x_shape));
+    const int64_t filter_shape[] = {
+        config->out_channels, parts(config->in_channels, config->groups), volume(config->kernel_size)};
+    const void *filter = asim_dpi_input(call, "filter", false, config->operand, ELEMENTS(filter_shape));
+    const int64_t bias_shape[] = {config->out_channels};
+    const void *bias = asim_dpi_input(call, "bias", true, SUM, ELEMENTS(bias_shape));
+    const int64_t acc_shape[] = {config->batch, config->out_channels, output_volume(config)};
+    void *acc = asim_dpi_output(call, SUM, ELEMENTS(acc_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_conv3d_accumulate_with(
+        ASIM_KERNEL_PORTABLE, profile, config, first, count, x, filter, bias, acc);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_quant_conv3d_with(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t target)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_conv3d_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t first = (int64_t)(0);
+    int64_t count = (int64_t)(ASIM_ALL_POSITIONS);
+    const int64_t x_shape[] = {config->batch, config->in_channels, volume(config->input_size)};
+    const void *x = asim_dpi_input(call, "x", false, config->operand, ELEMENTS(x_shape));
+    const int64_t filter_shape[] = {
+        config->out_channels, parts(config->in_channels, config->groups), volume(config->kernel_size)};
+    const void *filter = asim_dpi_input(call, "filter", false, config->operand, ELEMENTS(filter_shape));
+    const int64_t words_shape[] = {config->out_channels};
+    const void *words = asim_dpi_input(call, "words", false, WORD, ELEMENTS(words_shape));
+    const int64_t bias_shape[] = {config->out_channels};
+    const void *bias = asim_dpi_input(call, "bias", true, SUM, ELEMENTS(bias_shape));
+    const int64_t y_shape[] = {config->batch, config->out_channels, output_volume(config)};
+    void *y = asim_dpi_output(call, target, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_quant_conv3d_with(
+        ASIM_KERNEL_PORTABLE, profile, config, target, first, count, x, filter, words, bias, y);
     asim_dpi_record(call, status);
 }
 

@@ -1,4 +1,5 @@
-/* ascend-sim: a bit-exact C99 model of the Ascend NPU's quantization numerics. Nothing was checked on silicon.
+/* ascend-sim: a bit-exact C99 model of the Ascend NPU's quantization numerics. This project ran nothing on silicon,
+ * but it reproduces published device results bit for bit.
  *
  * To use it, build with the flags that `ascend-sim dpi --cflags --libs` prints. Or compile every .c file under src/,
  * as C or as C++, with this folder on the include path. That needs no library but libc and no special flags. The
@@ -162,20 +163,25 @@ enum {
     ASIM_JOIN_AFTER,    /* c is added to the products' sum, and the total keeps 7 more bits (CDNA3, 16-bit) */
     ASIM_JOIN_HALVES,   /* likewise, with even and odd k summed apart (CDNA3, fp8) */
     ASIM_JOIN_EXACT,    /* the exact sum of everything, rounded once */
-    ASIM_JOIN_FMA       /* one fused multiply-add for each product */
+    ASIM_JOIN_FMA,      /* one fused multiply-add for each product */
+    /* As SEPARATE, but the products' sum is not cut to a window of its own: it meets c below the larger of c's leading
+     * bit and the largest product's. Published runs on the Ascend 950 show this. */
+    ASIM_JOIN_WINDOWED,
+    ASIM_JOIN_EXACT_BLOCK /* the exact sum of c and a block, rounded once; fraction_bits and lost_bits are ignored */
 };
 enum { ASIM_LOST_BITS_TRUNC, ASIM_LOST_BITS_FLOOR };
 enum { ASIM_RESULT_ROUNDING_TRUNC, ASIM_RESULT_ROUNDING_RINT };
 enum { ASIM_SUBNORMAL_OPERANDS_KEPT, ASIM_SUBNORMAL_OPERANDS_FLUSHED };
 enum { ASIM_SUBNORMAL_RESULTS_FLUSHED, ASIM_SUBNORMAL_RESULTS_KEPT };
 
-/* How the Cube adds exact products into a float32. In every field, 0 selects the default. */
+/* How the Cube adds exact products into a float32. A field of 0 means what is said beside it, or its first constant.
+ * That need not be a built-in chip's design. */
 typedef struct {
     int32_t join;
-    int32_t block;         /* products added at a time, 1 to 128; default 32, or 16 for 16-bit operands */
-    int32_t fraction_bits; /* kept below the largest term, 13 to 32; default 23 */
+    int32_t block;         /* products added at a time, 1 to 128; 0 means 32, or 16 for 16-bit operands */
+    int32_t fraction_bits; /* kept below the largest term, 13 to 32; 0 means 23 */
     int32_t lost_bits;
-    int32_t result_bits;   /* fraction bits of each new c, 13 to 23; default 23 */
+    int32_t result_bits;   /* fraction bits of each new c, 13 to 23; 0 means 23 */
     int32_t result_rounding, subnormal_operands, subnormal_results;
 } asim_accumulator_design;
 
@@ -198,11 +204,26 @@ typedef struct {
 
 /* float32 operands of a windowed design: multiplied piece by piece, or whole. */
 enum { ASIM_FLOAT32_OPERANDS_SPLIT, ASIM_FLOAT32_OPERANDS_WHOLE };
+/* asim_cast_deq: through float32, as the 950's library does, or by A2/A3's instruction, which always clamps. */
+enum { ASIM_DEQ_SCALE_METHOD_TWO_CASTS, ASIM_DEQ_SCALE_METHOD_INSTRUCTION };
+/* Every windowed design: whether c is cut to the window before a block's sum is added to it. */
+enum { ASIM_WINDOW_C_CUT, ASIM_WINDOW_C_WHOLE };
+/* Split operands: the bits in each piece of a, high piece first (b is always 8_8_8); and whether the window hangs from
+ * the largest product of two pieces or of two whole operands. */
+enum { ASIM_FLOAT32_SPLIT_8_8_8, ASIM_FLOAT32_SPLIT_12_12, ASIM_FLOAT32_SPLIT_13_11 };
+enum { ASIM_FLOAT32_WINDOW_PIECES, ASIM_FLOAT32_WINDOW_PRODUCT };
+/* That instruction's product: rounded to float32, as x is; exact; or exact, once x / 2^17 is rounded to float16. */
+enum { ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST };
 
 /* What asim_chip has no field for. Fields are only ever appended, and 0 is always the Ascend 950's default, so a
  * constant that names its fields keeps its meaning. A program must be compiled with its library's header. */
 typedef struct {
     int32_t float32_operands;
+    int32_t hf32_fraction_bits; /* 10 or 11; 0 means 10 */
+    int32_t deq_scale_method;
+    int32_t window_c, float32_split, float32_window, deq_scale_product;
+    /* All zeros is the 950's design: windowed, with a block of 1 and of 8. In any other, 0 means as for float8. */
+    asim_accumulator_design float32, hf32;
 } asim_later;
 
 /* A function that takes only an asim_chip acts as if `later` were all zeros. */
@@ -214,7 +235,7 @@ typedef struct {
 /* dpi: name builtin */
 enum { ASIM_ASCEND950, ASIM_ASCEND910B };
 
-/* Fills in a built-in chip with the default readings. Any field may be changed afterwards. */
+/* Fills in a built-in chip with the default readings and designs. Any field may be changed afterwards. */
 asim_status asim_builtin_chip(int32_t which, asim_chip *chip);
 asim_status asim_builtin_profile(int32_t which, asim_profile *profile);
 
@@ -230,6 +251,13 @@ typedef struct {
 asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y);
 /* dpi: count = length(x); x: config->source[count]; y: config->target[count] */
 asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y);
+
+/* int32 to float16, times `deq_scale`, which is the code of a finite float16. Every rounding is to nearest even. */
+asim_status asim_cast_deq_one(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, uint32_t x,
+                              uint32_t *y);
+/* dpi: count = length(x); x: ASIM_INT32[count]; y: ASIM_FLOAT16[count] */
+asim_status asim_cast_deq(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
+                          const void *x, void *y);
 
 /* ---- TransQuantParamV2 ---- */
 
@@ -253,6 +281,22 @@ asim_status asim_mmad(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, i
 /* dpi: k = length(a); a: a_dtype[k]; b: b_dtype[k] */
 asim_status asim_dot(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype, int64_t k, const void *a, const void *b,
                      uint32_t bias, uint32_t *c);
+
+typedef struct {
+    int32_t a_dtype, b_dtype;
+    int32_t hf32;      /* 0; or, for float32 operands, ASIM_RINT or ASIM_ROUND: how they are rounded to HF32 first */
+    int32_t full_bias; /* 1 if the bias is (m, n), the first value of each sum; 0 if it is (n) */
+} asim_mmad_config;
+
+/* asim_mmad_columns_on and asim_dot, with a whole profile and every mode. */
+/* dpi: first = 0; count = n; a: config->a_dtype[m, k]; b: config->b_dtype[k, n];
+ * bias?: SUM[config->full_bias ? m : 1, n]; c: SUM[m, n] */
+asim_status asim_mmad_with(int32_t kernel, const asim_profile *profile, const asim_mmad_config *config, int64_t m,
+                           int64_t k, int64_t n, int64_t first, int64_t count, const void *a, const void *b,
+                           const void *bias, void *c);
+/* dpi: k = length(a); a: config->a_dtype[k]; b: config->b_dtype[k] */
+asim_status asim_dot_with(const asim_profile *profile, const asim_mmad_config *config, int64_t k, const void *a,
+                          const void *b, uint32_t bias, uint32_t *c);
 
 /* ---- Fixpipe ---- */
 
@@ -339,6 +383,16 @@ asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_conf
 asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,
                               int64_t count, const void *x, const void *filter, const void *words, const void *bias,
                               void *y);
+
+/* asim_conv3d_accumulate_on and asim_quant_conv3d_on, with a whole profile. */
+/* dpi: like asim_conv3d_accumulate */
+asim_status asim_conv3d_accumulate_with(int32_t kernel, const asim_profile *profile, const asim_conv3d_config *config,
+                                        int64_t first, int64_t count, const void *x, const void *filter,
+                                        const void *bias, void *acc);
+/* dpi: like asim_quant_conv3d */
+asim_status asim_quant_conv3d_with(int32_t kernel, const asim_profile *profile, const asim_conv3d_config *config,
+                                   int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
+                                   const void *words, const void *bias, void *y);
 
 /* ---- The framework quantizers: host code, reproduced with its defects ---- */
 

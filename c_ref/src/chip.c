@@ -3,29 +3,41 @@
 #include "questions.h"
 #include "units/accumulator.h"
 
-asim_status asim_builtin_chip(int32_t which, asim_chip *chip)
+asim_status asim_builtin_profile(int32_t which, asim_profile *profile)
 {
-    if (!chip) return ASIM_NULL_POINTER;
+    if (!profile) return ASIM_NULL_POINTER;
     if (which != ASIM_ASCEND950 && which != ASIM_ASCEND910B) return ASIM_BAD_CHIP;
 
-    memset(chip, 0, sizeof *chip);
-    chip->accumulators.float8 = asim_design_for(chip, ASIM_FLOAT8_E4M3FN);
-    chip->accumulators.hifloat8 = asim_design_for(chip, ASIM_HIFLOAT8);
-    chip->accumulators.float16 = asim_design_for(chip, ASIM_FLOAT16);
+    asim_chip *chip = &profile->chip;
+    asim_later *later = &profile->later;
+    memset(profile, 0, sizeof *profile);
+    chip->accumulators.float8 = asim_design_for(profile, ASIM_FLOAT8_E4M3FN, false);
+    chip->accumulators.hifloat8 = asim_design_for(profile, ASIM_HIFLOAT8, false);
+    chip->accumulators.float16 = measured_design(16);
+    later->float32 = asim_design_for(profile, ASIM_FLOAT32, false);
+    later->hf32 = asim_design_for(profile, ASIM_FLOAT32, true);
+    later->hf32_fraction_bits = hf32_fraction_bits_of(later);
     if (which == ASIM_ASCEND950) {
         chip->unified_buffer_bytes = 253952;
     } else {
         chip->fixpipe_shift = 1;
         chip->block_quant_method = ASIM_BLOCK_QUANT_METHOD_RECIPROCAL;
+        later->float32_operands = ASIM_FLOAT32_OPERANDS_WHOLE;
+        later->hf32_fraction_bits = 11;
+        later->deq_scale_method = ASIM_DEQ_SCALE_METHOD_INSTRUCTION;
+        later->float32.join = ASIM_JOIN_EXACT_BLOCK;
+        later->float32.block = 4;
+        later->float32.fraction_bits = asim_float32.fraction_bits;
     }
     return ASIM_OK;
 }
 
-asim_status asim_builtin_profile(int32_t which, asim_profile *profile)
+asim_status asim_builtin_chip(int32_t which, asim_chip *chip)
 {
-    if (!profile) return ASIM_NULL_POINTER;
-    RETURN_IF_FAILED(asim_builtin_chip(which, &profile->chip));
-    memset(&profile->later, 0, sizeof profile->later);
+    asim_profile profile;
+    if (!chip) return ASIM_NULL_POINTER;
+    RETURN_IF_FAILED(asim_builtin_profile(which, &profile));
+    *chip = profile.chip;
     return ASIM_OK;
 }
 
@@ -35,24 +47,28 @@ static bool up_to(int32_t choice, int32_t last) { return in_range(choice, 0, las
 
 static bool are_readings(const asim_profile *profile) { return true FOR_EACH_QUESTION(IS_ANSWERED); }
 
-static bool has_design_for(const asim_chip *chip, int32_t operand)
+static bool is_zero_or_in(int32_t value, int32_t low, int32_t high) { return !value || in_range(value, low, high); }
+
+static bool is_design(const asim_accumulator_design *design)
 {
-    asim_accumulator_design design = asim_design_for(chip, operand);
-    return up_to(design.join, ASIM_JOIN_FMA) && in_range(design.block, 1, MAX_LANES) &&
-           in_range(design.fraction_bits, 13, MAX_FRACTION_BITS) && up_to(design.lost_bits, ASIM_LOST_BITS_FLOOR) &&
-           in_range(design.result_bits, 13, 23) && up_to(design.result_rounding, ASIM_RESULT_ROUNDING_RINT) &&
-           up_to(design.subnormal_operands, ASIM_SUBNORMAL_OPERANDS_FLUSHED) &&
-           up_to(design.subnormal_results, ASIM_SUBNORMAL_RESULTS_KEPT);
+    return up_to(design->join, ASIM_JOIN_EXACT_BLOCK) && up_to(design->block, MAX_LANES) &&
+           is_zero_or_in(design->fraction_bits, 13, MAX_FRACTION_BITS) &&
+           up_to(design->lost_bits, ASIM_LOST_BITS_FLOOR) && is_zero_or_in(design->result_bits, 13, 23) &&
+           up_to(design->result_rounding, ASIM_RESULT_ROUNDING_RINT) &&
+           up_to(design->subnormal_operands, ASIM_SUBNORMAL_OPERANDS_FLUSHED) &&
+           up_to(design->subnormal_results, ASIM_SUBNORMAL_RESULTS_KEPT);
 }
 
 asim_status asim_check_profile(const asim_profile *profile)
 {
     if (!profile) return ASIM_NULL_POINTER;
     const asim_chip *chip = &profile->chip;
+    const asim_later *later = &profile->later;
     bool valid = is_flag(chip->fixpipe_shift) && up_to(chip->block_quant_method, ASIM_BLOCK_QUANT_METHOD_RECIPROCAL) &&
                  chip->unified_buffer_bytes >= 0 && are_readings(profile) &&
-                 has_design_for(chip, ASIM_FLOAT8_E4M3FN) && has_design_for(chip, ASIM_HIFLOAT8) &&
-                 has_design_for(chip, ASIM_FLOAT16);
+                 is_design(&chip->accumulators.float8) && is_design(&chip->accumulators.hifloat8) &&
+                 is_design(&chip->accumulators.float16) && is_design(&later->float32) && is_design(&later->hf32) &&
+                 is_zero_or_in(later->hf32_fraction_bits, 10, 11);
     return valid ? ASIM_OK : ASIM_BAD_CHIP;
 }
 

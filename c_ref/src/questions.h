@@ -36,6 +36,11 @@
     X(chip.readings, scale_nan_code, 2, "all_ones payload") \
     X(chip.readings, negative_offset_padding, 2, "uniform odd_lanes_minus_one") \
     X(chip.readings, merged_group_nan, 2, "spreads contained") \
-    X(later, float32_operands, 2, "split whole")
+    X(later, float32_operands, 2, "split whole") \
+    X(later, deq_scale_method, 2, "two_casts instruction") \
+    X(later, window_c, 2, "cut whole") \
+    X(later, float32_split, 3, "8_8_8 12_12 13_11") \
+    X(later, float32_window, 2, "pieces product") \
+    X(later, deq_scale_product, 3, "float32 exact float16_first")
 
 #endif

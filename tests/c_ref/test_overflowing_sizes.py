@@ -12,6 +12,7 @@ KERNELS = [
     k for k in (lib.ASIM_KERNEL_PORTABLE, lib.ASIM_KERNEL_AVX2, lib.ASIM_KERNEL_AVX512) if lib.asim_has_kernel(k)
 ]
 
+PROFILE, MMAD = struct("asim_profile", chip=CHIP[0]), struct("asim_mmad_config", a_dtype=HALF, b_dtype=HALF)
 CAST = struct("asim_cast_config", source=lib.ASIM_FLOAT32, target=HALF, round_mode=lib.ASIM_RINT)
 FIXPIPE = struct("asim_fixpipe_config", source=lib.ASIM_INT32, target=HALF, scaled=1, round_mode=lib.ASIM_RINT)
 BLOCKS = struct("asim_block_quant_config", source=HALF, target=INT8, block_rows=1, block_cols=128, full_scale=127)
@@ -57,10 +58,15 @@ FUNCTIONS = {
     "mmad": (lambda x, y, *sizes: (CHIP, HALF, HALF, *sizes, x, x, x, y), (1, 1, 1), TRIPLES),
     "mmad_columns": (lambda x, y, *sizes: (CHIP, HALF, HALF, *sizes, x, x, x, y), (1, 1, 1, 0, 1), COLUMNS),
     "dot": (lambda x, y, k: (CHIP, HALF, HALF, k, x, x, 0, ffi.cast("uint32_t *", y)), (1,), COUNTS),
+    "mmad_with": (lambda x, y, *sizes: (PROFILE, MMAD, *sizes, x, x, x, y), (1, 1, 1, 0, 1), COLUMNS),
+    "dot_with": (lambda x, y, k: (PROFILE, MMAD, k, x, x, 0, ffi.cast("uint32_t *", y)), (1,), COUNTS),
+    "cast_deq": (lambda x, y, count: (PROFILE, 0, 0, count, x, y), (1,), COUNTS),
     "fixpipe": (lambda x, y, m, n: (CHIP, FIXPIPE, m, n, x, 1, x, y), (1, 1), PAIRS),
     "dynamic_block_quant": (lambda x, y, *sizes: (CHIP, BLOCKS, *sizes, x, y, y + 32), (1, 1, 1), TRIPLES),
     "conv3d_accumulate": (lambda x, y, c, *part: (CHIP, conv(c), *part, x, x, x, y), ({}, 0, 1), CONVOLUTIONS),
     "quant_conv3d": (lambda x, y, c, *part: (CHIP, conv(c), HALF, *part, x, x, x, x, y), ({}, 0, 1), CONVOLUTIONS),
+    "conv3d_accumulate_with": (lambda x, y, c, *at: (PROFILE, conv(c), *at, x, x, x, y), ({}, 0, 1), CONVOLUTIONS),
+    "quant_conv3d_with": (lambda x, y, c, *at: (PROFILE, conv(c), HALF, *at, x, x, x, x, y), ({}, 0, 1), CONVOLUTIONS),
     # It multiplies no two axes, so only a filter's reach can overflow.
     "conv3d_output_size": (
         lambda x, y, c: (conv(c), ffi.cast("int64_t *", y)),
@@ -74,7 +80,7 @@ FUNCTIONS = {
 }
 WITHOUT_SIZES = {
     *("status_text", "builtin_chip", "builtin_profile", "has_kernel", "divide"),
-    *("cast_one", "pack_word", "fixpipe_one", "block_quant_one"),
+    *("cast_one", "cast_deq_one", "pack_word", "fixpipe_one", "block_quant_one"),
 }
 
 
@@ -84,7 +90,7 @@ WITHOUT_SIZES = {
 def test_a_size_that_overflows_gives_a_status_and_writes_nothing(name):
     arguments, fitting, overflowing = FUNCTIONS[name.removeprefix("asim_").removesuffix("_on")]
     x, marker = ffi.from_buffer(bytes(64)), b"\xa5" * 64
-    for kernel in [(kernel,) for kernel in KERNELS] if name.endswith("_on") else [()]:
+    for kernel in [(kernel,) for kernel in KERNELS] if name.endswith(("_on", "_with")) and name != "asim_dot_with" else [()]:
         y = bytearray(marker)
         for sizes in overflowing:
             status = getattr(lib, name)(*kernel, *arguments(x, ffi.from_buffer(y), *sizes))

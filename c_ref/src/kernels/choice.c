@@ -1,7 +1,5 @@
 #include "choice.h"
 
-#include <string.h>
-
 #ifdef ASIM_X86_KERNELS
 /* Every CPU with AVX2 and FMA has F16C, which clang 14 cannot ask for. */
 static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
@@ -27,11 +25,4 @@ int32_t asim_has_kernel(int32_t kernel)
     case ASIM_KERNEL_AVX512: return has_avx512();
     default: return false;
     }
-}
-
-bool asim_has_default_readings(const asim_chip *chip)
-{
-    asim_readings defaults;
-    memset(&defaults, 0, sizeof defaults);
-    return memcmp(&chip->readings, &defaults, sizeof defaults) == 0;
 }

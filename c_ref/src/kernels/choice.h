@@ -1,4 +1,4 @@
-/* Which kernels a build has, and which calls they serve. */
+/* Which kernels a build has. */
 #ifndef ASIM_KERNELS_CHOICE_H
 #define ASIM_KERNELS_CHOICE_H
 
@@ -16,9 +16,6 @@
 
 /* ASIM_KERNEL_AVX512 does not imply it. */
 bool asim_has_vnni(void);
-
-/* Only then may a fast path run. Any other reading takes the general code, whichever kernel was asked for. */
-bool asim_has_default_readings(const asim_chip *chip);
 
 static inline asim_status check_kernel(int32_t kernel) { return asim_has_kernel(kernel) ? ASIM_OK : ASIM_BAD_KERNEL; }
 

@@ -1,6 +1,6 @@
-/* The packed form of float operands, and why every float kernel gives the bits of join_separate() in block_sum.c.
+/* The packed form of float operands, and why the kernels of the separate design give the bits of join_separate().
  *
- * The kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers every finite value but bfloat16's.
+ * The kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers all of float16 and the 8-bit floats.
  * A tame bias is zero, or from 2^-64 up to 2^64. Then every product fits a float32, every sum is a multiple of 2^-87,
  * and nothing is ever flushed or overflows. So each float operation is exact, or a conversion that truncates by
  * definition, and neither the host's modes nor a compiler's regrouping can change it. Truncating does raise the
@@ -19,10 +19,13 @@
 enum { TAME_OPERAND_EXPONENT = 32, TAME_BIAS_EXPONENT = 64 };
 enum { FULL_BLOCK = 32, HALF_BLOCK = 16, SHORT_BLOCK = 4 }; /* the depths that the kernels take */
 
-/* A block's words: two float32, the flags, the integers in pairs, and then the values as float32. */
-enum { UNIT_WORD, REACH_WORD, FLAGS_WORD, FIRST_PAIR_WORD };
+/* A block's words: the flags, two float32, the integers in pairs, and then the values as float32. */
+enum { FLAGS_WORD, UNIT_WORD, REACH_WORD, FIRST_PAIR_WORD };
 static inline int first_value_word(int depth) { return FIRST_PAIR_WORD + depth / 2; }
 static inline int words_in_block(int depth) { return first_value_word(depth) + depth; }
+
+/* The windowed design needs only the flags and the values. */
+enum { FIRST_WINDOWED_WORD = FLAGS_WORD + 1 };
 
 #define POWER_OF_TWO(exponent) ((127 + (exponent)) << 23)
 enum {
@@ -36,10 +39,37 @@ enum {
     RECIPROCAL_BASE = 2 * POWER_OF_TWO(0)
 };
 
+INLINED float absolute(float x) { return as_float(as_code(x) & INT32_MAX); }
+INLINED float higher_of(float a, float b) { return a > b ? a : b; }
+
 /* What the packer gathers about each lane of a block. Magnitudes of one format compare as integers. */
 typedef struct {
     int32_t greatest_code[PANEL_LANES], left_out[PANEL_LANES], peak[PANEL_LANES], unit[PANEL_LANES];
 } block_survey;
+
+INLINED void start_survey(block_survey *survey)
+{
+    for (int i = 0; i < PANEL_LANES; i++) {
+        survey->greatest_code[i] = survey->left_out[i] = survey->peak[i] = 0;
+        survey->unit[i] = POWER_OF_TWO(TAME_OPERAND_EXPONENT);
+    }
+}
+
+INLINED uint32_t flags_of(const asim_code_layout *layout, const block_survey *survey, int i)
+{
+    return (uint32_t)((survey->greatest_code[i] >= layout->least_nan) * HOLDS_NAN |
+                      (survey->left_out[i] != 0) * NEEDS_GENERAL_CODE);
+}
+
+INLINED void read_hf32(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
+{
+    int places = FRACTION_BITS - layout->fraction_bits;
+    uint32_t to_even = layout->hf32 == ASIM_RINT, half = (UINT32_C(1) << (places - 1)) - to_even;
+    for (int i = 0; i < PANEL_LANES; i++) {
+        uint32_t code = lane_of(line, i, 4), rounded = code + half + (code >> places & to_even);
+        codes[i] = (int32_t)((magnitude_of(code) > INFINITE_MAGNITUDE ? (uint32_t)ALL_ONES_NAN : rounded) >> places);
+    }
+}
 
 INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
 {
@@ -47,6 +77,8 @@ INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT 
         for (int i = 0; i < PANEL_LANES; i++) codes[i] = layout->widened[line[i]];
     } else if (layout->bytes == 1) {
         for (int i = 0; i < PANEL_LANES; i++) codes[i] = line[i];
+    } else if (layout->hf32) {
+        read_hf32(layout, line, codes);
     } else {
         uint16_t aligned[PANEL_LANES];
         memcpy(aligned, line, sizeof aligned);
@@ -92,10 +124,7 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
     int depth = packing->depth;
     uint32_t *values = words + first_value_word(depth) * pitch;
     block_survey survey;
-    for (int i = 0; i < PANEL_LANES; i++) {
-        survey.greatest_code[i] = survey.left_out[i] = survey.peak[i] = 0;
-        survey.unit[i] = POWER_OF_TWO(TAME_OPERAND_EXPONENT);
-    }
+    start_survey(&survey);
     /* In two passes, since a wide load right after narrow stores would stall. */
     int32_t codes[FULL_BLOCK][PANEL_LANES];
     for (int k = 0; k < depth; k++) read_codes(layout, lines + k * packing->code_pitch, codes[k]);
@@ -110,8 +139,7 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
         int32_t fits = -(reach < POWER_OF_TWO(15));
         scale[i] = as_float((uint32_t)(reciprocal & fits));
         reaches[i] = (uint32_t)((reach & fits) | (REACH_LIMIT & ~fits));
-        flags[i] = (uint32_t)((survey.greatest_code[i] >= layout->least_nan) * HOLDS_NAN |
-                              (survey.left_out[i] != 0) * NEEDS_GENERAL_CODE);
+        flags[i] = flags_of(layout, &survey, i);
         all_flags |= flags[i];
     }
     memcpy(words + UNIT_WORD * pitch, survey.unit, sizeof survey.unit);

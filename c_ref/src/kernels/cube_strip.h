@@ -31,6 +31,7 @@ typedef struct {
     int32_t least_tame, greatest_tame, least_nan;
     bool is_widened; /* if so, the fields above describe widened[code], but for `bytes` */
     uint16_t widened[256];
+    int32_t hf32; /* the round mode that makes such a code of a float32's, or 0 */
 } asim_code_layout;
 
 typedef struct {
@@ -43,6 +44,12 @@ typedef struct {
     int64_t panel_pitch, word_pitch;
 } asim_packing;
 
+/* The numbers of a windowed design that its kernel takes, beside the block. */
+typedef struct {
+    int32_t fraction_bits;
+    bool cuts_c;
+} asim_window;
+
 typedef struct {
     const asim_code_layout *layout; /* of the lanes */
     int depth, row_count;           /* the rows past row_count hold zeros, and their sums may be overwritten */
@@ -53,6 +60,7 @@ typedef struct {
     int64_t panel_pitch, word_pitch;
     uint32_t *sums; /* STRIP_ROWS lines of accumulators, which are continued */
     int64_t sum_pitch;
+    asim_window window;
 } asim_strip;
 
 /* Returns the flags of all the lanes together. */
@@ -70,6 +78,9 @@ extern const asim_strip_kernel asim_portable_integers, asim_portable_floats;
 #ifdef ASIM_X86_KERNELS
 extern const asim_strip_kernel asim_avx2_integers, asim_avx2_floats, asim_vnni_integers, asim_vnni_floats;
 #endif
+/* Indexed by kernel. A product must fit an int32 of the window's units. */
+extern const asim_strip_kernel asim_windowed_floats[];
+enum { WIDEST_FAST_WINDOW = 30 };
 
 /* Word w of row r at this step is at [w * PANEL_LANES + r]. */
 static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t step)

@@ -1,14 +1,14 @@
-/* The fast paths of the element-wise operators. Their arguments have been checked, the kernel is one that this CPU
- * has, and the readings are the defaults. A result of false leaves the call to the general code, with nothing
- * written. */
+/* The fast paths of the element-wise operators. Their arguments have been checked, and the kernel is one that this CPU
+ * has. Each knows only the default readings, which are 0, so it declines a call whose result another one could change.
+ * A result of false leaves the call to the general code, with nothing written. */
 #ifndef ASIM_KERNELS_ELEMENTWISE_H
 #define ASIM_KERNELS_ELEMENTWISE_H
 
 #include "../units/fixpipe_unit.h"
 
 /* From float32, float16 or bfloat16 to another float format. */
-bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encoding, int64_t count, const void *x,
-                    void *y);
+bool asim_fast_cast(int32_t kernel, const asim_readings *readings, int32_t source, const asim_encoding *encoding,
+                    int64_t count, const void *x, void *y);
 
 /* y[i] = table[x[i]], from one byte to two or four. */
 void asim_look_up(const uint32_t table[256], int64_t count, const void *x, int y_bytes, void *y);

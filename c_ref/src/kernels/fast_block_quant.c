@@ -164,6 +164,10 @@ bool asim_fast_block_quant(int32_t kernel, const asim_chip *chip, const asim_blo
 {
     int64_t rows = config->block_rows, cols = min_of(config->block_cols, n);
     if (!HAS_HOST_FLOATS || cols > TILE || !batch || !m || !n) return false;
+    const asim_readings *readings = &chip->readings;
+    bool divides = chip->block_quant_method == ASIM_BLOCK_QUANT_METHOD_DIVIDE;
+    if (readings->divider || readings->scale_nan_code) return false;
+    if (divides && (readings->divider_flush_sign || readings->divider_flush_test)) return false;
     if (rows == 1 && n % cols == 0) { /* the blocks follow one another, as in one long row */
         n *= batch * m;
         batch = m = 1;
@@ -175,7 +179,7 @@ bool asim_fast_block_quant(int32_t kernel, const asim_chip *chip, const asim_blo
     plan.cols = cols;
     plan.padded_cols = padded_count(cols);
     plan.narrowing = asim_narrowing_for(kernel, encoding);
-    plan.divides = chip->block_quant_method == ASIM_BLOCK_QUANT_METHOD_DIVIDE;
+    plan.divides = divides;
     plan.divide = plan.divides ? dividing_loops[kernel] : NULL;
     plan.cap = as_signed(cap);
     plan.min_scale = as_signed(config->min_scale);

@@ -22,12 +22,15 @@ FOR_EACH_KERNEL(float16_to_hybrid,
                 (asim_narrowing_rules rules, int64_t count, const void *RESTRICT x, void *RESTRICT y),
                 (void)rules; FOR_EACH_LANE(i, count) store_code(y, i, 4, hybrid_of_float16(lane_of(x, i, 2))));
 
-bool asim_fast_cast(int32_t kernel, int32_t source, const asim_encoding *encoding, int64_t count, const void *x,
-                    void *y)
+bool asim_fast_cast(int32_t kernel, const asim_readings *readings, int32_t source, const asim_encoding *encoding,
+                    int64_t count, const void *x, void *y)
 {
     int32_t target = encoding->format->dtype;
     if (!is_among(source, WIDE_FLOATS) || !is_among(target, WIDE_FLOATS | BYTE_FLOATS) || source == target)
         return false;
+    bool is_directed = encoding->round_mode != ASIM_RINT && encoding->round_mode != ASIM_ROUND;
+    if (!asim_can_narrow(readings, encoding)) return false;
+    if (target == ASIM_FLOAT16 && is_directed && readings->float16_inward_overflow) return false;
 
     asim_narrowing narrowing = asim_narrowing_for(kernel, encoding);
     bool widens = source != ASIM_FLOAT32;

@@ -3,13 +3,22 @@
 #include "elementwise.h"
 #include "host_floats.h"
 
+/* A step is one tap of a channel block, so the design's block must be just that. */
+static bool knows_the_profile(const asim_convolution *conv, int64_t groups)
+{
+    const asim_readings *readings = &conv->chip->readings;
+    if (conv->config->offset_x < -1 && readings->negative_offset_padding) return false;
+    return conv->adder.design.block == BLOCK_CHANNELS && (groups == 1 || !readings->merged_group_nan);
+}
+
 bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,
                            int64_t positions, asim_fast_conv3d *fast)
 {
     const asim_conv3d_config *config = conv->config;
     int64_t channels = groups * conv->group_inputs;
-    if (!asim_choose_method(kernel, conv->chip, config->operand, config->operand, channels * conv->kernel_volume, bias,
-                            config->out_channels, &fast->method))
+    if (!knows_the_profile(conv, groups) ||
+        !asim_choose_method(kernel, &conv->adder, channels * conv->kernel_volume, &fast->method) ||
+        !asim_takes_biases(&fast->method, bias, 0, config->out_channels))
         return false;
     asim_shorten_blocks(&fast->method, channels);
     fast->kernel = kernel;
@@ -120,7 +129,7 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
     const asim_patch *patch = &fast->patch;
     asim_strip strip = {&method->lane_layout, method->depth, 0, fast->band.steps, ceil_divide(box->lanes, PANEL_LANES),
                         NULL, patch->words, patch->offsets, PANEL_LANES, patch->word_pitch, fast->sums,
-                        fast->sum_pitch};
+                        fast->sum_pitch, method->window};
     memset(fast->lane_flags, 0, (size_t)patch->most_lanes);
     uint32_t any_flags = asim_fill_patch(method, conv, patch, box);
     if (any_flags) {
@@ -139,7 +148,7 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
             uint32_t *sums = fast->sums + i * fast->sum_pitch;
             uint8_t row_flags = fast->band.flags[first + i];
             asim_drop_halo(patch, box, 4, sums);
-            if (any_flags | row_flags) asim_spread_nan(row_flags, fast->lane_flags, box->positions, sums);
+            if (any_flags | row_flags) asim_spread_nan(method, row_flags, fast->lane_flags, box->positions, sums);
             store_channel(fast, conv, box, part->first_row, part->first_column + first + i, sums);
         }
     }

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "cube_floats.h"
+#include "host_floats.h"
 
 /* A strip is packed over the whole of k, so longer sums would need too much memory. */
 enum { MAX_PRODUCTS = 1 << 20 };
-enum { LEAST_OUTPUTS = 4 };
 enum { BAND_ROWS = 512, BAND_BYTES = 16 << 20 };
 /* The general code is slow on thin slices, so it also takes gaps that are shorter than this. */
 enum { LEAST_GAP = 8 };
@@ -21,35 +21,36 @@ static const asim_strip_kernel *strip_kernel_for(int32_t kernel, bool is_float)
     return is_float ? &asim_portable_floats : &asim_portable_integers;
 }
 
-static bool has_default_design(const asim_chip *chip, int32_t operand)
+/* The kernels meet no subnormal result, so what the design does with one is no matter. */
+static bool has_kernel_for(const asim_adder *adder)
 {
-    asim_chip defaults;
-    memset(&defaults, 0, sizeof defaults);
-    asim_accumulator_design design = asim_design_for(chip, operand), usual = asim_design_for(&defaults, operand);
-    return memcmp(&design, &usual, sizeof design) == 0;
+    const asim_accumulator_design *design = &adder->design;
+    bool has_short_products = adder->hf32 || adder->a_format != &asim_float32;
+    if (!has_short_products || design->lost_bits != ASIM_LOST_BITS_TRUNC || design->result_bits != FRACTION_BITS ||
+        design->subnormal_operands != ASIM_SUBNORMAL_OPERANDS_KEPT)
+        return false;
+    bool rounds = design->result_rounding == ASIM_RESULT_ROUNDING_RINT;
+    if (design->join == ASIM_JOIN_WINDOWED)
+        return HAS_HOST_FLOATS && rounds && design->fraction_bits <= WIDEST_FAST_WINDOW;
+    return design->join == ASIM_JOIN_SEPARATE && !rounds && design->fraction_bits == FRACTION_BITS &&
+           (design->block == FULL_BLOCK || design->block == HALF_BLOCK);
 }
 
-/* If so, no partial sum in any order leaves int32, and the clamp after each block never acts. */
-static bool sums_fit_int32(const asim_format *operand, int64_t products, const void *bias, int64_t bias_count)
+static void describe_codes(const asim_adder *adder, const asim_format *source, asim_code_layout *layout)
 {
-    int64_t room = INT32_MAX - products * least_integer(operand) * least_integer(operand);
-    for (int64_t i = 0; bias && i < bias_count; i++)
-        if (!in_range(sign_extended(load_code(bias, i, 4), 32), -room, room)) return false;
-    return room >= 0;
-}
-
-static void describe_codes(int32_t dtype, asim_code_layout *layout)
-{
-    const asim_format *source = asim_format_of(dtype);
     /* bfloat16 holds every HiFloat8 value, in fields of a fixed width. */
     layout->is_widened = source->layout == LAYOUT_TAPERED;
     const asim_format *format = layout->is_widened ? asim_format_of(ASIM_BFLOAT16) : source;
     for (unsigned code = 0; layout->is_widened && code < 256; code++)
         layout->widened[code] = (uint16_t)asim_nearest_code(format, asim_decode(source, code));
 
-    int32_t bits = format->fraction_bits, bias = 1 - format->min_exponent, max_code = (int32_t)format->max_code;
+    /* An HF32 code is a float32's without its low bits. */
+    int32_t bits = adder->hf32 ? hf32_fraction_bits_of(&adder->profile->later) : format->fraction_bits;
+    int32_t dropped = format->fraction_bits - bits, bias = 1 - format->min_exponent;
+    int32_t max_code = (int32_t)(format->max_code >> dropped);
+    layout->hf32 = adder->hf32;
     layout->bytes = bytes_of(source);
-    layout->sign_bit = (uint32_t)sign_bit_of(format);
+    layout->sign_bit = (uint32_t)(sign_bit_of(format) >> dropped);
     layout->fraction_bits = bits;
     layout->exponent_bias = bias;
     layout->least_tame = bias > TAME_OPERAND_EXPONENT ? (bias - TAME_OPERAND_EXPONENT) << bits : 1;
@@ -57,21 +58,37 @@ static void describe_codes(int32_t dtype, asim_code_layout *layout)
     layout->least_nan = max_code + 1 + has_infinity(format);
 }
 
-bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,
-                        const void *bias, int64_t bias_count, asim_method *method)
+static void set_depth(asim_method *method, int depth)
 {
-    const asim_format *operand = asim_format_of(row_dtype);
-    method->is_float = is_float_format(operand);
-    if (!asim_has_default_readings(chip) || !in_range(products, 1, MAX_PRODUCTS)) return false;
-    if (method->is_float ? !has_default_design(chip, row_dtype) : !sums_fit_int32(operand, products, bias, bias_count))
-        return false;
+    method->depth = depth;
+    method->words = method->is_windowed ? FIRST_WINDOWED_WORD + depth : method->is_float ? words_in_block(depth) : 1;
+}
 
-    method->kernel = strip_kernel_for(kernel, method->is_float);
-    method->depth = method->is_float ? asim_design_for(chip, row_dtype).block : method->kernel->depth;
-    method->words = method->is_float ? words_in_block(method->depth) : 1;
-    describe_codes(row_dtype, &method->row_layout);
-    if (lane_dtype == row_dtype) method->lane_layout = method->row_layout;
-    else describe_codes(lane_dtype, &method->lane_layout);
+bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t products, asim_method *method)
+{
+    if (!in_range(products, 1, MAX_PRODUCTS)) return false;
+    /* Within this room no partial sum in any order leaves int32, so no reading of an overflow acts. */
+    int64_t least = adder->is_integer ? least_integer(adder->a_format) : 0;
+    method->room = INT32_MAX - products * least * least;
+    if (adder->is_integer ? method->room < 0 : !has_kernel_for(adder)) return false;
+
+    method->is_float = !adder->is_integer;
+    method->is_windowed = method->is_float && adder->design.join == ASIM_JOIN_WINDOWED;
+    method->window.fraction_bits = adder->design.fraction_bits;
+    method->window.cuts_c = adder->profile->later.window_c == ASIM_WINDOW_C_CUT;
+    method->nan_code = asim_sum_code(adder, created_nan());
+    method->kernel = method->is_windowed ? &asim_windowed_floats[kernel] : strip_kernel_for(kernel, method->is_float);
+    set_depth(method, method->is_float ? adder->design.block : method->kernel->depth);
+    describe_codes(adder, adder->a_format, &method->row_layout);
+    if (adder->b_format == adder->a_format) method->lane_layout = method->row_layout;
+    else describe_codes(adder, adder->b_format, &method->lane_layout);
+    return true;
+}
+
+bool asim_takes_biases(const asim_method *method, const void *bias, int64_t first, int64_t count)
+{
+    for (int64_t i = first; bias && !method->is_float && i < first + count; i++)
+        if (!in_range(sign_extended(load_code(bias, i, 4), 32), -method->room, method->room)) return false;
     return true;
 }
 
@@ -82,9 +99,8 @@ bool asim_repays_packing(const asim_method *method, int64_t rows, int64_t lanes)
 
 void asim_shorten_blocks(asim_method *method, int64_t lanes)
 {
-    if (!method->is_float || lanes > HALF_BLOCK) return;
-    method->depth = lanes > SHORT_BLOCK ? HALF_BLOCK : SHORT_BLOCK;
-    method->words = words_in_block(method->depth);
+    if (method->is_windowed) set_depth(method, (int)min_of(method->depth, lanes));
+    else if (method->is_float && lanes <= HALF_BLOCK) set_depth(method, lanes > SHORT_BLOCK ? HALF_BLOCK : SHORT_BLOCK);
 }
 
 uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags)
@@ -142,7 +158,8 @@ void asim_interleave_rows(const asim_method *method, const asim_band *band, cons
     for (int row = 0; row < STRIP_ROWS; row++)
         rows[row] = in_range(row, first, end - 1) ? input_at(codes, (row - first) * length, bytes) : band->zeros;
     if (bytes == 1) interleave(rows, length, 1, band->interleaved);
-    else interleave(rows, length, 2, band->interleaved);
+    else if (bytes == 2) interleave(rows, length, 2, band->interleaved);
+    else interleave(rows, length, 4, band->interleaved);
 }
 
 void asim_clear_stage(const asim_method *method, const asim_band *band)
@@ -175,10 +192,12 @@ void asim_gather_flags(const asim_strip *strip, uint8_t *flags)
     }
 }
 
-void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums)
+void asim_spread_nan(const asim_method *method, uint8_t row_flags, const uint8_t *lane_flags, int64_t count,
+                     uint32_t *sums)
 {
+    uint32_t nan_code = method->nan_code;
     for (int64_t i = 0; i < count; i++)
-        sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? (uint32_t)ALL_ONES_NAN : sums[i];
+        sums[i] = (row_flags | lane_flags[i]) & HOLDS_NAN ? nan_code : sums[i];
 }
 
 /* A NaN settles every sum that it enters. */

@@ -6,24 +6,28 @@
 #include "cube_strip.h"
 
 enum { LINE_WORDS = LINE_BYTES / 4 };
+enum { LEAST_OUTPUTS = 4 }; /* that repay packing */
 
 /* The size of the fewest equal parts that have `most` at most. */
 static inline int64_t even_share(int64_t size, int64_t most) { return ceil_divide(size, ceil_divide(size, most)); }
 
 typedef struct {
     const asim_strip_kernel *kernel;
-    bool is_float;
+    bool is_float, is_windowed;
+    asim_window window;
+    uint32_t nan_code; /* of a sum */
+    int64_t room;      /* the largest bias with which an integer sum stays in int32 */
     int depth, words; /* of a step */
     asim_code_layout row_layout, lane_layout;
 } asim_method;
 
-/* False if only the general code can be trusted with sums of this many products, from these biases. */
-bool asim_choose_method(int32_t kernel, const asim_chip *chip, int32_t row_dtype, int32_t lane_dtype, int64_t products,
-                        const void *bias, int64_t bias_count, asim_method *method);
+/* Each is false if only the general code can be trusted: with sums of this many products; with these biases. */
+bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t products, asim_method *method);
+bool asim_takes_biases(const asim_method *method, const void *bias, int64_t first, int64_t count);
 
 bool asim_repays_packing(const asim_method *method, int64_t rows, int64_t lanes);
 
-/* For float blocks whose lanes past this many are all zeros, which change no sum. */
+/* For float blocks whose lanes past this many are all zeros, which are no terms. */
 void asim_shorten_blocks(asim_method *method, int64_t lanes);
 
 /* The accumulator's first value. A float that is not tame is left out, and flagged. */
@@ -68,7 +72,8 @@ static inline const uint32_t *strip_at(const asim_band *band, int64_t row)
 void asim_gather_flags(const asim_strip *strip, uint8_t *flags);
 
 /* Makes NaN of those sums of one row that have a NaN among their terms. */
-void asim_spread_nan(uint8_t row_flags, const uint8_t *lane_flags, int64_t count, uint32_t *sums);
+void asim_spread_nan(const asim_method *method, uint8_t row_flags, const uint8_t *lane_flags, int64_t count,
+                     uint32_t *sums);
 
 /* Runs the general code over the outputs that flags leave in doubt. The flags start at the product's first row and
  * first column. */

@@ -118,10 +118,29 @@ static void run_fast(int32_t kernel, const asim_fixpipe_plan *plan, int64_t coun
     return_host_floats(callers);
 }
 
+static bool knows_the_readings(const asim_fixpipe_plan *plan)
+{
+    const asim_readings *r = &plan->chip->readings;
+    const asim_fixpipe_config *config = &plan->config;
+    const asim_encoding *encoding = &plan->encoding;
+    bool is_integer = config->source == ASIM_INT32;
+    if (config->relu && (r->relu_negative || (!is_integer && r->relu_nan))) return false;
+    if (!config->scaled && config->source == config->target) return is_integer || !r->noquant_float32;
+
+    if (is_integer && r->int_to_float) return false;
+    if (is_integer && plan->chip->fixpipe_shift && (r->shift_rounding || r->shift_narrowing)) return false;
+    if (config->scaled && (r->product_rounding || r->special_scale)) return false;
+    if (r->zero_product_sign || r->float32_subnormals) return false;
+    if (!is_float_format(encoding->format)) return !r->byte_nan;
+    if (config->target == ASIM_FLOAT32 && encoding->clamps_overflow) return false;
+    return encoding->clamps_overflow == encoding->clamps_infinity && !plan->overflows_before_rounding &&
+           asim_can_narrow(r, encoding);
+}
+
 void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
                       int word_stride, void *y)
 {
-    if (HAS_HOST_FLOATS && asim_has_default_readings(plan->chip)) {
+    if (HAS_HOST_FLOATS && knows_the_readings(plan)) {
         run_fast(kernel, plan, count, acc, words, word_stride, y);
         return;
     }

@@ -61,7 +61,8 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
         const void *codes = input_at(work->matrices->a, (first_row + row) * k, bytes);
         asim_interleave_rows(method, &work->band, codes, k, 0, (int)min_of(STRIP_ROWS, rows - row));
         if (bytes == 1) stage_strip(work->band, k, method->depth, 1);
-        else stage_strip(work->band, k, method->depth, 2);
+        else if (bytes == 2) stage_strip(work->band, k, method->depth, 2);
+        else stage_strip(work->band, k, method->depth, 4);
         asim_pack_strip(method, &work->band, row);
     }
 }
@@ -98,11 +99,20 @@ static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_col
 static void start_sums(const workspace *work, const asim_product *part, int64_t rows, int64_t columns)
 {
     memset(work->lane_flags, 0, (size_t)work->slab_lanes);
-    memset(work->sums, 0, (size_t)work->sum_pitch * 4);
-    for (int64_t i = 0; part->bias && i < columns; i++)
-        work->sums[i] = asim_first_sum(work->method, part->bias, part->first_column + i, &work->lane_flags[i]);
-    for (int64_t row = 1; row < rounded_up(rows, STRIP_ROWS); row++)
-        memcpy(work->sums + row * work->sum_pitch, work->sums, (size_t)work->slab_lanes * 4);
+    for (int64_t row = 0; row < rounded_up(rows, STRIP_ROWS); row++) {
+        uint32_t *sums = work->sums + row * work->sum_pitch;
+        if (row >= (part->bias_pitch ? rows : 1)) {
+            memcpy(sums, work->sums, (size_t)work->slab_lanes * 4);
+            continue;
+        }
+        memset(sums, 0, (size_t)work->slab_lanes * 4);
+        int64_t first = (part->first_row + row) * part->bias_pitch + part->first_column;
+        for (int64_t i = 0; part->bias && i < columns; i++)
+            sums[i] = asim_first_sum(work->method, part->bias, first + i, &work->lane_flags[i]);
+    }
+    /* A NaN in the bias of one element says nothing about the rest of its column. */
+    for (int64_t i = 0; part->bias_pitch && i < columns; i++)
+        if (work->lane_flags[i]) work->lane_flags[i] = NEEDS_GENERAL_CODE;
 }
 
 /* The band's rows, by the columns of one slab. */
@@ -111,7 +121,7 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
     const asim_method *method = work->method;
     int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
     asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), NULL, work->slab,
-                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch};
+                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch, method->window};
     start_sums(work, part, rows, columns);
     for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
         uint32_t flags = 0;
@@ -129,11 +139,25 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
 
     for (int64_t row = 0; row < rows; row++) {
         uint32_t *sums = work->sums + row * work->sum_pitch;
-        if (method->is_float) asim_spread_nan(work->band.flags[row], work->lane_flags, columns, sums);
+        if (method->is_float) asim_spread_nan(method, work->band.flags[row], work->lane_flags, columns, sums);
         int64_t at = (part->first_row + row) * work->matrices->n + part->first_column;
         memcpy((uint8_t *)work->matrices->c + at * 4, sums, (size_t)columns * 4);
     }
     if (method->is_float) asim_redo_flagged(cube, part, work->band.flags, work->lane_flags);
+}
+
+bool asim_plan_fast_mmad(int32_t kernel, const asim_adder *adder, const asim_product *product, asim_method *method)
+{
+    int64_t rows = product->end_row - product->first_row, columns = product->end_column - product->first_column;
+    if (rows * columns < LEAST_OUTPUTS) return false; /* asked first, so that a dot product pays for no plan */
+    if (!asim_choose_method(kernel, adder, product->depth, method) || !asim_repays_packing(method, rows, columns))
+        return false;
+    for (int64_t row = 0; row < (product->bias_pitch ? rows : 1); row++) {
+        int64_t first = (product->first_row + row) * product->bias_pitch + product->first_column;
+        if (!asim_takes_biases(method, product->bias, first, columns)) return false;
+    }
+    asim_shorten_blocks(method, product->depth);
+    return true;
 }
 
 asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *matrices, asim_cube *cube,

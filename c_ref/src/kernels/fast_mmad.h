@@ -11,6 +11,9 @@ typedef struct {
     int bytes;
 } asim_matrices;
 
+/* False if the general code should run the product. */
+bool asim_plan_fast_mmad(int32_t kernel, const asim_adder *adder, const asim_product *product, asim_method *method);
+
 /* Has the effect of asim_run_cube(cube, product), where the product reads and writes these matrices. */
 asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *matrices, asim_cube *cube,
                                const asim_product *product);

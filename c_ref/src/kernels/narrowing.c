@@ -79,6 +79,12 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
     return rules;
 }
 
+bool asim_can_narrow(const asim_readings *readings, const asim_encoding *encoding)
+{
+    if (encoding->round_mode == ASIM_HYBRID && readings->hybrid_overflow_band) return false;
+    return encoding->zeroes_nan || encoding->nan_code == NAN_ALL_ONES || encoding->format->layout == LAYOUT_TAPERED;
+}
+
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
 {
     asim_narrowing narrowing = {NULL, NULL, rules_of(encoding), bytes_of(encoding->format)};

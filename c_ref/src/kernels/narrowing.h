@@ -27,8 +27,11 @@ typedef struct {
     int bytes;
 } asim_narrowing;
 
-/* For an encoding of the default readings: to any float format up to float32, or to int8 with ASIM_RINT and
- * saturation. Hybrid rounding is that of a float32. */
+/* False if a reading has changed the encoding in a way that the loops do not know. */
+bool asim_can_narrow(const asim_readings *readings, const asim_encoding *encoding);
+
+/* To any float format up to float32, or to int8 with ASIM_RINT and saturation.
+ * Hybrid rounding is that of a float32. */
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding);
 
 /* x holds padded_count(count) codes, and y takes `count`, which is at most CHUNK if there is a first loop. */

@@ -132,9 +132,7 @@ asim_status asim_dynamic_block_quant_on(int32_t kernel, const asim_chip *chip, c
     RETURN_IF_FAILED(check_buffer(scale, groups_in(&tiling), 4));
 
     uint32_t cap = (uint32_t)asim_nearest_code(&asim_float32, cap_of(&plan));
-    if (asim_has_default_readings(chip) &&
-        asim_fast_block_quant(kernel, chip, config, &plan.encoding, cap, batch, m, n, x, y, scale))
-        return ASIM_OK;
+    if (asim_fast_block_quant(kernel, chip, config, &plan.encoding, cap, batch, m, n, x, y, scale)) return ASIM_OK;
 
     for (int64_t i = 0, blocks = groups_in(&tiling); i < blocks; i++)
         store_code(scale, i, 4, quantize_block(&plan, asim_group_at(&tiling, i), x, y));

@@ -1,8 +1,9 @@
 /* The Cast instruction. */
 #include "../arguments.h"
-#include "../units/hifloat8.h"
 #include "../kernels/choice.h"
 #include "../kernels/elementwise.h"
+#include "../units/hifloat8.h"
+#include "../units/vector_alu.h"
 
 typedef struct {
     const asim_readings *readings;
@@ -135,9 +136,8 @@ asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_
     int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
     RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
-    if (asim_has_default_readings(chip) &&
-        (asim_fast_cast(kernel, config->source, &plan.encoding, count, x, y) || cast_by_table(&plan, count, x, y)))
-        return ASIM_OK;
+    if (asim_fast_cast(kernel, plan.readings, config->source, &plan.encoding, count, x, y)) return ASIM_OK;
+    if (cast_by_table(&plan, count, x, y)) return ASIM_OK;
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
     return ASIM_OK;
 }
@@ -145,4 +145,48 @@ asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_
 asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y)
 {
     return asim_cast_on(ASIM_KERNEL_PORTABLE, chip, config, count, x, y);
+}
+
+/* ---- int32 to float16, with a dequantization scale ---- */
+
+/* The instruction computes x / 2^17 * scale * 2^17. */
+enum { DEQ_SHIFT = 17 };
+
+static asim_number dequantized(int32_t reading, const asim_format *float16, int64_t x, asim_number scale)
+{
+    if (reading == ASIM_DEQ_SCALE_PRODUCT_EXACT) return asim_product_of(whole_number(x), scale);
+    if (reading == ASIM_DEQ_SCALE_PRODUCT_FLOAT32)
+        return rounded_product(&asim_float32, asim_nearest(&asim_float32, whole_number(x)), scale);
+    asim_number product = asim_product_of(asim_nearest(float16, scaled_integer(x, -DEQ_SHIFT)), scale);
+    return asim_product_of(product, scaled_integer(1, DEQ_SHIFT));
+}
+
+asim_status asim_cast_deq(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
+                          const void *x, void *y)
+{
+    const asim_format *float16 = asim_format_of(ASIM_FLOAT16);
+    asim_number scale = asim_decode(float16, deq_scale);
+    RETURN_IF_FAILED(asim_check_profile(profile));
+    if (!is_flag(saturate)) return ASIM_BAD_MODE;
+    if (!is_finite(scale)) return ASIM_BAD_VALUE;
+    RETURN_IF_FAILED(check_buffer(x, count, 4));
+    RETURN_IF_FAILED(check_buffer(y, count, 2));
+
+    bool is_instruction = profile->later.deq_scale_method == ASIM_DEQ_SCALE_METHOD_INSTRUCTION;
+    int32_t reading = is_instruction ? profile->later.deq_scale_product : (int32_t)ASIM_DEQ_SCALE_PRODUCT_FLOAT32;
+    asim_encoding encoding = encoding_of(float16, ASIM_RINT, saturate || is_instruction);
+    for (int64_t i = 0; i < count; i++) {
+        asim_number product = dequantized(reading, float16, sign_extended(load_code(x, i, 4), 32), scale);
+        store_code(y, i, 2, asim_encode(&encoding, product));
+    }
+    return ASIM_OK;
+}
+
+asim_status asim_cast_deq_one(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, uint32_t x,
+                              uint32_t *y)
+{
+    uint16_t code;
+    RETURN_IF_FAILED(asim_cast_deq(profile, saturate, deq_scale, 1, &x, y ? &code : NULL));
+    *y = code;
+    return ASIM_OK;
 }

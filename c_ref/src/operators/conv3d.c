@@ -9,7 +9,7 @@
 #include "../kernels/choice.h"
 #include "../kernels/fast_conv3d.h"
 
-enum { BLOCK_CHANNELS = 32, BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
+enum { BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
 
 /* The lanes from some k to the end of its channel block: one tap of consecutive channels. */
 typedef struct {
@@ -78,7 +78,7 @@ static uint8_t padding_code(const asim_convolution *conv, bool in_head_or_tail, 
 
 /* `corner` is where the window starts in x; `sample` is the batch index. Lanes that stay +0 are not written. */
 static void fetch_input_run(const asim_convolution *conv, int64_t sample, const int64_t corner[3], const lane_run *run,
-                            uint16_t *codes)
+                            uint32_t *codes)
 {
     const asim_conv3d_config *config = conv->config;
     int64_t voxel = 0;
@@ -95,7 +95,7 @@ static void fetch_input_run(const asim_convolution *conv, int64_t sample, const 
                              : padding_code(conv, axis == 0, run->lane + (int)i);
 }
 
-static void fetch_window(const void *context, int64_t position, int64_t first, int count, uint16_t *codes)
+static void fetch_window(const void *context, int64_t position, int64_t first, int count, uint32_t *codes)
 {
     const asim_convolution *conv = (const asim_convolution *)context;
     int64_t corner[3];
@@ -112,7 +112,7 @@ static void fetch_window(const void *context, int64_t position, int64_t first, i
 }
 
 /* The merged filter is block-diagonal: a lane of another group has the weight +0. */
-static void fetch_weights(const void *context, int64_t output, int64_t first, int count, uint16_t *codes)
+static void fetch_weights(const void *context, int64_t output, int64_t first, int count, uint32_t *codes)
 {
     const asim_convolution *conv = (const asim_convolution *)context;
     const int32_t *kernel = conv->config->kernel_size;
@@ -148,7 +148,7 @@ static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube,
         conv->pack_blocks = ceil_divide(min_of(per_pack, groups - pack) * conv->group_inputs, BLOCK_CHANNELS);
         conv->first_channel = group * conv->group_inputs;
         conv->end_channel = end_group * conv->group_inputs;
-        asim_product product = {conv, fetch_window, fetch_weights, store_output, bias, first, end,
+        asim_product product = {conv, fetch_window, fetch_weights, store_output, bias, 0, first, end,
                                 group * conv->group_outputs, end_group * conv->group_outputs,
                                 conv->pack_blocks * BLOCK_CHANNELS * conv->kernel_volume};
         if (fast) asim_run_fast_conv3d(fast, conv, cube, &product);
@@ -162,7 +162,7 @@ static asim_status run_positions(int32_t kernel, asim_convolution *conv, const v
     int64_t per_pack = groups_per_pack(conv), fast_per_pack = conv->config->operand == ASIM_INT8 ? 1 : per_pack;
     asim_fast_conv3d fast;
     asim_status status = ASIM_OK;
-    asim_cube *cube = asim_new_cube(conv->chip, conv->config->operand, conv->config->operand);
+    asim_cube *cube = asim_new_cube(&conv->adder);
     if (!cube) return ASIM_OUT_OF_MEMORY;
     if (!asim_plan_fast_conv3d(kernel, conv, bias, fast_per_pack, count, &fast)) {
         run_packs(conv, per_pack, cube, NULL, bias, first, first + count);
@@ -176,10 +176,11 @@ static asim_status run_positions(int32_t kernel, asim_convolution *conv, const v
     return status;
 }
 
-static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_config *config, asim_convolution *conv)
+static asim_status plan_convolution(const asim_profile *profile, const asim_conv3d_config *config,
+                                    asim_convolution *conv)
 {
     memset(conv, 0, sizeof *conv);
-    RETURN_IF_FAILED(asim_check_chip(chip));
+    RETURN_IF_FAILED(asim_check_profile(profile));
     RETURN_IF_FAILED(asim_conv3d_output_size(config, conv->output_size));
     if (!is_among(config->operand, DTYPE(INT8) | DTYPE(FLOAT8_E4M3FN) | DTYPE(HIFLOAT8))) return ASIM_BAD_DTYPE;
     if (config->operand == ASIM_INT8 ? !in_range(config->offset_x, INT8_MIN, INT8_MAX) : config->offset_x != 0)
@@ -188,8 +189,9 @@ static asim_status plan_convolution(const asim_chip *chip, const asim_conv3d_con
         config->in_channels % config->groups != 0 || config->out_channels % config->groups != 0)
         return ASIM_BAD_SIZE;
 
-    conv->chip = chip;
+    conv->chip = &profile->chip;
     conv->config = config;
+    conv->adder = asim_adder_for(profile, config->operand, config->operand, 0);
     conv->group_inputs = config->in_channels / config->groups;
     conv->group_outputs = config->out_channels / config->groups;
     conv->input_volume = volume(config->input_size);
@@ -219,14 +221,22 @@ static asim_status convolve(int32_t kernel, asim_convolution *conv, int64_t firs
     return run_positions(kernel, conv, bias, first, count);
 }
 
+asim_status asim_conv3d_accumulate_with(int32_t kernel, const asim_profile *profile, const asim_conv3d_config *config,
+                                        int64_t first, int64_t count, const void *x, const void *filter,
+                                        const void *bias, void *acc)
+{
+    RETURN_IF_FAILED(check_kernel(kernel));
+    asim_convolution conv;
+    RETURN_IF_FAILED(plan_convolution(profile, config, &conv));
+    return convolve(kernel, &conv, first, count, x, filter, bias, acc);
+}
+
 asim_status asim_conv3d_accumulate_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
                                       int64_t first, int64_t count, const void *x, const void *filter, const void *bias,
                                       void *acc)
 {
-    RETURN_IF_FAILED(check_kernel(kernel));
-    asim_convolution conv;
-    RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
-    return convolve(kernel, &conv, first, count, x, filter, bias, acc);
+    asim_profile profile;
+    return asim_conv3d_accumulate_with(kernel, profile_of(chip, &profile), config, first, count, x, filter, bias, acc);
 }
 
 asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_config *config, int64_t first,
@@ -235,13 +245,13 @@ asim_status asim_conv3d_accumulate(const asim_chip *chip, const asim_conv3d_conf
     return asim_conv3d_accumulate_on(ASIM_KERNEL_PORTABLE, chip, config, first, count, x, filter, bias, acc);
 }
 
-asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
-                                 int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
-                                 const void *words, const void *bias, void *y)
+asim_status asim_quant_conv3d_with(int32_t kernel, const asim_profile *profile, const asim_conv3d_config *config,
+                                   int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
+                                   const void *words, const void *bias, void *y)
 {
     RETURN_IF_FAILED(check_kernel(kernel));
     asim_convolution conv;
-    RETURN_IF_FAILED(plan_convolution(chip, config, &conv));
+    RETURN_IF_FAILED(plan_convolution(profile, config, &conv));
     bool is_integer = config->operand == ASIM_INT8;
     if (is_integer ? target != ASIM_FLOAT16 : target != config->operand && !is_among(target, WIDE_FLOATS))
         return ASIM_BAD_DTYPE;
@@ -249,12 +259,21 @@ asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const as
 
     asim_fixpipe_config mode = {is_integer ? ASIM_INT32 : ASIM_FLOAT32, target, true,
                                 asim_format_of(target)->nearest_mode, false,
-                                chip->readings.runtime_saturation == ASIM_RUNTIME_SATURATION_ON};
+                                conv.chip->readings.runtime_saturation == ASIM_RUNTIME_SATURATION_ON};
     asim_fixpipe_plan fixpipe;
-    RETURN_IF_FAILED(asim_plan_fixpipe(chip, &mode, &fixpipe));
+    RETURN_IF_FAILED(asim_plan_fixpipe(conv.chip, &mode, &fixpipe));
     conv.fixpipe = &fixpipe;
     conv.words = words;
     return convolve(kernel, &conv, first, count, x, filter, bias, y);
+}
+
+asim_status asim_quant_conv3d_on(int32_t kernel, const asim_chip *chip, const asim_conv3d_config *config,
+                                 int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
+                                 const void *words, const void *bias, void *y)
+{
+    asim_profile profile;
+    return asim_quant_conv3d_with(kernel, profile_of(chip, &profile), config, target, first, count, x, filter, words,
+                                  bias, y);
 }
 
 asim_status asim_quant_conv3d(const asim_chip *chip, const asim_conv3d_config *config, int32_t target, int64_t first,

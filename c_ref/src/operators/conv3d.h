@@ -2,11 +2,15 @@
 #ifndef ASIM_CONV3D_H
 #define ASIM_CONV3D_H
 
+#include "../units/accumulator.h"
 #include "../units/fixpipe_unit.h"
+
+enum { BLOCK_CHANNELS = 32 };
 
 typedef struct {
     const asim_chip *chip;
     const asim_conv3d_config *config;
+    asim_adder adder;
     const uint8_t *x, *filter;
     const asim_fixpipe_plan *fixpipe; /* NULL to store the accumulator itself */
     const void *words;

@@ -4,23 +4,56 @@
 
 #include "block_sum.h"
 
-asim_accumulator_design asim_design_for(const asim_chip *chip, int32_t operand)
+static asim_accumulator_design later_design(const asim_accumulator_design *design, int32_t measured_block)
 {
-    const asim_accumulators *designs = &chip->accumulators;
-    bool is_byte = is_among(operand, BYTE_FLOATS);
-    asim_accumulator_design design =
-        operand == ASIM_HIFLOAT8 ? designs->hifloat8 : is_byte ? designs->float8 : designs->float16;
-    if (design.block == 0) design.block = is_byte ? 32 : 16;
+    const asim_accumulator_design zeros = {0, 0, 0, 0, 0, 0, 0, 0};
+    return memcmp(design, &zeros, sizeof zeros) ? *design : measured_design(measured_block);
+}
+
+asim_accumulator_design asim_design_for(const asim_profile *profile, int32_t operand, bool is_hf32)
+{
+    const asim_accumulators *designs = &profile->chip.accumulators;
+    bool is_16_bit = is_among(operand, DTYPE(FLOAT16) | DTYPE(BFLOAT16));
+    asim_accumulator_design design = is_16_bit                  ? designs->float16
+                                     : is_hf32                  ? later_design(&profile->later.hf32, 8)
+                                     : operand == ASIM_FLOAT32  ? later_design(&profile->later.float32, 1)
+                                     : operand == ASIM_HIFLOAT8 ? designs->hifloat8
+                                                                : designs->float8;
+    if (design.block == 0) design.block = is_16_bit ? 16 : 32;
     if (design.fraction_bits == 0) design.fraction_bits = asim_float32.fraction_bits;
     if (design.result_bits == 0) design.result_bits = asim_float32.fraction_bits;
     return design;
 }
 
-asim_adder asim_adder_for(const asim_chip *chip, int32_t operand)
+asim_adder asim_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t b_dtype, int32_t hf32)
 {
-    asim_adder adder = {&chip->readings, !is_float_format(asim_format_of(operand)), asim_design_for(chip, operand)};
-    if (adder.is_integer) adder.design.block = operand == ASIM_INT4 ? 64 : 32;
+    asim_adder adder;
+    adder.profile = profile;
+    adder.a_format = asim_format_of(a_dtype);
+    adder.b_format = asim_format_of(b_dtype);
+    adder.hf32 = hf32;
+    adder.is_integer = !is_float_format(adder.a_format);
+    adder.design = asim_design_for(profile, a_dtype, hf32 != 0);
+    if (adder.is_integer) adder.design.block = a_dtype == ASIM_INT4 ? 64 : 32;
+
+    bool is_windowed = adder.design.join == ASIM_JOIN_WINDOWED;
+    adder.splits = is_windowed && a_dtype == ASIM_FLOAT32 && !hf32 &&
+                   profile->later.float32_operands == ASIM_FLOAT32_OPERANDS_SPLIT;
+    /* HiFloat8's denormals have exponents of their own. A split goes by the bits as they are stored. */
+    adder.normalises = adder.a_format->layout == LAYOUT_TAPERED || adder.design.join == ASIM_JOIN_SEPARATE ||
+                       (is_windowed && !adder.splits);
     return adder;
+}
+
+static asim_number infinite_if_too_large(asim_number x)
+{
+    return is_ordinary(x) && leading_exponent(x) >= FLOAT32_OVERFLOW_EXPONENT ? signed_infinity(x.negative) : x;
+}
+
+/* To this many fraction bits, with float32's subnormals. */
+static asim_number rounded_gradually(asim_number x, int bits, int32_t mode)
+{
+    return round_to_unit(x, max_exponent(leading_exponent(x), FLOAT32_MIN_EXPONENT) - bits, mode);
 }
 
 asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *format, uint64_t code)
@@ -28,17 +61,19 @@ asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *for
     asim_number x = asim_decode(format, code);
     asim_operand operand = {0, ZERO_EXPONENT, x.negative};
     if (adder->is_integer) {
-        operand.significand = (int16_t)signed_units_in(x, 0);
+        operand.significand = (int32_t)signed_units_in(x, 0);
         return operand;
     }
+    if (adder->hf32)
+        x = infinite_if_too_large(rounded_gradually(x, hf32_fraction_bits_of(&adder->profile->later), adder->hf32));
     if (adder->design.subnormal_operands == ASIM_SUBNORMAL_OPERANDS_FLUSHED) x = flushed_below(x, format->min_exponent);
     if (!is_finite(x)) {
         operand.significand = !is_nan(x);
         operand.exponent = SPECIAL_EXPONENT;
     } else if (!is_zero(x)) {
-        int exponent = leading_exponent(x); /* HiFloat8's denormals have exponents of their own */
-        if (format->layout != LAYOUT_TAPERED) exponent = max_exponent(exponent, format->min_exponent);
-        operand.significand = (int16_t)signed_units_in(x, exponent - OPERAND_FRACTION_BITS);
+        int exponent = leading_exponent(x);
+        if (!adder->normalises) exponent = max_exponent(exponent, format->min_exponent);
+        operand.significand = (int32_t)signed_units_in(x, exponent - OPERAND_FRACTION_BITS);
         operand.exponent = (int16_t)exponent;
     }
     return operand;
@@ -57,17 +92,12 @@ static asim_number lane_product(const asim_lanes *a, const asim_lanes *b, int k)
     return asim_product_of(lane_value(a, k), lane_value(b, k));
 }
 
-static asim_number infinite_if_too_large(asim_number x)
-{
-    return is_ordinary(x) && leading_exponent(x) >= FLOAT32_OVERFLOW_EXPONENT ? signed_infinity(x.negative) : x;
-}
-
 /* Makes a sum the new c. */
 static asim_number rounded_result(const asim_accumulator_design *design, asim_number sum)
 {
     int32_t mode = design->result_rounding == ASIM_RESULT_ROUNDING_RINT ? ASIM_RINT : ASIM_TRUNC;
     if (design->subnormal_results == ASIM_SUBNORMAL_RESULTS_KEPT)
-        sum = round_to_unit(sum, max_exponent(leading_exponent(sum), FLOAT32_MIN_EXPONENT) - design->result_bits, mode);
+        sum = rounded_gradually(sum, design->result_bits, mode);
     else
         sum = flushed_below(round_to_precision(sum, design->result_bits, mode), FLOAT32_MIN_EXPONENT);
     return design->join == ASIM_JOIN_ALIGNED && is_zero(sum) ? signed_zero(false) : infinite_if_too_large(sum);
@@ -77,16 +107,17 @@ static void add_integer_block(const asim_adder *adder, asim_accumulator *acc, co
                               int first, int end)
 {
     int32_t sum = 0;
-    for (int k = first; k < end; k++) sum += a->significand[k] * b->significand[k];
+    for (int k = first; k < end; k++) sum += (int16_t)a->significand[k] * (int16_t)b->significand[k];
     acc->integer += sum;
-    if (adder->readings->int32_overflow == ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK)
+    if (adder->profile->chip.readings.int32_overflow == ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK)
         acc->integer = clamped(acc->integer, INT32_MIN, INT32_MAX);
 }
 
 /* Returns the new c. */
-static asim_number add_float_block(const asim_accumulator_design *design, asim_number c, const asim_lanes *a,
-                                   const asim_lanes *b, int first, int end)
+static asim_number add_float_block(const asim_adder *adder, asim_number c, const asim_lanes *a, const asim_lanes *b,
+                                   int first, int end)
 {
+    const asim_accumulator_design *design = &adder->design;
     asim_block block;
     asim_multiply_block(&block, a, b, first, end);
 
@@ -98,7 +129,7 @@ static asim_number add_float_block(const asim_accumulator_design *design, asim_n
             if (products_overflow) product = infinite_if_too_large(product);
             if (!is_finite(product)) c = asim_sum_of(c, product);
         }
-    return is_finite(c) ? rounded_result(design, asim_join_block(design, &block, c)) : c;
+    return is_finite(c) ? rounded_result(design, asim_join_block(adder, &block, c)) : c;
 }
 
 static void add_exactly(asim_accumulator *acc, asim_number term)
@@ -136,15 +167,23 @@ void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asi
         for (int k = 0; k < count; k++) acc->c = rounded_result(design, asim_sum_of(acc->c, lane_product(a, b, k)));
     } else {
         for (int k = 0; k < count; k += design->block)
-            acc->c = add_float_block(design, acc->c, a, b, k, (int)min_of(k + design->block, count));
+            acc->c = add_float_block(adder, acc->c, a, b, k, (int)min_of(k + design->block, count));
     }
+}
+
+uint32_t asim_sum_code(const asim_adder *adder, asim_number c)
+{
+    const asim_readings *readings = &adder->profile->chip.readings;
+    bool saturate = readings->runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
+    asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, saturate);
+    if (readings->accumulator_nan_code == ASIM_ACCUMULATOR_NAN_CODE_QUIET) encoding.nan_code = NAN_QUIET;
+    return (uint32_t)asim_encode(&encoding, c);
 }
 
 uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc)
 {
-    const asim_readings *readings = adder->readings;
     if (adder->is_integer) {
-        bool wraps = readings->int32_overflow == ASIM_INT32_OVERFLOW_WRAP;
+        bool wraps = adder->profile->chip.readings.int32_overflow == ASIM_INT32_OVERFLOW_WRAP;
         return (uint32_t)(wraps ? acc->integer : clamped(acc->integer, INT32_MIN, INT32_MAX));
     }
 
@@ -153,8 +192,5 @@ uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc)
         asim_number sum = asim_wide_value(acc->wide);
         if (!is_zero(sum)) c = rounded_result(&adder->design, sum);
     }
-    bool saturate = readings->runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
-    asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, saturate);
-    if (readings->accumulator_nan_code == ASIM_ACCUMULATOR_NAN_CODE_QUIET) encoding.nan_code = NAN_QUIET;
-    return (uint32_t)asim_encode(&encoding, c);
+    return asim_sum_code(adder, c);
 }

@@ -8,14 +8,15 @@
 enum { MAX_LANES = 128, MAX_FRACTION_BITS = 32 };
 
 /* A float operand is significand * 2^(exponent - OPERAND_FRACTION_BITS), where a subnormal has the least normal
- * exponent. An integer operand is its significand. */
+ * exponent unless the adder normalises it. An integer operand is its significand. */
 typedef struct {
-    int16_t significand, exponent;
+    int32_t significand;
+    int16_t exponent;
     bool negative; /* a zero has a sign too */
 } asim_operand;
 
 enum {
-    OPERAND_FRACTION_BITS = 10,
+    OPERAND_FRACTION_BITS = 23,
     /* These exponents mark what is not an ordinary number. In a product's exponent, which is a sum of two, a zero
      * loses every maximum, and an infinity or a NaN (whose significand is 0) wins it, even against a zero. */
     ZERO_EXPONENT = -2048,
@@ -24,14 +25,18 @@ enum {
 
 /* Consecutive operands along k, field by field so that the compiler can vectorise. */
 typedef struct {
-    int16_t significand[MAX_LANES], exponent[MAX_LANES];
+    int32_t significand[MAX_LANES];
+    int16_t exponent[MAX_LANES];
     bool negative[MAX_LANES];
 } asim_lanes;
 
 /* What stays the same for every element of one matrix product. */
 typedef struct {
-    const asim_readings *readings;
-    bool is_integer;
+    const asim_profile *profile;
+    const asim_format *a_format, *b_format;
+    int32_t hf32; /* the round mode, or 0 */
+    bool is_integer, splits;
+    bool normalises; /* the design goes by a product's leading bit, and not by its operands' stored exponents */
     asim_accumulator_design design; /* for integers, only `block` counts */
 } asim_adder;
 
@@ -41,10 +46,25 @@ typedef struct {
     asim_wide_sum wide; /* for ASIM_JOIN_EXACT only */
 } asim_accumulator;
 
-/* The chip's design for a float operand type, with its defaults filled in. */
-asim_accumulator_design asim_design_for(const asim_chip *chip, int32_t operand);
+/* What published runs show of the Ascend 950, where the block depends on the operand type. */
+static inline asim_accumulator_design measured_design(int32_t block)
+{
+    asim_accumulator_design design = {ASIM_JOIN_WINDOWED, block, 28, ASIM_LOST_BITS_TRUNC, 23,
+                                      ASIM_RESULT_ROUNDING_RINT, ASIM_SUBNORMAL_OPERANDS_KEPT,
+                                      ASIM_SUBNORMAL_RESULTS_FLUSHED};
+    return design;
+}
 
-asim_adder asim_adder_for(const asim_chip *chip, int32_t operand);
+static inline int32_t hf32_fraction_bits_of(const asim_later *later)
+{
+    return later->hf32_fraction_bits ? later->hf32_fraction_bits : 10;
+}
+
+/* The profile's design for a float operand type, with what its zeros mean filled in. */
+asim_accumulator_design asim_design_for(const asim_profile *profile, int32_t operand, bool is_hf32);
+
+/* The caller has checked the arguments. */
+asim_adder asim_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t b_dtype, int32_t hf32);
 asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *format, uint64_t code);
 
 void asim_start_sum(const asim_adder *adder, asim_accumulator *acc, uint32_t bias);
@@ -52,5 +72,8 @@ void asim_start_sum(const asim_adder *adder, asim_accumulator *acc, uint32_t bia
 void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asim_lanes *a, const asim_lanes *b,
                        int count);
 uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc);
+
+/* The code of a finished float sum. */
+uint32_t asim_sum_code(const asim_adder *adder, asim_number c);
 
 #endif

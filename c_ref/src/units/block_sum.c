@@ -11,15 +11,17 @@ void asim_multiply_block(asim_block *block, const asim_lanes *a, const asim_lane
 {
     int count = end - first, top = NO_EXPONENT;
     for (int k = 0; k < count; k++) {
-        block->significand[k] = a->significand[first + k] * b->significand[first + k];
+        block->significand[k] = (int64_t)a->significand[first + k] * b->significand[first + k];
         block->exponent[k] = a->exponent[first + k] + b->exponent[first + k];
         top = max_exponent(top, block->exponent[k]);
     }
+    block->a = a->significand + first;
+    block->b = b->significand + first;
     block->count = count;
     block->top_exponent = top;
 }
 
-static uint64_t magnitude_of(int32_t significand) { return (uint64_t)(significand < 0 ? -significand : significand); }
+static uint64_t magnitude_of(int64_t significand) { return (uint64_t)(significand < 0 ? -significand : significand); }
 
 static int32_t cut_mode(const asim_accumulator_design *design)
 {
@@ -41,12 +43,11 @@ static inline asim_number window_sum(const asim_accumulator_design *design, cons
     uint64_t floors = design->lost_bits == ASIM_LOST_BITS_FLOOR ? UINT64_MAX : 0;
     int64_t sum = 0;
     for (int k = first; k < block->count; k += step) {
-        /* Raised by the widest window, a product only ever moves right. */
-        uint64_t raised = magnitude_of(block->significand[k]) << MAX_FRACTION_BITS;
-        int shift = (int)min_of(unit + MAX_FRACTION_BITS + PRODUCT_FRACTION_BITS - block->exponent[k], 63);
+        /* A product has more fraction bits than the widest window, so it only ever moves right. */
+        int shift = (int)min_of(unit + PRODUCT_FRACTION_BITS - block->exponent[k], 63);
         int64_t sign = -(int64_t)(block->significand[k] < 0);
         uint64_t away = floors & (uint64_t)sign & ~(UINT64_MAX << shift);
-        sum += ((int64_t)((raised + away) >> shift) ^ sign) - sign;
+        sum += ((int64_t)((magnitude_of(block->significand[k]) + away) >> shift) ^ sign) - sign;
     }
     return scaled_integer(sum, unit);
 }
@@ -59,14 +60,26 @@ static int stored_exponent(asim_number c)
     return is_zero(c) ? NO_EXPONENT : max_exponent(leading_exponent(c), FLOAT32_MIN_EXPONENT);
 }
 
-static asim_number join_separate(const asim_accumulator_design *design, const asim_block *block, asim_number c)
+/* The exponent of the largest product's leading bit, where the operands are normalised. */
+static int top_lead(const asim_block *block)
 {
     int top = NO_EXPONENT;
-    for (int k = 0; k < block->count; k++)
-        top = max_exponent(top, block->exponent[k] + top_bit(magnitude_of(block->significand[k])));
+    for (int k = 0; k < block->count; k++) {
+        int carry = (int)(magnitude_of(block->significand[k]) >> (PRODUCT_FRACTION_BITS + 1));
+        top = max_exponent(top, block->exponent[k] + carry);
+    }
+    return top;
+}
 
+static asim_number product_at(const asim_block *block, int k)
+{
+    return scaled_integer(block->significand[k], block->exponent[k] - PRODUCT_FRACTION_BITS);
+}
+
+static asim_number join_separate(const asim_accumulator_design *design, const asim_block *block, asim_number c)
+{
     int32_t mode = cut_mode(design);
-    asim_number sum = window_sum(design, block, 0, 1, top - PRODUCT_FRACTION_BITS);
+    asim_number sum = window_sum(design, block, 0, 1, top_lead(block));
     sum = round_to_precision(sum, design->fraction_bits, mode);
     int unit = max_exponent(true_exponent(sum), true_exponent(c)) - design->fraction_bits;
     return scaled_integer(cut(sum, unit, mode) + cut(c, unit, mode), unit);
@@ -102,11 +115,77 @@ static asim_number join_after(const asim_accumulator_design *design, const asim_
     return round_to_unit(sum, stored_exponent(sum) - design->fraction_bits - EXTRA_SUM_BITS, ASIM_FLOOR);
 }
 
-asim_number asim_join_block(const asim_accumulator_design *design, const asim_block *block, asim_number c)
+/* The last step of the windowed design, for terms that were summed below the exponent `top`. */
+static asim_number meet_c(const asim_adder *adder, asim_number sum, int top, asim_number c)
 {
-    switch (design->join) {
-    case ASIM_JOIN_SEPARATE: return join_separate(design, block, c);
-    case ASIM_JOIN_ALIGNED: return join_aligned(design, block, c);
-    default: return join_after(design, block, c);
+    int32_t mode = cut_mode(&adder->design);
+    int unit = max_exponent(top, true_exponent(c)) - adder->design.fraction_bits;
+    int64_t units = cut(sum, unit, mode);
+    if (adder->profile->later.window_c == ASIM_WINDOW_C_WHOLE) return asim_sum_of(c, scaled_integer(units, unit));
+    return scaled_integer(units + cut(c, unit, mode), unit);
+}
+
+static asim_number join_windowed(const asim_adder *adder, const asim_block *block, asim_number c)
+{
+    int top = top_lead(block);
+    return meet_c(adder, window_sum(&adder->design, block, 0, 1, top), top, c);
+}
+
+/* The bits of a significand in each piece, high piece first, by ASIM_FLOAT32_SPLIT_*. */
+enum { PIECES = 3 };
+static const uint32_t piece_masks[][PIECES] = {{0xFF0000, 0xFF00, 0xFF}, {0xFFF000, 0xFFF, 0}, {0xFFF800, 0x7FF, 0}};
+
+/* A piece of product k's a, times a piece of its b. */
+static asim_number piece_product(const asim_block *block, int k, uint32_t a_mask, uint32_t b_mask)
+{
+    asim_number term = product_at(block, k);
+    term.significand = (magnitude_of(block->a[k]) & a_mask) * (magnitude_of(block->b[k]) & b_mask);
+    return term;
+}
+
+/* The mask of the highest piece that is not zero, if there is one. */
+static uint32_t leading_piece(const uint32_t *masks, int32_t significand)
+{
+    uint64_t magnitude = magnitude_of(significand);
+    return masks[magnitude & masks[0] ? 0 : magnitude & masks[1] ? 1 : 2];
+}
+
+static asim_number join_split(const asim_adder *adder, const asim_block *block, asim_number c)
+{
+    const asim_later *later = &adder->profile->later;
+    const uint32_t *a_masks = piece_masks[later->float32_split], *b_masks = piece_masks[ASIM_FLOAT32_SPLIT_8_8_8];
+    int top = NO_EXPONENT;
+    for (int k = 0; k < block->count; k++) {
+        asim_number largest = product_at(block, k);
+        if (later->float32_window == ASIM_FLOAT32_WINDOW_PIECES)
+            largest = piece_product(block, k, leading_piece(a_masks, block->a[k]), leading_piece(b_masks, block->b[k]));
+        top = max_exponent(top, true_exponent(largest));
+    }
+
+    int32_t mode = cut_mode(&adder->design);
+    int unit = top - adder->design.fraction_bits;
+    int64_t sum = 0;
+    for (int k = 0; k < block->count; k++)
+        for (int i = 0; i < PIECES; i++)
+            for (int j = 0; j < PIECES; j++) sum += cut(piece_product(block, k, a_masks[i], b_masks[j]), unit, mode);
+    return meet_c(adder, scaled_integer(sum, unit), top, c);
+}
+
+static asim_number join_exactly(const asim_block *block, asim_number c)
+{
+    asim_wide_sum sum = {{0}};
+    asim_wide_add(&sum, c);
+    for (int k = 0; k < block->count; k++) asim_wide_add(&sum, product_at(block, k));
+    return asim_wide_value(sum);
+}
+
+asim_number asim_join_block(const asim_adder *adder, const asim_block *block, asim_number c)
+{
+    switch (adder->design.join) {
+    case ASIM_JOIN_SEPARATE: return join_separate(&adder->design, block, c);
+    case ASIM_JOIN_ALIGNED: return join_aligned(&adder->design, block, c);
+    case ASIM_JOIN_WINDOWED: return adder->splits ? join_split(adder, block, c) : join_windowed(adder, block, c);
+    case ASIM_JOIN_EXACT_BLOCK: return join_exactly(block, c);
+    default: return join_after(&adder->design, block, c);
     }
 }

@@ -19,25 +19,26 @@ struct asim_cube {
     asim_accumulator sums[TILE][TILE];
 };
 
-static void prepare_decoder(operand_decoder *decoder, const asim_adder *adder, int32_t dtype)
+static void prepare_decoder(operand_decoder *decoder, const asim_adder *adder, const asim_format *format)
 {
-    decoder->format = asim_format_of(dtype);
+    decoder->format = format;
     if (bytes_of(decoder->format) > 1) return;
     for (unsigned code = 0; code < 256; code++)
         decoder->table[code] = asim_decode_operand(adder, decoder->format, code);
 }
 
-asim_cube *asim_new_cube(const asim_chip *chip, int32_t a_dtype, int32_t b_dtype)
+asim_cube *asim_new_cube(const asim_adder *adder)
 {
     asim_cube *cube = (asim_cube *)malloc(sizeof *cube);
     if (!cube) return NULL;
-    cube->adder = asim_adder_for(chip, a_dtype);
-    prepare_decoder(&cube->a, &cube->adder, a_dtype);
-    prepare_decoder(&cube->b, &cube->adder, b_dtype);
+    cube->adder = *adder;
+    prepare_decoder(&cube->a, adder, adder->a_format);
+    if (adder->b_format == adder->a_format) cube->b = cube->a;
+    else prepare_decoder(&cube->b, adder, adder->b_format);
     return cube;
 }
 
-static void decode_lanes(const asim_adder *adder, const operand_decoder *decoder, const uint16_t *codes, int count,
+static void decode_lanes(const asim_adder *adder, const operand_decoder *decoder, const uint32_t *codes, int count,
                          asim_lanes *lanes)
 {
     bool has_table = bytes_of(decoder->format) == 1;
@@ -57,7 +58,7 @@ typedef struct {
 
 static void add_stretch(asim_cube *cube, const asim_product *product, const tile_extent *tile, int64_t first, int count)
 {
-    uint16_t codes[MAX_LANES];
+    uint32_t codes[MAX_LANES];
     for (int j = 0; j < tile->columns; j++) {
         product->fetch_column(product->context, tile->column + j, first, count, codes);
         decode_lanes(&cube->adder, &cube->b, codes, count, &cube->columns[j]);
@@ -70,16 +71,16 @@ static void add_stretch(asim_cube *cube, const asim_product *product, const tile
     }
 }
 
-static uint32_t bias_of(const asim_product *product, int64_t column)
+static uint32_t bias_of(const asim_product *product, int64_t row, int64_t column)
 {
-    return product->bias ? (uint32_t)load_code(product->bias, column, 4) : 0;
+    return product->bias ? (uint32_t)load_code(product->bias, row * product->bias_pitch + column, 4) : 0;
 }
 
 static void run_tile(asim_cube *cube, const asim_product *product, const tile_extent *tile)
 {
     for (int i = 0; i < tile->rows; i++)
         for (int j = 0; j < tile->columns; j++)
-            asim_start_sum(&cube->adder, &cube->sums[i][j], bias_of(product, tile->column + j));
+            asim_start_sum(&cube->adder, &cube->sums[i][j], bias_of(product, tile->row + i, tile->column + j));
 
     int stretch = MAX_LANES - MAX_LANES % cube->adder.design.block;
     for (int64_t k = 0; k < product->depth; k += stretch)
@@ -89,7 +90,7 @@ static void run_tile(asim_cube *cube, const asim_product *product, const tile_ex
         for (int i = 0; i < tile->rows; i++) {
             /* With no depth the instruction does not run, so even a NaN bias keeps its bits. */
             uint32_t acc = product->depth ? asim_finish_sum(&cube->adder, &cube->sums[i][j])
-                                          : bias_of(product, tile->column + j);
+                                          : bias_of(product, tile->row + i, tile->column + j);
             product->store(product->context, tile->row + i, tile->column + j, acc);
         }
 }

@@ -4,7 +4,10 @@ void asim_wide_add(asim_wide_sum *sum, asim_number term)
 {
     if (is_zero(term)) return;
     int digit = (term.exponent - WIDE_LOWEST_EXPONENT) / WIDE_DIGIT_BITS;
-    sum->digits[digit] += signed_units_in(term, WIDE_LOWEST_EXPONENT + digit * WIDE_DIGIT_BITS);
+    int unit = WIDE_LOWEST_EXPONENT + digit * WIDE_DIGIT_BITS;
+    int64_t low = (int64_t)low_bits(units_in(term, unit), WIDE_DIGIT_BITS);
+    sum->digits[digit] += term.negative ? -low : low;
+    sum->digits[digit + 1] += signed_units_in(term, unit + WIDE_DIGIT_BITS);
 }
 
 /* Leaves every digit but the top one in [0, 2^32), so the top one has the sum's sign. */
