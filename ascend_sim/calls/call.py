@@ -21,14 +21,8 @@ if TYPE_CHECKING:
     from ascend_sim.calls.operator import Operator
 
 PlanT = TypeVar("PlanT")
-
-
 Tensors: TypeAlias = dict[str, Array]
-
-
 Attrs: TypeAlias = dict[str, Any]
-
-
 # The model's float64 temporaries then stay in the cache. Sums tile themselves, and share their operands.
 _MODEL_PIECE, _MODEL_PIECE_OF_SUMS = 1 << 16, 1 << 18
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from ascend_sim.base.errors import InvalidArgument, not_one_of
 
 MAX_ACCUMULATOR_BLOCK = 128
-
-
 DESIGN_CHOICES: dict[str, tuple[str, ...] | range] = {
     "join": ("separate", "aligned", "after", "halves", "exact", "fma"),
     "block": range(1, MAX_ACCUMULATOR_BLOCK + 1),

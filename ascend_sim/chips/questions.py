@@ -229,8 +229,6 @@ class Readings:
 
 
 QUESTIONS = {f.name: Question(f.name, *f.metadata["question"]) for f in fields(Readings)}
-
-
 NAN_QUESTIONS = tuple(name for name in QUESTIONS if name.endswith("_nan_code"))
 ACCUMULATOR_QUESTIONS = tuple(f"accumulators.{f.name}" for f in fields(Accumulators))
 QUESTION_NAMES = (*QUESTIONS, *ACCUMULATOR_QUESTIONS)

@@ -11,22 +11,12 @@ from ascend_sim.native._c_ref import ffi
 from ascend_sim.numbers.formats import Format
 
 LEAST_PER_THREAD = 1 << 19  # elements; fewer take less time than waking a thread
-
-
 GROUP = 64  # the kernels pad a range to a multiple of this
-
-
 _PANEL = 32  # the kernels' width in outputs
-
-
 # The products that repay waking a thread: on the integer kernels, on the float ones, and in the general code.
 _LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS, _LEAST_GENERAL_PRODUCTS = 1 << 25, 1 << 22, 1 << 19
-
-
 # Packing an operand costs about as much as multiplying it this many times.
 PACKING_PRODUCTS = 32
-
-
 _DEFAULT_ANSWERS = Readings(), Accumulators()
 
 

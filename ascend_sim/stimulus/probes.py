@@ -16,12 +16,8 @@ from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.stream import Stream
 
 INFINITIES = (math.inf, -math.inf)
-
-
 # Quiet, of each sign, and with payload bits that a 16-bit type has room for.
 FLOAT32_NANS = (0x7FC00000, 0xFFC00000, 0x7FD52345, 0xFFEA4321)
-
-
 DesignFields: TypeAlias = dict[str, Any]
 
 

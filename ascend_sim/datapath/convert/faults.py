@@ -14,8 +14,6 @@ from ascend_sim.numbers.formats import E4M3, FLOAT16, FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.rounding import flush, leading_power, modulo, smallest_normal, spacing, to_multiple
 
 _NEAREST, _DIRECTED = ("rint", "round"), ("floor", "ceil", "trunc", "odd")
-
-
 _to_integer = runs(stages.zero_nan)
 _clamps_floats = runs(stages.limit_range, lambda *arguments: arguments[-1] == stages.SATURATING)
 _clamps_integers = runs(stages.fit_integer, lambda _, fmt, clamps: clamps)

@@ -15,8 +15,6 @@ from ascend_sim.numbers.scale_word import SIGNED
 
 _ABOVE_OFFSET = np.uint64(2**64 - 2**46)
 _ABOVE_SCALE = np.uint64(2**64 - 2**32)
-
-
 _HAS_OFFSET = runs(stages.round_offset)
 
 

@@ -81,8 +81,6 @@ def _eight_decimals(q: Array, _: Format) -> Array:
 
 
 _EIGHT_DECIMALS = before(stages.convert, _eight_decimals)
-
-
 FAULTS = (
     *(fault for name, where in _NEIGHBOURS.items() for fault in _misplaced(name, *where)),
     Fault(

@@ -23,8 +23,6 @@ from ascend_sim.operators.shlo.undefined import (
 
 _LAST_PLACE = -1074  # a float64 subnormal is a whole number of 2^-1074
 _TINY = -1000  # every round mode treats a nonzero quotient below 2^-1000 as it treats 2^-1000
-
-
 NGRAPH_ROUND_MODES = (
     "ROUND_NEAREST_TOWARD_INFINITY",
     "ROUND_NEAREST_TOWARD_ZERO",

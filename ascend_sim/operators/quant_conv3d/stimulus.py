@@ -28,11 +28,7 @@ from ascend_sim.stimulus.sizing import dot_product_rms
 from ascend_sim.stimulus.source import Source
 
 _FLOAT32_BITS, _SCALE_BITS = 24, 11
-
-
 _OUTPUT_RMS = {E4M3: 16.0, HIFLOAT8: 4.0}
-
-
 _WIDE_OUTPUT_RMS = 500.0
 
 

@@ -39,8 +39,6 @@ def _quantized(case: Case, fmt: Format) -> Source:
 
 
 DEQUANTIZE_STIMULI = Stimuli({"x": _quantized, "zero_point": zero_point, "scale": always(LogUniform(2.0**-8, 0.25))})
-
-
 QUANTIZE_STIMULI = Stimuli(
     {"x": real, "zero_point": zero_point, "scale_inv": lambda case, _: around(quantized_rms(case) / case.rms("x"))}
 )

@@ -7,8 +7,6 @@ from ascend_sim.operators import OPERATORS
 
 # The Cast instruction's own enumeration.
 ROUND_MODES = {"rint": 1, "floor": 2, "ceil": 3, "round": 4, "trunc": 5, "odd": 6, "hybrid": 7}
-
-
 PORTS = {name: kit.op.ports for name, kit in OPERATORS.items() if kit.op.ports}
 
 
