@@ -145,6 +145,7 @@ package ascend_sim_pkg;
   typedef enum int {
     ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST
   } asim_deq_scale_product_e;
+  typedef enum int {ASIM_HF32_TIE_AWAY, ASIM_HF32_TIE_TOWARD_ZERO} asim_hf32_tie_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
   typedef enum int {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
@@ -184,6 +185,7 @@ package ascend_sim_pkg;
     int deq_scale_method;
     int window_c, float32_split, float32_window, deq_scale_product;
     asim_accumulator_design float32, hf32;
+    int hf32_tie;
   } asim_later;
 
   typedef struct packed {

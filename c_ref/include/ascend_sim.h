@@ -214,6 +214,8 @@ enum { ASIM_FLOAT32_SPLIT_8_8_8, ASIM_FLOAT32_SPLIT_12_12, ASIM_FLOAT32_SPLIT_13
 enum { ASIM_FLOAT32_WINDOW_PIECES, ASIM_FLOAT32_WINDOW_PRODUCT };
 /* That instruction's product: rounded to float32, as x is; exact; or exact, once x / 2^17 is rounded to float16. */
 enum { ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST };
+/* Where HF32's ASIM_ROUND takes a tie. */
+enum { ASIM_HF32_TIE_AWAY, ASIM_HF32_TIE_TOWARD_ZERO };
 
 /* What asim_chip has no field for. Fields are only ever appended, and 0 is always the Ascend 950's default, so a
  * constant that names its fields keeps its meaning. A program must be compiled with its library's header. */
@@ -224,6 +226,7 @@ typedef struct {
     int32_t window_c, float32_split, float32_window, deq_scale_product;
     /* All zeros is the 950's design: windowed, with a block of 1 and of 8. In any other, 0 means as for float8. */
     asim_accumulator_design float32, hf32;
+    int32_t hf32_tie;
 } asim_later;
 
 /* A function that takes only an asim_chip acts as if `later` were all zeros. */

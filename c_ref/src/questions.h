@@ -41,6 +41,7 @@
     X(later, window_c, 2, "cut whole") \
     X(later, float32_split, 3, "8_8_8 12_12 13_11") \
     X(later, float32_window, 2, "pieces product") \
-    X(later, deq_scale_product, 3, "float32 exact float16_first")
+    X(later, deq_scale_product, 3, "float32 exact float16_first") \
+    X(later, hf32_tie, 2, "away toward_zero")
 
 #endif

@@ -90,7 +90,8 @@ WITHOUT_SIZES = {
 def test_a_size_that_overflows_gives_a_status_and_writes_nothing(name):
     arguments, fitting, overflowing = FUNCTIONS[name.removeprefix("asim_").removesuffix("_on")]
     x, marker = ffi.from_buffer(bytes(64)), b"\xa5" * 64
-    for kernel in [(kernel,) for kernel in KERNELS] if name.endswith(("_on", "_with")) and name != "asim_dot_with" else [()]:
+    takes_kernel = name.endswith(("_on", "_with")) and name != "asim_dot_with"
+    for kernel in [(kernel,) for kernel in KERNELS] if takes_kernel else [()]:
         y = bytearray(marker)
         for sizes in overflowing:
             status = getattr(lib, name)(*kernel, *arguments(x, ffi.from_buffer(y), *sizes))

@@ -78,6 +78,12 @@ def test_k_cut_between_blocks_and_chained_by_a_full_bias_is_one_instruction(kern
     np.testing.assert_array_equal(chained, mmad(kernel, profile(), dtype, a, b))
 
 
+def along_k(window):
+    """From (channels, taps), in the order that the convolution sums."""
+    padded = np.pad(window.view(np.uint8), [(0, -len(window) % 32), (0, 0)])
+    return padded.reshape(-1, 32, window.shape[1]).transpose(0, 2, 1).ravel()
+
+
 @pytest.mark.parametrize("dtype", ["float8_e4m3fn", "hifloat8"])
 def test_a_convolution_is_a_dot_product_over_blocks_of_32_channels(dtype):
     rng = np.random.default_rng(2)
@@ -87,10 +93,6 @@ def test_a_convolution_is_a_dot_product_over_blocks_of_32_channels(dtype):
         chosen.chip.accumulators.float8.block = chosen.chip.accumulators.hifloat8.block = choose(rng, [32, 32, 16])
         x, weights = operand(rng, dtype, (channels, width), wild), operand(rng, dtype, (outputs, channels, taps), wild)
         bias = any_bias(rng, dtype, outputs, wild)
-
-        def along_k(window):
-            padded = np.pad(window.view(np.uint8), [(0, -len(window) % 32), (0, 0)])
-            return padded.reshape(-1, 32, taps).transpose(0, 2, 1).ravel()
 
         want = [
             [dot(chosen, dtype, along_k(x[:, at : at + taps]), along_k(w), int(start)) for at in range(width - 1)]

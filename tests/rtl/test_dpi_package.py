@@ -34,7 +34,7 @@ FITTED = replace(
 )
 CHIPS = [ASCEND950, ASCEND910B, FITTED, None]  # as the bench numbers them; the last is never assigned
 MOST_WORK = 5000
-PROFILE_MAKERS = {"builtin_chip", "builtin_profile", "with_reading", "profile_with_reading"}
+PROFILE_MAKERS = {"builtin_chip", "builtin_profile", "with_reading"}
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +132,9 @@ def test_every_function_gives_the_models_bits_under_the_default_and_a_fitted_pro
     fitted = [*vectors_of(call.under(FITTED) for call in calls), quotients(FITTED)]
     assert_answers(bench, default + fitted, tmp_path)
 
-    declared = re.findall(r"function automatic [\w ]+ asim_(?!dpi_)(\w+)\(", sim.dpi().package.read_text())
+    # test_dpi_profile.py has those that take an asim_profile.
+    signature = r"function automatic [\w ]+ asim_(?!dpi_)(\w+)\((?!\s*asim_profile )"
+    declared = re.findall(signature, sim.dpi().package.read_text())
     assert {request.function for request, _ in default} == set(declared) - PROFILE_MAKERS
     # So a function that ignored its chip would have failed.
     changed = {

@@ -39,9 +39,6 @@ enum {
     RECIPROCAL_BASE = 2 * POWER_OF_TWO(0)
 };
 
-INLINED float absolute(float x) { return as_float(as_code(x) & INT32_MAX); }
-INLINED float higher_of(float a, float b) { return a > b ? a : b; }
-
 /* What the packer gathers about each lane of a block. Magnitudes of one format compare as integers. */
 typedef struct {
     int32_t greatest_code[PANEL_LANES], left_out[PANEL_LANES], peak[PANEL_LANES], unit[PANEL_LANES];
@@ -64,7 +61,7 @@ INLINED uint32_t flags_of(const asim_code_layout *layout, const block_survey *su
 INLINED void read_hf32(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
 {
     int places = FRACTION_BITS - layout->fraction_bits;
-    uint32_t to_even = layout->hf32 == ASIM_RINT, half = (UINT32_C(1) << (places - 1)) - to_even;
+    uint32_t to_even = layout->hf32 == ASIM_RINT, half = (UINT32_C(1) << (places - 1)) - (to_even || layout->ties_go_down);
     for (int i = 0; i < PANEL_LANES; i++) {
         uint32_t code = lane_of(line, i, 4), rounded = code + half + (code >> places & to_even);
         codes[i] = (int32_t)((magnitude_of(code) > INFINITE_MAGNITUDE ? (uint32_t)ALL_ONES_NAN : rounded) >> places);

@@ -62,6 +62,8 @@ typedef struct {
 
 static uint32_t pack_portable_floats(const asim_packing *packing) { return pack_floats(packing); }
 
+INLINED float absolute(float x) { return as_float(as_code(x) & INT32_MAX); }
+INLINED float higher_of(float a, float b) { return a > b ? a : b; }
 INLINED float unit_below(float top) { return as_float((as_code(top) & EXPONENT_FIELD) - WINDOW_BITS); }
 INLINED float reciprocal_of(float unit) { return as_float(RECIPROCAL_BASE - as_code(unit)); }
 

@@ -32,6 +32,7 @@ typedef struct {
     bool is_widened; /* if so, the fields above describe widened[code], but for `bytes` */
     uint16_t widened[256];
     int32_t hf32; /* the round mode that makes such a code of a float32's, or 0 */
+    bool ties_go_down;
 } asim_code_layout;
 
 typedef struct {

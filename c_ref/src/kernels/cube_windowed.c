@@ -2,8 +2,8 @@
  * to be vectorised. The operands are the tame ones of cube_floats.h, so a product is an exact float32, every sum is a
  * multiple of 2^-87, and nothing is flushed or overflows.
  *
- * Scaled to the window's unit and truncated, a product is an int32. A block's sum needs up to 38 bits: adding the
- * int32s modulo 2^32 gives the low ones, and a rough float sum of the same products tells how often they wrapped.
+ * Scaled to the window's unit and truncated, a product is an int32. A block's sum needs up to 38 bits, so it is taken
+ * twice: of the int32s modulo 2^32, and of their upper halves. The difference is the sum of the lower halves.
  * From there on the numbers are doubles, and each step is exact until the conversion that rounds the new c. */
 
 /* gcc would fuse two values of k into one loop, and then fail to vectorise it. */
@@ -19,7 +19,7 @@ enum {
     TOP_OF_ZEROS = POWER_OF_TWO(-96),
     /* A sum that is moved this far down is cut to zero, as it is when moved further. */
     LEAST_RATIO = POWER_OF_TWO(-64),
-    MOST_WRAPS = 128
+    HALF_WORD = 1 << 16
 };
 
 INLINED uint32_t pack_values(const asim_packing *packing)
@@ -44,8 +44,7 @@ INLINED uint32_t pack_values(const asim_packing *packing)
 /* One row's sums over a block, in units of its window. */
 typedef struct {
     int32_t top[PANEL_LANES]; /* the code of 2^e, where e is the exponent of the largest product */
-    uint32_t wrapped[PANEL_LANES];
-    float rough[PANEL_LANES];
+    uint32_t wrapped[PANEL_LANES], upper[PANEL_LANES];
 } block_sums;
 
 /* The reciprocal of the unit of the window below `top`. */
@@ -57,47 +56,41 @@ INLINED float scale_below(int32_t top, int32_t fraction_bits)
 INLINED void sum_block(const uint32_t *row, const uint32_t *lanes, int64_t pitch, int depth, int32_t fraction_bits,
                        block_sums *RESTRICT sums)
 {
-    float products[MAX_LANES][PANEL_LANES], largest[PANEL_LANES], rough[PANEL_LANES], scale[PANEL_LANES];
-    uint32_t wrapped[PANEL_LANES];
+    float products[MAX_LANES][PANEL_LANES], scale[PANEL_LANES];
+    int32_t top[PANEL_LANES];
+    uint32_t wrapped[PANEL_LANES], upper[PANEL_LANES];
     for (int i = 0; i < PANEL_LANES; i++) {
-        largest[i] = as_float(TOP_OF_ZEROS);
-        rough[i] = 0;
-        wrapped[i] = 0;
+        top[i] = TOP_OF_ZEROS;
+        wrapped[i] = upper[i] = 0;
     }
     for (int k = 0; k < depth; k++)
         for (int i = 0; i < PANEL_LANES; i++) {
             products[k][i] = as_float(row[k * PANEL_LANES]) * as_float(lanes[k * pitch + i]);
-            largest[i] = higher_of(largest[i], absolute(products[k][i]));
+            top[i] = greater(top[i], (int32_t)(as_code(products[k][i]) & EXPONENT_FIELD));
         }
-    for (int i = 0; i < PANEL_LANES; i++) {
-        sums->top[i] = (int32_t)(as_code(largest[i]) & EXPONENT_FIELD);
-        scale[i] = scale_below(sums->top[i], fraction_bits);
-    }
+    for (int i = 0; i < PANEL_LANES; i++) scale[i] = scale_below(top[i], fraction_bits);
     for (int k = 0; k < depth; k++)
         for (int i = 0; i < PANEL_LANES; i++) {
-            float units = products[k][i] * scale[i];
-            wrapped[i] += (uint32_t)(int32_t)units;
-            rough[i] += units;
+            int32_t units = (int32_t)(products[k][i] * scale[i]);
+            wrapped[i] += (uint32_t)units;
+            upper[i] += (uint32_t)(units < 0 ? ~(~units >> 16) : units >> 16);
         }
     for (int i = 0; i < PANEL_LANES; i++) {
+        sums->top[i] = top[i];
         sums->wrapped[i] = wrapped[i];
-        sums->rough[i] = rough[i];
+        sums->upper[i] = upper[i];
     }
 }
 
-/* The rough sum is off by less than 2^22, in whatever order it was added. */
-INLINED double whole_sum(uint32_t wrapped, float rough)
+INLINED double whole_sum(uint32_t wrapped, uint32_t upper)
 {
-    const float wrap = 4294967296.0f;
-    int32_t low = as_signed(wrapped);
-    int32_t wraps = (int32_t)((rough - (float)low) * (1 / wrap) + (MOST_WRAPS + 0.5f)) - MOST_WRAPS;
-    return (double)wraps * wrap + low;
+    return (double)as_signed(upper) * HALF_WORD + as_signed(wrapped - upper * HALF_WORD);
 }
 
 /* Toward zero, below 2^47. Both parts have the sign of x. */
 INLINED double truncated(double x)
 {
-    double high = (double)(int32_t)(x * (1.0 / 65536)) * 65536;
+    double high = (double)(int32_t)(x * (1.0 / HALF_WORD)) * HALF_WORD;
     return high + (int32_t)(x - high);
 }
 
@@ -118,7 +111,7 @@ INLINED void join(const block_sums *RESTRICT sums, int32_t fraction_bits, bool c
     for (int i = 0; i < PANEL_LANES; i++) {
         int32_t top = greater(sums->top[i], (int32_t)(accumulators[i] & EXPONENT_FIELD));
         float ratio = as_float((uint32_t)greater(sums->top[i] - top + POWER_OF_TWO(0), LEAST_RATIO));
-        double sum = truncated(whole_sum(sums->wrapped[i], sums->rough[i]) * ratio);
+        double sum = truncated(whole_sum(sums->wrapped[i], sums->upper[i]) * ratio);
         float units = as_float(accumulators[i]) * scale_below(top, fraction_bits), c = (float)(int32_t)units;
         if (!cuts_c) c += kept_fraction(units - c, sum);
         accumulators[i] = as_code((float)(sum + c) * as_float((uint32_t)(top - fraction_bits * BINADE)));

@@ -49,6 +49,7 @@ static void describe_codes(const asim_adder *adder, const asim_format *source, a
     int32_t dropped = format->fraction_bits - bits, bias = 1 - format->min_exponent;
     int32_t max_code = (int32_t)(format->max_code >> dropped);
     layout->hf32 = adder->hf32;
+    layout->ties_go_down = hf32_ties_go_down(adder);
     layout->bytes = bytes_of(source);
     layout->sign_bit = (uint32_t)(sign_bit_of(format) >> dropped);
     layout->fraction_bits = bits;

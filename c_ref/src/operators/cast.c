@@ -88,11 +88,8 @@ static bool rounds_inward(int32_t mode, asim_number x)
 static asim_number judge_inward_overflow(const cast_plan *plan, asim_number x)
 {
     const asim_format *target = plan->encoding.format;
-    int32_t reading = plan->inward_overflow;
-    if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_FROM_65536 || !is_finite(x) ||
-        !rounds_inward(plan->encoding.round_mode, x) || !asim_exceeds(target, x))
-        return x;
-    if (reading == ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504) return signed_infinity(x.negative);
+    if (!is_finite(x) || !rounds_inward(plan->encoding.round_mode, x) || !asim_exceeds(target, x)) return x;
+    if (plan->inward_overflow == ASIM_FLOAT16_INWARD_OVERFLOW_ABOVE_65504) return signed_infinity(x.negative);
     return with_sign(asim_decode(target, target->max_code), x.negative);
 }
 
@@ -104,7 +101,8 @@ static uint64_t cast_code(const cast_plan *plan, uint64_t code)
 
     asim_number x = asim_decode(plan->source, code);
     if (encoding->format == plan->source) x = integral_value(plan, x);
-    return asim_encode(encoding, judge_inward_overflow(plan, x));
+    if (plan->inward_overflow) x = judge_inward_overflow(plan, x);
+    return asim_encode(encoding, x);
 }
 
 asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y)

@@ -64,8 +64,12 @@ asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *for
         operand.significand = (int32_t)signed_units_in(x, 0);
         return operand;
     }
-    if (adder->hf32)
+    if (adder->hf32) {
+        /* One float32 less in magnitude, a tie is below the half, and no other operand changes its side. */
+        bool is_lowered = hf32_ties_go_down(adder) && is_ordinary(x);
+        x = is_lowered ? asim_decode(format, code - 1) : x;
         x = infinite_if_too_large(rounded_gradually(x, hf32_fraction_bits_of(&adder->profile->later), adder->hf32));
+    }
     if (adder->design.subnormal_operands == ASIM_SUBNORMAL_OPERANDS_FLUSHED) x = flushed_below(x, format->min_exponent);
     if (!is_finite(x)) {
         operand.significand = !is_nan(x);
@@ -107,7 +111,7 @@ static void add_integer_block(const asim_adder *adder, asim_accumulator *acc, co
                               int first, int end)
 {
     int32_t sum = 0;
-    for (int k = first; k < end; k++) sum += (int16_t)a->significand[k] * (int16_t)b->significand[k];
+    for (int k = first; k < end; k++) sum += a->whole[k] * b->whole[k];
     acc->integer += sum;
     if (adder->profile->chip.readings.int32_overflow == ASIM_INT32_OVERFLOW_CLAMP_EACH_BLOCK)
         acc->integer = clamped(acc->integer, INT32_MIN, INT32_MAX);
@@ -161,7 +165,16 @@ void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asi
         for (int k = 0; k < count; k += design->block)
             add_integer_block(adder, acc, a, b, k, (int)min_of(k + design->block, count));
     } else if (design->join == ASIM_JOIN_EXACT) {
-        for (int k = 0; k < count; k++) add_exactly(acc, lane_product(a, b, k));
+        for (int k = 0; k < count; k++) {
+            int64_t product = (int64_t)a->significand[k] * b->significand[k];
+            int exponent = a->exponent[k] + b->exponent[k];
+            if (product == 0 || exponent > SPECIAL_EXPONENT / 2) {
+                add_exactly(acc, lane_product(a, b, k));
+            } else {
+                asim_wide_add(&acc->wide, scaled_integer(product, exponent - PRODUCT_FRACTION_BITS));
+                if (is_finite(acc->c)) acc->c.negative = false;
+            }
+        }
         asim_wide_carry(&acc->wide);
     } else if (design->join == ASIM_JOIN_FMA) {
         for (int k = 0; k < count; k++) acc->c = rounded_result(design, asim_sum_of(acc->c, lane_product(a, b, k)));

@@ -28,6 +28,7 @@ typedef struct {
     int32_t significand[MAX_LANES];
     int16_t exponent[MAX_LANES];
     bool negative[MAX_LANES];
+    int16_t whole[MAX_LANES]; /* integers have only this, which is quicker to multiply */
 } asim_lanes;
 
 /* What stays the same for every element of one matrix product. */
@@ -58,6 +59,11 @@ static inline asim_accumulator_design measured_design(int32_t block)
 static inline int32_t hf32_fraction_bits_of(const asim_later *later)
 {
     return later->hf32_fraction_bits ? later->hf32_fraction_bits : 10;
+}
+
+static inline bool hf32_ties_go_down(const asim_adder *adder)
+{
+    return adder->hf32 == ASIM_ROUND && adder->profile->later.hf32_tie == ASIM_HF32_TIE_TOWARD_ZERO;
 }
 
 /* The profile's design for a float operand type, with what its zeros mean filled in. */

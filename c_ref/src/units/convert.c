@@ -75,5 +75,12 @@ uint64_t asim_nearest_code(const asim_format *format, asim_number x)
 
 asim_number asim_nearest(const asim_format *format, asim_number x)
 {
-    return is_ordinary(x) ? asim_decode(format, asim_nearest_code(format, x)) : x;
+    if (!is_ordinary(x)) return x;
+    int bits = format->fraction_bits, binade = leading_exponent(x) - format->min_exponent;
+    /* Away from both ends of the range, there is no need to go through the code. */
+    if (format->layout == LAYOUT_FIELDS && binade >= 0 && binade + 1 < (int)(format->max_code >> bits)) {
+        x = round_to_precision(x, bits, ASIM_RINT);
+        return round_to_precision(x, bits, ASIM_TRUNC); /* shortens a significand that carried */
+    }
+    return asim_decode(format, asim_nearest_code(format, x));
 }

@@ -41,6 +41,10 @@ asim_cube *asim_new_cube(const asim_adder *adder)
 static void decode_lanes(const asim_adder *adder, const operand_decoder *decoder, const uint32_t *codes, int count,
                          asim_lanes *lanes)
 {
+    if (adder->is_integer) {
+        for (int k = 0; k < count; k++) lanes->whole[k] = (int16_t)decoder->table[codes[k]].significand;
+        return;
+    }
     bool has_table = bytes_of(decoder->format) == 1;
     for (int k = 0; k < count; k++) {
         asim_operand operand =
