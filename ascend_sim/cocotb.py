@@ -145,7 +145,7 @@ class SetScoreboard(_Scoreboard):
     ) -> None:
         opened = open_set(vector_set)
         super().__init__(op, opened.folder, dump, settled_only)
-        self._cases = opened.select(op, case)
+        self._cases = [each for each in opened.select(op, case) if operator_named(op).is_portable(each.attrs)]
         self._results = [_Results(each.name, to_format(each.entry.outputs["y"].dtype)) for each in self._cases]
 
     def stimulus(self, type_ports: bool = False) -> Iterator[dict[str, int]]:

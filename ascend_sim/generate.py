@@ -8,7 +8,7 @@ from typing import Any
 
 from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.base.names import MANIFEST_NAME
-from ascend_sim.base.phrases import count_of
+from ascend_sim.base.phrases import count_of, first_of
 from ascend_sim.base.progress import Meter, Progress
 from ascend_sim.calls.arguments import as_bool, as_path
 from ascend_sim.case_writing import Settings, write_cases
@@ -121,6 +121,13 @@ def write_set(
 ) -> VectorSet:
     """With `asks_seed`, a seed that most cases ignore gets a warning. With `quiet`, only a kept old set does."""
     destination, chip_table = as_path(out, "out"), chip_to_table(settings.chip)
+    if settings.testbench and (
+        unported := [each.name for each in recipes if not each.operator.is_portable(each.attrs)]
+    ):
+        reason = f"no bench has a port for an attribute of {count_of(len(unported), 'case')} ({first_of(unported)})"
+        if not (recipes := [each for each in recipes if each.operator.is_portable(each.attrs)]):
+            raise InvalidArgument(f"{reason}; the format memh gives the hex files alone")
+        notices = [*notices, f"left out, as {reason}"]
     weights, needed, laid_out = [], 0, {}
     for recipe in recipes:
         call = recipe.validate(settings.chip)
@@ -132,7 +139,9 @@ def write_set(
     advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
     entries, warnings = [], [*notices, *layout_warnings(laid_out, settings.layouts, settings.taps)]
     if "testfloat" in settings.formats and (
-        others := sum(not recipe.operator.has_testfloat_form for recipe in recipes)
+        others := sum(
+            not (recipe.operator.has_testfloat_form and recipe.operator.is_portable(recipe.attrs)) for recipe in recipes
+        )
     ):
         warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
     if settings.testbench:

@@ -17,7 +17,7 @@ from ascend_sim.calls.operator import REQUIRED
 from ascend_sim.calls.survey import steps_of
 from ascend_sim.checking.faults.catalogue import all_faults
 from ascend_sim.chips.chip import CHIPS, Chip
-from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.designs import DESIGN_CHOICES, FEWEST_FRACTION_BITS, AccumulatorDesign
 from ascend_sim.chips.profiles import load_chip
 from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS, Question
 from ascend_sim.datapath.codec import encode
@@ -176,11 +176,12 @@ def _questions() -> list[str]:
 
 
 def _chip(chip: Chip) -> list[str]:
-    def status(question: str) -> str:
-        return "measured" if question in chip.measured else "assumed"
-
     features = chip.features
-    designs = {f"accumulators.{family}": design for family, design in asdict(chip.accumulators).items()}
+    designs = {
+        f"accumulators.{family}": design
+        | {"least_fraction_bits": chip.least_fraction_bits.get(family, FEWEST_FRACTION_BITS)}
+        for family, design in asdict(chip.accumulators).items()
+    }
     return [
         f"chip {chip.name}",
         "casts:",
@@ -191,8 +192,8 @@ def _chip(chip: Chip) -> list[str]:
         "open questions:",
         *columns(
             [
-                *((name, status(name), answer) for name, answer in asdict(chip.readings).items()),
-                *((name, status(name), " ".join(f"{k}={v}" for k, v in d.items())) for name, d in designs.items()),
+                *((name, chip.status(name), answer) for name, answer in asdict(chip.readings).items()),
+                *((name, chip.status(name), " ".join(f"{k}={v}" for k, v in d.items())) for name, d in designs.items()),
             ]
         ),
     ]

@@ -45,6 +45,8 @@ class Operator(ABC, Generic[PlanT]):
     ttk: ClassVar[Ttk | None] = None
     swept_input: ClassVar[str | None] = None  # the float32 input that `sweep` runs through
     has_testfloat_form: ClassVar[bool] = False
+    # Those for which benches, TTK's lists and TestFloat's files have no place. They leave out a case that sets one.
+    own_attributes: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[PlanT]:
@@ -102,6 +104,9 @@ class Operator(ABC, Generic[PlanT]):
     def attribute_defaults(self) -> Attrs:
         """Each attribute's default, or REQUIRED."""
         return {name: self._defaults[name] for name in self.attribute_help}
+
+    def is_portable(self, attrs: Mapping[str, Any]) -> bool:
+        return all(attrs.get(name) is None for name in self.own_attributes)
 
     def follows(self, call: Call[PlanT], name: str) -> tuple[int | None, ...]:
         """For each axis of a tensor, the axis of the lead output that it runs along; None if every piece needs it all.

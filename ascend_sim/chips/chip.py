@@ -1,11 +1,12 @@
 """Chip profiles: what a chip can do, and its answer to each open question. Plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ascend_sim.base.errors import not_one_of
-from ascend_sim.chips.designs import AccumulatorDesign, Accumulators
+from ascend_sim.chips.designs import FAMILIES, FEWEST_FRACTION_BITS, AccumulatorDesign, Accumulators, exact_block
 from ascend_sim.chips.questions import QUESTION_NAMES, Readings
-from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, HIFLOAT8, Format
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Features:
     block_quant: BlockQuantFeatures
     quant_conv3d: bool
     unified_buffer_bytes: int  # decides whether a convolution's groups are merged; an assumed figure
+    float32_operands: str  # "split" into pieces of 8 bits by a windowed accumulator, or multiplied "whole"
+    hf32_fraction_bits: int
+    deq_scale_method: str  # "two_casts" through float32, or one "instruction", which always clamps
 
     @property
     def divider_flushes(self) -> bool:
@@ -41,38 +45,58 @@ class Features:
 
 @dataclass(frozen=True)
 class Chip:
-    """A profile. `measured` names the questions that hardware has answered; the rest are assumed."""
+    """A profile. An answer is assumed, unless its question is in one of two sets.
+
+    `measured` holds those that a device's results for the probes have answered. `observed` holds those that its results
+    on ordinary data have, such as published runs: for an accumulator that leaves subnormals, overflow and -0 open.
+    An assumed accumulator is taken to keep at least its family's `least_fraction_bits`, or else 13.
+    """
 
     name: str
     features: Features = field(repr=False)
     readings: Readings = field(default=Readings(), repr=False)
     accumulators: Accumulators = field(default=Accumulators(), repr=False)
     measured: frozenset[str] = frozenset()
+    observed: frozenset[str] = field(default=frozenset(), repr=False)
+    least_fraction_bits: Mapping[str, int] = field(default_factory=dict, repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        for name in sorted(self.measured):
+        for name in sorted(self.measured | self.observed):
             if name not in QUESTION_NAMES:
                 raise not_one_of("a measured question", name, QUESTION_NAMES)
 
     def is_open(self, question: str) -> bool:
-        return question not in self.measured
+        return self.status(question) == "assumed"
+
+    def status(self, question: str) -> str:
+        return "measured" if question in self.measured else "observed" if question in self.observed else "assumed"
 
     def reopened(self) -> "Chip":
         """The same answers, as guesses."""
-        return replace(self, measured=frozenset())
+        return replace(self, measured=frozenset(), observed=frozenset())
 
     def accumulator(self, operand: Format) -> AccumulatorDesign:
         design: AccumulatorDesign = getattr(self.accumulators, ACCUMULATOR_FAMILY[operand])
         return design
 
     def with_readings(self, **answers: str) -> "Chip":
-        return replace(self, readings=replace(self.readings, **answers))
+        """What was observed does not hold for another answer."""
+        readings = replace(self.readings, **answers)
+        changed = {name for name, answer in answers.items() if answer != getattr(self.readings, name)}
+        return replace(self, readings=readings, observed=self.observed - changed)
 
     def with_accumulators(self, **designs: AccumulatorDesign) -> "Chip":
-        return replace(self, accumulators=replace(self.accumulators, **designs))
+        accumulators = replace(self.accumulators, **designs)
+        changed = {f"accumulators.{name}" for name, each in designs.items() if each != getattr(self.accumulators, name)}
+        return replace(self, accumulators=accumulators, observed=self.observed - changed)
 
 
-ACCUMULATOR_FAMILY = {E4M3: "float8", E5M2: "float8", HIFLOAT8: "hifloat8", FLOAT16: "float16", BFLOAT16: "float16"}
+# A float32 operand once it is rounded to the chip's hf32_fraction_bits. Its codes are float32's.
+HF32 = replace(FLOAT32, name="hf32", aliases=())
+ACCUMULATOR_FAMILY = {
+    **{E4M3: "float8", E5M2: "float8", HIFLOAT8: "hifloat8"},
+    **{FLOAT16: "float16", BFLOAT16: "float16", FLOAT32: "float32", HF32: "hf32"},
+}
 
 
 @dataclass(frozen=True)
@@ -125,7 +149,7 @@ ASCEND950 = Chip(
             "uint32": ("uint8", "int16", "uint16"),
             "int64": ("float32", "int32"),
         },
-        mmad_operands=("int8", *_FLOAT8_TYPES, "float16", "bfloat16"),
+        mmad_operands=("int8", *_FLOAT8_TYPES, "float16", "bfloat16", "float32"),
         fixpipe_modes=tuple(dict.fromkeys(mode.name for mode in FIXPIPE_MODES)),
         fixpipe_shift=False,
         grouped_scales=True,
@@ -139,7 +163,13 @@ ASCEND950 = Chip(
         ),
         quant_conv3d=True,
         unified_buffer_bytes=253_952,
+        float32_operands="split",
+        hf32_fraction_bits=10,
+        deq_scale_method="two_casts",
     ),
+    observed=frozenset({"accumulators.float16", "accumulators.float32", "accumulators.hf32"}),
+    # No plain float8 run is known. MmadMx was measured to keep 23 bits, and this takes it that Mmad does too.
+    least_fraction_bits=dict.fromkeys(FAMILIES, FEWEST_FRACTION_BITS) | {"float8": 23},
 )
 
 ASCEND910B = Chip(
@@ -156,7 +186,7 @@ ASCEND910B = Chip(
             "int32": ("float32", "int16", "int64"),
             "int64": ("float32", "int32"),
         },
-        mmad_operands=("int4", "int8", "float16", "bfloat16"),
+        mmad_operands=("int4", "int8", "float16", "bfloat16", "float32"),
         fixpipe_modes=("DEQF16", "REQ8", "QF322B8_PRE", "F322F16", "F322BF16", "NoQuant"),
         fixpipe_shift=True,
         grouped_scales=False,
@@ -170,7 +200,13 @@ ASCEND910B = Chip(
         ),
         quant_conv3d=False,
         unified_buffer_bytes=0,  # no operator of this chip reads it
+        float32_operands="whole",
+        hf32_fraction_bits=11,
+        deq_scale_method="instruction",
     ),
+    accumulators=Accumulators(float32=exact_block(4)),
+    observed=frozenset({"deqf16_overflow"}),
+    least_fraction_bits=dict.fromkeys(FAMILIES, FEWEST_FRACTION_BITS),
 )
 
 CHIPS = {chip.name: chip for chip in (ASCEND950, ASCEND910B)}

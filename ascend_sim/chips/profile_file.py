@@ -15,7 +15,7 @@ def profile_text(chip: Chip, comments: Mapping[str, Sequence[str]] | None = None
     if not chip.name.isprintable():
         raise InvalidArgument(f"the profile's name is {chip.name!r}; allowed: one line of text")
     table, notes = chip_to_table(chip), comments or {}
-    lines = ['# A chip profile for ascend-sim. Only an answer whose status is "measured" settles elements.']
+    lines = ['# A chip profile for ascend-sim. An answer whose status is "assumed" settles no element.']
     lines += [_pair(key, table[key]) for key in ("format", "name", "base")]
     lines += ["", "[features]", _pair("unified_buffer_bytes", chip.features.unified_buffer_bytes), "", "[readings]"]
     for question, entry in table["readings"].items():

@@ -12,14 +12,15 @@ from ascend_sim.base.limits import MAX_PROFILE_BYTES
 from ascend_sim.base.phrases import brief
 from ascend_sim.base.toml_text import only_keys, parse_toml
 from ascend_sim.chips.chip import CHIPS, Chip
-from ascend_sim.chips.designs import DESIGN_CHOICES
+from ascend_sim.chips.designs import DESIGN_CHOICES, FORMER_DEFAULTS, AccumulatorDesign
 from ascend_sim.chips.questions import QUESTIONS
 
 ChipLike: TypeAlias = Chip | str | os.PathLike[str]
 
 PROFILE_FORMAT = 1
 
-_STATUSES = ("assumed", "measured")
+_STATUSES = ("assumed", "observed", "measured")
+_FLOOR = "least_fraction_bits"
 # The other features decide which calls exist, and the model has no rule for a call that no chip has.
 _ADJUSTABLE_FEATURE = "unified_buffer_bytes"
 
@@ -50,26 +51,24 @@ def load_chip(name_or_toml_path: ChipLike) -> Chip:
 def chip_to_table(chip: Chip) -> dict[str, Any]:
     """The whole profile, defaults included, so that a stored one never shifts with a later release's defaults."""
 
-    def status(question: str) -> str:
-        return _STATUSES[question in chip.measured]
-
+    floors = {family: {_FLOOR: bits} for family, bits in chip.least_fraction_bits.items()}
     return {
         "format": PROFILE_FORMAT,
         "name": chip.name,
         "base": base_of(chip).name,
         "features": asdict(chip.features),
         "readings": {
-            name: {"reading": answer, "status": status(name)} for name, answer in asdict(chip.readings).items()
+            name: {"reading": answer, "status": chip.status(name)} for name, answer in asdict(chip.readings).items()
         },
         "accumulators": {
-            family: {**design, "status": status(f"accumulators.{family}")}
+            family: {**design, **floors.get(family, {}), "status": chip.status(f"accumulators.{family}")}
             for family, design in asdict(chip.accumulators).items()
         },
     }
 
 
 def chip_from_table(table: Mapping[str, Any]) -> Chip:
-    """What the table leaves out comes from its base chip."""
+    """What the table leaves out comes from its base chip, except where a profile of release 0.1.0 would change."""
     require_format("the profile", table.get("format", PROFILE_FORMAT), PROFILE_FORMAT)
     only_keys(table, ["format", "name", "base", "features", "readings", "accumulators"], "a key of the profile")
     name = table.get("name")
@@ -78,7 +77,7 @@ def chip_from_table(table: Mapping[str, Any]) -> Chip:
     base = _word(table.get("base", name if _word(name) in CHIPS else "ascend950"))
     if not isinstance(base, str) or base not in CHIPS:
         raise not_one_of("base", base, CHIPS)
-    chip = replace(CHIPS[base], name=name)
+    chip = replace(CHIPS[base], name=name, least_fraction_bits={})
     chip = _with_features(chip, _subtable(table, "features"))
     chip = _with_readings(chip, _subtable(table, "readings"))
     return _with_accumulators(chip, _subtable(table, "accumulators"))
@@ -113,21 +112,37 @@ def _with_accumulators(chip: Chip, accumulators: Mapping[str, Any]) -> Chip:
     only_keys(accumulators, asdict(chip.accumulators), "a family in [accumulators]")
     for family in accumulators:
         question, entry = f"accumulators.{family}", _subtable(accumulators, family)
-        only_keys(entry, [*DESIGN_CHOICES, "status"], f"a key of [{question}]")
-        changes = {key: _word(value) for key, value in entry.items() if key != "status"}
+        only_keys(entry, [*DESIGN_CHOICES, _FLOOR, "status"], f"a key of [{question}]")
+        changes = {key: _word(value) for key, value in entry.items() if key in DESIGN_CHOICES}
         try:
-            design = replace(getattr(chip.accumulators, family), **changes)
+            design = replace(_design_under(chip, family, changes), **changes)
         except InvalidArgument as error:
             raise InvalidArgument(f"{question}.{error}") from None
         chip = _with_status(chip.with_accumulators(**{family: design}), question, entry)
+        if (bits := entry.get(_FLOOR)) is not None:
+            if type(bits) is not int or bits not in DESIGN_CHOICES["fraction_bits"]:
+                raise InvalidArgument(f"{question}.{_FLOOR} is {bits!r}; allowed: 13 to 32")
+            chip = replace(chip, least_fraction_bits={**chip.least_fraction_bits, family: bits})
     return chip
 
 
+def _design_under(chip: Chip, family: str, changes: Mapping[str, Any]) -> AccumulatorDesign:
+    """Whose fields fill a table's gaps. One that release 0.1.0 could read keeps the design that it gave there."""
+    is_later = not changes or changes.get("join") in ("windowed", "exact_block")
+    return FORMER_DEFAULTS[family] if family in FORMER_DEFAULTS and not is_later else getattr(chip.accumulators, family)
+
+
 def _with_status(chip: Chip, question: str, entry: Mapping[str, Any]) -> Chip:
-    status = _word(entry.get("status", "assumed"))
+    """With none, an answer that is the base chip's keeps its status."""
+    status = _word(entry.get("status", chip.status(question)))
     if status not in _STATUSES:
         raise not_one_of(f"the status of {question}", status, _STATUSES)
-    return replace(chip, measured=chip.measured | {question}) if status == "measured" else chip
+    measured = chip.measured | {question} if status == "measured" else chip.measured
+    return replace(
+        chip,
+        measured=measured,
+        observed=chip.observed | {question} if status == "observed" else chip.observed - {question},
+    )
 
 
 def _word(value: Any) -> Any:

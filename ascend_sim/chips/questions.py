@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ascend_sim.base.errors import not_one_of
-from ascend_sim.chips.designs import Accumulators
+from ascend_sim.chips.designs import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -220,6 +220,36 @@ class Readings:
         spreads="yes: it meets their zero weights and gives NaN",
         contained="no: the other groups' lanes count as +0",
     )
+    window_c: str = _question(
+        "Mmad",
+        "Does a windowed accumulator cut its running sum before it adds a block's sum?",
+        cut="yes, to the same window",
+        whole="no: only the block's sum is cut",
+    )
+    float32_split: str = _question(
+        "Mmad",
+        "Into which pieces is the significand of a float32 in A split, on a chip that splits it?",
+        **{"8_8_8": "three of 8 bits", "12_12": "two of 12 bits", "13_11": "13 bits, then 11"},
+    )
+    float32_window: str = _question(
+        "Mmad",
+        "Whose leading bit places the window over the pieces of a split float32 product?",
+        pieces="that of the largest product of two pieces",
+        product="that of the whole product",
+    )
+    deq_scale_product: str = _question(
+        "Cast",
+        "How does a chip with one instruction for it multiply an int32 by deq_scale?",
+        float32="the integer and the product are each rounded to float32",
+        exact="the exact product is rounded once, to float16",
+        float16_first="the integer over 2^17 is rounded to float16 first",
+    )
+    hf32_tie: str = _question(
+        "Q12",
+        'Where does hf32="round" take a tie?',
+        away="away from zero",
+        toward_zero="toward zero",
+    )
 
     def __post_init__(self) -> None:
         for name, question in QUESTIONS.items():
@@ -230,5 +260,5 @@ class Readings:
 
 QUESTIONS = {f.name: Question(f.name, *f.metadata["question"]) for f in fields(Readings)}
 NAN_QUESTIONS = tuple(name for name in QUESTIONS if name.endswith("_nan_code"))
-ACCUMULATOR_QUESTIONS = tuple(f"accumulators.{f.name}" for f in fields(Accumulators))
+ACCUMULATOR_QUESTIONS = tuple(f"accumulators.{family}" for family in FAMILIES)
 QUESTION_NAMES = (*QUESTIONS, *ACCUMULATOR_QUESTIONS)

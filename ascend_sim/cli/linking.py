@@ -1,5 +1,7 @@
 """`dpi`."""
 
+from typing import Any
+
 import click
 
 import ascend_sim as sim
@@ -20,7 +22,8 @@ _PARTS = ("flags", "cflags", "package", "header", "sources", "library", "libs")
 @click.option("--chip", metavar="CHIP", help="Print a built-in chip or a TOML profile as a constant.")
 @click.option("--language", metavar="sv|c", help="The constant's language. Default: sv.")
 @click.option("--name", metavar="NAME", help="The constant's name. Default: CHIP.")
-def dpi(chip: str | None, language: str | None, name: str | None, **wanted: bool) -> None:
+@click.option("--profile", is_flag=True, help="Make the constant an asim_profile, which the later functions take.")
+def dpi(chip: str | None, language: str | None, name: str | None, profile: bool, **wanted: bool) -> None:
     """Print the files and flags for DPI-C benches and C programs.
 
     \b
@@ -29,7 +32,8 @@ def dpi(chip: str | None, language: str | None, name: str | None, **wanted: bool
     ascend-sim dpi --chip fitted.toml > chip.svh
     """
     parts = [part for part in _PARTS if wanted[part]]
-    style = {key: value for key, value in (("language", language), ("name", name)) if value is not None}
+    given: dict[str, Any] = {"language": language, "name": name, "profile": profile or None}
+    style = {key: value for key, value in given.items() if value is not None}
     if chip is not None:
         if parts:
             raise InvalidArgument(f"--chip prints a constant for your bench to include; give --{parts[0]} separately")

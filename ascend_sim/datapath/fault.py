@@ -17,6 +17,7 @@ class UnitFault(NamedTuple):
     stages: Replacements
     applies: Use = lambda steps: True
     question: str = ""  # an open question whose bounds hold this fault, so that no settled element can catch it
+    needs_known_design: bool = False  # it changes only inexact sums, which an assumed accumulator never settles
 
 
 def runs(stage: Stage[..., Any], with_arguments: Callable[..., bool] = lambda *_: True) -> Use:

@@ -113,6 +113,12 @@ class Forked:
             flat, others=Alternatives.joined(flat.others, more.take(differ(more.values, flat.table[owners])))
         )
 
+    def merged(self, other: "Forked", questions: np.uint64) -> "Forked":
+        """With every result of another tensor of the same shape, which has an entry for each element."""
+        found, (owners, values, theirs) = self.also(np.ones(self.size, bool), other.table, questions), other.others
+        more = Alternatives(owners, values, theirs | questions).take(differ(values, found.table[owners]))
+        return replace(found, others=Alternatives.joined(found.others, more))
+
     def unsettled(self, fmt: Format) -> Unsettled:
         """For the codes of an output."""
         flat = self.flattened()

@@ -1,13 +1,13 @@
 """Turns chips, arrays and statuses into what the C reference takes, and back."""
 
 import functools
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ascend_sim.base.errors import InvalidArgument, UndefinedResult
 from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.source_text import Fields, c_fields
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.numbers.dtypes import Array, Shape, code_dtype
 from ascend_sim.numbers.formats import Format
@@ -26,21 +26,23 @@ def struct(name: str, **fields: object) -> Any:
     return ffi.new(f"{name} *", numbers)
 
 
-def _numbered(choices: dict[str, str | int]) -> dict[str, int]:
-    return {name: constant(name, value) if isinstance(value, str) else value for name, value in choices.items()}
+def _numbered(fields: Fields) -> dict[str, Any]:
+    return {
+        name: _numbered(value) if isinstance(value, dict) else getattr(lib, value) if isinstance(value, str) else value
+        for name, value in fields.items()
+    }
+
+
+@functools.lru_cache(maxsize=256)
+def profile_struct(chip: Chip) -> Any:
+    """The chip as an `asim_profile *`, which all callers share and none may change."""
+    return struct("asim_profile", **{part: _numbered(fields) for part, fields in c_fields(chip).items()})
 
 
 @functools.lru_cache(maxsize=256)
 def chip_struct(chip: Chip) -> Any:
-    """The chip as an `asim_chip *`, which all callers share and none may change."""
-    return struct(
-        "asim_chip",
-        fixpipe_shift=chip.features.fixpipe_shift,
-        block_quant_method=constant("block_quant_method", chip.features.block_quant.method),
-        unified_buffer_bytes=chip.features.unified_buffer_bytes,
-        readings=_numbered(asdict(chip.readings)),
-        accumulators={family: _numbered(design) for family, design in asdict(chip.accumulators).items()},
-    )
+    """Its first part alone, as an `asim_chip *`."""
+    return struct("asim_chip", **_numbered(c_fields(chip)["chip"]))
 
 
 def readable(codes: Array | None, fmt: Format) -> Any:

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ascend_sim.base.threads import over_ranges, thread_count
-from ascend_sim.chips.chip import Chip
-from ascend_sim.chips.designs import Accumulators
-from ascend_sim.chips.questions import Readings
+from ascend_sim.chips.chip import ASCEND910B, Chip
+from ascend_sim.chips.designs import FORMER_DEFAULTS, AccumulatorDesign
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.numbers.formats import Format
 
@@ -17,12 +16,12 @@ _PANEL = 32  # the kernels' width in outputs
 _LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS, _LEAST_GENERAL_PRODUCTS = 1 << 25, 1 << 22, 1 << 19
 # Packing an operand costs about as much as multiplying it this many times.
 PACKING_PRODUCTS = 32
-_DEFAULT_ANSWERS = Readings(), Accumulators()
+_TUNED = (AccumulatorDesign(), *FORMER_DEFAULTS.values(), ASCEND910B.accumulators.float32)
 
 
 def has_fast_kernels(chip: Chip) -> bool:
     """A guide to the size of pieces of work. The C decides for itself."""
-    return (chip.readings, chip.accumulators) == _DEFAULT_ANSWERS
+    return all(design.join == "windowed" or design in _TUNED for design in vars(chip.accumulators).values())
 
 
 def share_sums(

@@ -13,7 +13,11 @@ _DIGITS = b"0123456789ABCDEF"
 
 
 def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:
-    return {f"{case}/testfloat.txt": _lines(call, outputs)} if call.op.has_testfloat_form else {}
+    return (
+        {f"{case}/testfloat.txt": _lines(call, outputs)}
+        if call.op.has_testfloat_form and call.op.is_portable(call.attrs)
+        else {}
+    )
 
 
 def _lines(call: Call[Any], outputs: Tensors) -> Iterator[bytes]:

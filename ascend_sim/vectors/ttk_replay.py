@@ -4,7 +4,7 @@ import csv
 import hashlib
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ascend_sim.base.phrases import count_of, first_of
@@ -34,13 +34,17 @@ def ttk_name(case: str) -> str:
     return f"{(case.strip('_.-') or 'case')[: _LONGEST_NAME - len(digest) - 1]}-{digest}"
 
 
+def _is_replayed(op: str, attrs: Mapping[str, Any]) -> bool:
+    return op in TTK_OPERATORS and operator_named(op).is_portable(attrs)
+
+
 def _stored_dtype(op: str, tensor: str, dtype: str) -> str:
     """The vendor's rows and prebuilt kernels have scale words as int64. The bits are the same."""
     return "int64" if tensor in TTK_OPERATORS[op].word_inputs else dtype
 
 
 def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:
-    if call.op.name not in TTK_OPERATORS:
+    if not _is_replayed(call.op.name, call.attrs):
         return {}
     files: dict[str, Iterable[bytes]] = {}
     for index, name in enumerate(call.op.input_names):
@@ -59,7 +63,7 @@ def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterab
 
 def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
     """The text of the case list, by its path in the set. Nothing if there is no case to replay."""
-    rows = [_row(case) for case in cases if case.op in TTK_OPERATORS]
+    rows = [_row(case) for case in cases if _is_replayed(case.op, case.attrs)]
     if not rows:
         return {}
     text = io.StringIO()
@@ -71,9 +75,11 @@ def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
 
 def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
     """What was left out, and what a device may fail through no fault of its own."""
-    left_out = [case for case in cases if case.op not in TTK_OPERATORS]
-    replayed = [case for case in cases if case.op in TTK_OPERATORS]
-    lacking = ", ".join(dict.fromkeys(case.op for case in left_out))
+    left_out = [case for case in cases if not _is_replayed(case.op, case.attrs)]
+    replayed = [case for case in cases if _is_replayed(case.op, case.attrs)]
+    lacking = ", ".join(
+        dict.fromkeys(f"some modes of {case.op}" if case.op in TTK_OPERATORS else case.op for case in left_out)
+    )
     own = defaultdict(list)
     for case in replayed:
         own[TTK_OPERATORS[case.op].concern(case.attrs)].append(case)

@@ -10,11 +10,16 @@ from ascend_sim.calls.fault import Fault
 from ascend_sim.calls.survey import questions_of
 from ascend_sim.checking.faults.catalogue import faults_of
 from ascend_sim.chips.chip import CHIPS, Chip
-from ascend_sim.chips.designs import KNOWN_DESIGNS
+from ascend_sim.chips.designs import FORMER_DEFAULTS, KNOWN_DESIGNS
 from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS
 
 # These two act on the same elements, and some change only when both leave their default.
 _JOINT = ("product_rounding", "int_to_float")
+_IN_WORDS = {
+    "former_default": "the former default (950-MX), as in vectors from release 0.1.0",
+    "exact_sum": "the exact sum, rounded once",
+    "float32_fma_chain": "a float32 chain, rounded after each product",
+}
 
 
 def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fault]:
@@ -55,10 +60,17 @@ def _designs(call: Call[Any], question: str) -> Iterator[Fault]:
     family = question.removeprefix("accumulators.")
     own = getattr(call.chip.accumulators, family)
     designs = {
+        **({"former_default": FORMER_DEFAULTS[family]} if family in FORMER_DEFAULTS else {}),
         **KNOWN_DESIGNS,
         "subnormal_operands_flushed": replace(own, subnormal_operands="flushed"),
         "rounding_to_nearest": replace(own, result_rounding="rint"),
     }
     for name, design in designs.items():
         chip = call.chip.with_accumulators(**{family: design})
-        yield _under(call, chip, f"{question}={name}", f"another float accumulator: {name.replace('_', ' ')}", question)
+        yield _under(
+            call,
+            chip,
+            f"{question}={name}",
+            f"another float accumulator: {_IN_WORDS.get(name, name.replace('_', ' '))}",
+            question,
+        )

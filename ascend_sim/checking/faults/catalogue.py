@@ -4,9 +4,10 @@ from typing import Any
 
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.fault import Fault
-from ascend_sim.calls.survey import steps_of
+from ascend_sim.calls.survey import questions_of, steps_of
 from ascend_sim.checking.faults import transport
 from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS
 from ascend_sim.datapath.units import UNIT_FAULTS
 from ascend_sim.operators import OPERATORS, kit_named
 
@@ -29,5 +30,12 @@ def faults_of(call: Call[Any]) -> list[Fault]:
 
 
 def possible_faults(op: str, chip: Chip) -> dict[str, Fault]:
-    """Those that can strike some call of the operator."""
-    return {fault.name: fault for call in kit_named(op).calls(chip) for fault in faults_of(call)}
+    """Those that can strike some call of the operator, and change a sum that is settled if they change only sums."""
+    subtle = {each.name for each in UNIT_FAULTS if each.needs_known_design}
+    found: dict[str, Fault] = {}
+    for call in kit_named(op).calls(chip):
+        faults = {fault.name: fault for fault in faults_of(call)}
+        if subtle & faults.keys() and all(map(chip.is_open, set(ACCUMULATOR_QUESTIONS) & set(questions_of(call)))):
+            faults = {name: fault for name, fault in faults.items() if name not in subtle}
+        found |= faults
+    return found

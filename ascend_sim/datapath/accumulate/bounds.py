@@ -4,38 +4,100 @@ Where the readings can be listed, each is run. An open float design gives an int
 ends go on to the next steps: under any one reading each of those keeps the order of its inputs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, Chip
-from ascend_sim.chips.questions import Readings
-from ascend_sim.datapath.accumulate.intervals import LANES, sum_bounds
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, ASCEND950, HF32, Chip
+from ascend_sim.chips.designs import FEWEST_FRACTION_BITS
+from ascend_sim.chips.questions import QUESTIONS, Readings
+from ascend_sim.datapath.accumulate.float_sum import splits
+from ascend_sim.datapath.accumulate.intervals import LANES, Floor, SumBounds, sum_bounds
 from ascend_sim.datapath.accumulate.model import Sums, blocks_of, tiles
-from ascend_sim.datapath.forked import Forked
+from ascend_sim.datapath.forked import Forked, differ
 from ascend_sim.datapath.paths import Forking
 from ascend_sim.datapath.unsettled import INTERVAL, question_bits
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import FLOAT32, INT32
-from ascend_sim.numbers.values import decode, float_codes
+from ascend_sim.numbers.formats import FLOAT16, FLOAT32, INT32
+from ascend_sim.numbers.rounding import smallest_normal
+from ascend_sim.numbers.values import decode, float_codes, sign_bit
 
 _TILE_OUTPUTS = 2**15
+_NEGATIVE_ZERO = 0x80000000
+# Up to 2^31 products of operands within this factor of 1 neither overflow nor have a bit below 2^-126.
+_ORDINARY = 2.0**39
 _SPECIAL_VALUE_QUESTIONS = ("runtime_saturation", "accumulator_nan_code")
 
 
 def candidates(dp: Forking, sums: Sums) -> Forked:
-    operand, asks = sums.formats[0], sums.questions(dp.screens)
+    chip, operand, asks = dp.chip, sums.formats[0], sums.questions(dp.screens)
     if not operand.is_float:
         return _listed(dp, sums, [*(["int32_overflow"] if not dp.screens or _may_overflow(sums) else []), *asks])
-    design = f"accumulators.{ACCUMULATOR_FAMILY[operand]}"
-    nan_questions = dp.note(design, *_SPECIAL_VALUE_QUESTIONS, *asks)
-    if dp.chip.is_open(design):
-        return replace(_interval(dp.chip, sums, design, asks), nan_questions=nan_questions)
-    revealing = sums.computed(dp.chip.with_readings(runtime_saturation="off", **asks), dp.kernel)
-    if dp.screens and np.isfinite(decode(revealing, FLOAT32)).all():
-        return Forked.of(revealing)
-    return _listed(dp, sums, [*_SPECIAL_VALUE_QUESTIONS, *asks])
+    family, design = ACCUMULATOR_FAMILY[operand], chip.accumulator(operand)
+    question = f"accumulators.{family}"
+    neighbours = ["window_c"] * (design.join == "windowed") + ["float32_split", "float32_window"] * splits(
+        operand, chip
+    )
+    nan_questions = dp.note(question, *_SPECIAL_VALUE_QUESTIONS, *neighbours, *asks)
+    terms = 9 if operand == FLOAT32 and chip.features.float32_operands == "split" else 1
+    if chip.is_open(question):
+        least = chip.least_fraction_bits.get(family)
+        is_coarse = least is None and operand.bits < 32
+        floor = Floor(min(least or FEWEST_FRACTION_BITS, design.kept_bits), terms, is_coarse)
+        return replace(_interval(dp, sums, floor, question), nan_questions=nan_questions)
+    found = _known_design(dp, sums, neighbours)
+    if chip.status(question) == "observed":
+        found = _with_what_was_not_observed(dp, sums, found, Floor(design.kept_bits, terms), question)
+    return replace(found, nan_questions=nan_questions)
+
+
+def _known_design(dp: Forking, sums: Sums, neighbours: list[str]) -> Forked:
+    """The questions on inf and NaN matter only if some sum can be one."""
+    asks = sums.questions(dp.screens)
+    plain = [name for name, widest in asks.items() if not widest]
+    revealing = dp.chip.with_readings(runtime_saturation="off", **{name: each for name, each in asks.items() if each})
+    found = _listed(dp, sums, [*neighbours, *plain], revealing)
+    if dp.screens and not found.anywhere(lambda codes: ~np.isfinite(decode(codes, FLOAT32))).any():
+        return found
+    return _listed(dp, sums, [*neighbours, *_SPECIAL_VALUE_QUESTIONS, *asks])
+
+
+def _with_what_was_not_observed(dp: Forking, sums: Sums, found: Forked, floor: Floor, question: str) -> Forked:
+    """Ordinary data show no subnormal, no end of the range and no bias of -0. Such sums get an interval."""
+    operand = sums.formats[0]
+    design = dp.chip.accumulator(operand)
+    is_published = design == ASCEND950.accumulator(operand) and dp.features.float32_operands == "split"
+    if is_published and operand == HF32:  # A window of one more bit fits the published run as well.
+        wider = dp.chip.with_accumulators(hf32=replace(design, fraction_bits=design.fraction_bits + 1))
+        found = found.merged(
+            _listed(dp, sums, ["window_c", *sums.questions(dp.screens)], wider), question_bits(question)
+        )
+    keeps_subnormals = is_published and operand == FLOAT16  # which the published run has
+    if dp.screens and _is_ordinary(sums, keeps_subnormals):
+        return found
+    ends = _ends(dp.chip, sums, floor)
+    unseen = ends.leaves_the_range | (ends.has_subnormal_operand & (not keeps_subnormals))
+    if sums.bias is not None:
+        is_zero = found.anywhere(lambda codes: codes << 1 == 0).reshape(found.shape)
+        unseen |= is_zero & sums.arranged(np.broadcast_to(sums.bias == _NEGATIVE_ZERO, sums.shape))
+    return _with_ends(found, ends, unseen.ravel(), question_bits(question))
+
+
+def _is_ordinary(sums: Sums, keeps_subnormals: bool) -> bool:
+    """A quick look at the largest and smallest codes, which saves the interval for most calls."""
+    tensors = [*zip(sums.operand_codes(), sums.formats, strict=True)]
+    for codes, fmt in tensors + ([] if sums.bias is None else [(sums.bias, FLOAT32)]):
+        sizes = codes & codes.dtype.type(sign_bit(fmt) - 1)
+        # One below zero wraps to the top, so zeros do not count as the smallest.
+        least, greatest = decode(
+            np.array([min(int((sizes - codes.dtype.type(1)).min()) + 1, int(sizes.max())), sizes.max()], codes.dtype),
+            fmt,
+        )
+        floor = 0.0 if keeps_subnormals and fmt == FLOAT16 else max(smallest_normal(fmt), 1 / _ORDINARY)
+        if fmt.kind == "tapered" or not (greatest <= _ORDINARY and (least >= floor or greatest == 0)):
+            return False
+    return sums.bias is None or not (sums.bias == _NEGATIVE_ZERO).any()
 
 
 def _may_overflow(sums: Sums) -> bool:
@@ -43,38 +105,54 @@ def _may_overflow(sums: Sums) -> bool:
     return bool(start + sums.products * sums.formats[0].integer_range[0] ** 2 > INT32.integer_range[1])
 
 
-def _listed(dp: Forking, sums: Sums, questions: Sequence[str]) -> Forked:
+def _listed(dp: Forking, sums: Sums, questions: Sequence[str], chip: Chip | None = None) -> Forked:
     """The questions are asked here, since the C cannot be watched."""
 
     def computed(readings: Readings) -> Array:
-        return sums.computed(dp.chip.with_readings(**{name: getattr(readings, name) for name in questions}), dp.kernel)
+        answers = {name: getattr(readings, name) for name in questions}
+        return sums.computed((chip or dp.chip).with_readings(**answers), dp.kernel)
 
     return dp.whole(computed)
 
 
-def _interval(chip: Chip, sums: Sums, design: str, asks: Mapping[str, str]) -> Forked:
-    """The two ends, a zero between them, and NaN where the sum may be anything."""
-    widest = {name: answer for name, answer in asks.items() if chip.is_open(name)}
-    low, high = (sums.arranged(end) for end in _ends(chip.with_readings(**widest), sums))
-    shape, anything = low.shape, np.isnan(low).ravel()
-    low, high = np.where(anything, -np.inf, low.ravel()), np.where(anything, np.inf, high.ravel())
-    questions = question_bits(design) | INTERVAL | anything * question_bits(*widest)
-    ends = Forked.of(float_codes(low, FLOAT32).reshape(shape))
-    for where, values in (
-        (np.ones(len(low), bool), high),
-        ((low < 0) & (high > 0), np.zeros(1)),
-        (anything, np.full(1, np.nan)),
+def _interval(dp: Forking, sums: Sums, floor: Floor, question: str) -> Forked:
+    chip, asks = dp.chip, {name: each for name, each in sums.questions(dp.screens).items() if dp.chip.is_open(name)}
+    widest = {name: answer for name, answer in asks.items() if answer}
+    ends = _ends(chip.with_readings(**widest), sums, floor)
+    everywhere = np.ones(ends.low.size, bool)
+    found = Forked.of(float_codes(np.where(np.isnan(ends.low), -np.inf, ends.low), FLOAT32))
+    found = _with_ends(
+        found, ends, everywhere, question_bits(question) | np.isnan(ends.low).ravel() * question_bits(*widest)
+    )
+    for name in asks.keys() - widest.keys():
+        for answer in QUESTIONS[name].readings.keys() - {getattr(chip.readings, name)}:
+            other = _ends(chip.with_readings(**widest, **{name: answer}), sums, floor)
+            moved = differ(other.low, ends.low) | differ(other.high, ends.high)
+            found = _with_ends(found, other, moved.ravel(), question_bits(question, name))
+    return found
+
+
+def _with_ends(found: Forked, ends: SumBounds, where: Array, questions: Array | np.uint64) -> Forked:
+    """The two ends of each interval, a zero between them, and NaN where the sum may be anything."""
+    anything = np.isnan(ends.low).ravel()
+    low, high = np.where(anything, -np.inf, ends.low.ravel()), np.where(anything, np.inf, ends.high.ravel())
+    for chosen, values in (
+        (where, low),
+        (where, high),
+        (where & (low < 0) & (high > 0), np.zeros(1)),
+        (where & anything, np.full(1, np.nan)),
     ):
-        ends = ends.also(where, float_codes(values, FLOAT32), questions)
-    return ends
+        found = found.also(chosen, float_codes(values, FLOAT32), questions | INTERVAL)
+    return found
 
 
-def _ends(chip: Chip, sums: Sums) -> tuple[Array, Array]:
-    low, high = np.empty(sums.shape), np.empty(sums.shape)
+def _ends(chip: Chip, sums: Sums, floor: Floor) -> SumBounds:
+    whole = SumBounds(*(np.empty(sums.shape, dtype) for dtype in (float, float, bool, bool)))
     for batch, matrices in sums.batches(chip):
         bias = np.broadcast_to(np.uint32(0) if matrices.bias is None else matrices.bias, matrices.shape)
         for tile in tiles(matrices.shape, _TILE_OUTPUTS):
             start = decode(bias[tile], FLOAT32)
-            blocks = blocks_of(matrices, tile, start.shape, LANES)
-            low[batch][tile], high[batch][tile] = sum_bounds(start, blocks, matrices.formats)
-    return low, high
+            found = sum_bounds(start, blocks_of(matrices, tile, start.shape, LANES), matrices.formats, floor)
+            for column, part in zip(whole, found, strict=True):
+                column[batch][tile] = part
+    return SumBounds(*map(sums.arranged, whole))

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate import float_sum as float_accumulator
 from ascend_sim.datapath.accumulate import model as stages
-from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.datapath.accumulate.model import K0, Matrices, Tile
 from ascend_sim.datapath.fault import UnitFault, after, before, runs
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
@@ -51,7 +52,41 @@ def _float_step(step: str, stage: Any, fmt: Format) -> UnitFault:
     return UnitFault(f"{step}_in_{fmt}", f"float {step} rounded to {fmt}", changed)
 
 
+def _bias_last(c: Array, *arguments: Any) -> Array:
+    return nearest(stages.sum_floats.correct(np.zeros(c.shape), *arguments) + c, FLOAT32)
+
+
+def _split(parts: int) -> UnitFault:
+    def summed_apart(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+        step, total = -(-matrices.depth // parts), None
+        for start in range(0, matrices.depth, step):
+            part = stages.sum_floats.correct(
+                c if total is None else np.zeros(c.shape), _part(matrices, start, step), tile, chip
+            )
+            total = part if total is None else nearest(total + part, FLOAT32)
+        return c if total is None else total
+
+    description = f"K split in {parts}, and the parts' sums added in float32"
+    return UnitFault(f"k_split_in_{parts}", description, {stages.sum_floats: summed_apart}, needs_known_design=True)
+
+
+def _part(matrices: Matrices, start: int, length: int) -> Matrices:
+    first, last = np.searchsorted(matrices.k, [start, start + length])
+
+    def fetch(tile: Tile, lanes: slice) -> tuple[Array, Array]:
+        return matrices.fetch(tile, slice(first + lanes.start, first + lanes.stop))
+
+    return matrices._replace(k=matrices.k[first:last] - start, depth=min(length, matrices.depth - start), fetch=fetch)
+
+
 FAULTS = (
+    UnitFault(
+        "bias_added_last",
+        "the bias added last, in float32, and not as the accumulator's first value",
+        {stages.sum_floats: _bias_last},
+        needs_known_design=True,
+    ),
+    *map(_split, (2, 4)),
     *map(_narrow, (16, 24, 31)),
     UnitFault(
         "integer_sum_in_float32",

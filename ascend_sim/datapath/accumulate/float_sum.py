@@ -1,7 +1,7 @@
 """The Cube's float32 accumulator, for every AccumulatorDesign.
 
-A product has at most 22 bits, so it is exact in float64. Terms that were cut to a common unit are whole numbers
-of that unit, with at most 32 + 7 fraction bits and 9 bits of carries. So their float64 sum is exact in any order.
+A product has at most 48 bits, so it is exact in float64. Terms that were cut to a common unit are whole numbers of that
+unit, with at most 32 + 7 fraction bits and 12 bits of carries. So their float64 sum is exact in any order.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.designs import AccumulatorDesign
 from ascend_sim.datapath.accumulate.exact_sum import ExactSum
 from ascend_sim.datapath.stages import stage
@@ -38,21 +39,32 @@ class Block(NamedTuple):
     b: Array
 
 
-def add_blocks(c: Array, blocks: Iterable[Block], formats: tuple[Format, Format], design: AccumulatorDesign) -> Array:
+def add_blocks(c: Array, blocks: Iterable[Block], formats: tuple[Format, Format], chip: Chip) -> Array:
     """Add the blocks, in their order, to c (batch, rows, columns)."""
+    design = chip.accumulator(formats[0])
     blocks = (
         Block(k, flush_operands(a, formats[0], design), flush_operands(b, formats[1], design)) for k, a, b in blocks
     )
     if design.join == "exact":
         return round_result(sum_exactly(c, blocks), design)
     for block in blocks:
-        products = multiply(block.a, block.b)
-        if design.join == "fma":
-            for product in products:
+        if design.join == "exact_block":
+            c = round_result(sum_exactly(c, [block]) + 0.0, design)
+        elif design.join == "fma":
+            for product in multiply(block.a, block.b):
                 c = round_result(add_fused(c, product), design)
         else:
-            c = round_result(add_block(c, products, block, formats, design), design)
+            c = round_result(add_block(c, multiply(block.a, block.b), block, formats, chip), design)
     return c
+
+
+def splits(operand: Format, chip: Chip) -> bool:
+    """Whether each product is added as the products of its operands' pieces."""
+    return (
+        operand == FLOAT32
+        and chip.features.float32_operands == "split"
+        and chip.accumulator(operand).join == "windowed"
+    )
 
 
 @stage("float_accumulator.flush_operands")
@@ -68,14 +80,17 @@ def multiply(a: Array, b: Array) -> Array:
 
 
 @stage("float_accumulator.add_block")
-def add_block(
-    c: Array, products: Array, block: Block, formats: tuple[Format, Format], design: AccumulatorDesign
-) -> Array:
+def add_block(c: Array, products: Array, block: Block, formats: tuple[Format, Format], chip: Chip) -> Array:
     """c plus one block of products, before the result is rounded. A sum that is exactly zero is +0."""
+    design = chip.accumulator(formats[0])
     if design.join == "after":
         products = patch(products, np.abs(products) >= _OVERFLOW, products * np.inf)
     if design.join == "separate":
         total = _join_separate(c, products, design)
+    elif design.join == "windowed":
+        terms = _products_of_pieces(block, chip.readings.float32_split) if splits(formats[0], chip) else products
+        top = _largest_power(products if chip.readings.float32_window == "product" else terms)
+        total = _join_windowed(c, terms, top, design, chip.readings.window_c)
     else:
         powers = _outer(_operand_power(block.a, formats[0]), _operand_power(block.b, formats[1]))
         if design.join == "aligned":
@@ -88,11 +103,36 @@ def add_block(
 
 
 def _join_separate(c: Array, products: Array, design: AccumulatorDesign) -> Array:
-    largest = np.maximum(products.max(axis=0, initial=0.0), -products.min(axis=0, initial=0.0))
-    g = sum_products(products, leading_power(largest), design)
+    g = sum_products(products, _largest_power(products), design)
     g = _cut(g, leading_power(g), design)
     top = leading_power(np.maximum(np.abs(c), np.abs(g)))
     return _cut(c, top, design) + _cut(g, top, design)
+
+
+def _join_windowed(c: Array, terms: Array, top: Array, design: AccumulatorDesign, window_c: str) -> Array:
+    g = sum_products(terms, top, design)
+    top = np.maximum(top, leading_power(c))
+    # Two terms that were cut to one unit add exactly. A whole c may lie far below it.
+    return _cut(c, top, design) + _cut(g, top, design) if window_c == "cut" else add_to_odd(c, _cut(g, top, design))
+
+
+def _products_of_pieces(block: Block, a_split: str) -> Array:
+    b_pieces = _pieces(block.b, "8_8_8")
+    return np.concatenate([multiply(a, b) for a in _pieces(block.a, a_split) for b in b_pieces])
+
+
+def _pieces(values: Array, split: str) -> list[Array]:
+    """Runs of the 24-bit significand, from the top. Each keeps its sign and weight, so they add up to the value."""
+    unit, pieces = 2 * np.maximum(leading_power(values), smallest_normal(FLOAT32)), []
+    for width in map(int, split.split("_")):
+        unit = unit * math.ldexp(1, -width)
+        pieces.append(to_multiple(values, unit, "trunc"))
+        values = values - pieces[-1]
+    return pieces
+
+
+def _largest_power(terms: Array) -> Array:
+    return leading_power(np.maximum(terms.max(axis=0, initial=0.0), -terms.min(axis=0, initial=0.0)))
 
 
 def _join_aligned(c: Array, products: Array, powers: Array, design: AccumulatorDesign) -> Array:

@@ -4,7 +4,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ascend_sim.datapath.accumulate.float_sum import Block, add_blocks
 from ascend_sim.datapath.stages import stage
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, INT32, Format
-from ascend_sim.numbers.rounding import largest_finite, patch
+from ascend_sim.numbers.rounding import largest_finite, nearest, patch, spacing
 from ascend_sim.numbers.values import decode, float_codes, integer_codes
 
 K0 = 32  # 8-bit lanes in one fractal
@@ -57,11 +57,15 @@ class Sums(ABC):
     shape: Shape
     formats: tuple[Format, Format]
     products: int
-    bias: Array | None
+    bias: Array | None  # codes that broadcast to `shape`
 
     @abstractmethod
     def batches(self, chip: Chip) -> Iterable[tuple[slice, Matrices]]:
         """The matrix products, each with the part of the batch that it computes."""
+
+    @abstractmethod
+    def operand_codes(self) -> tuple[Array, Array]:
+        """Every code that A and B hold, in any arrangement."""
 
     @abstractmethod
     def arranged(self, sums: Array) -> Array:
@@ -72,7 +76,7 @@ class Sums(ABC):
         """The same codes from the C, arranged."""
 
     def questions(self, screened: bool) -> dict[str, str]:
-        """Those that `batches` asks, each with the answer that lets inf and NaN reach furthest.
+        """Those that `batches` asks, each with the answer that lets inf and NaN reach furthest, or "" if none is.
 
         If `screened`, one that cannot matter to these operands may be left out.
         """
@@ -101,10 +105,26 @@ def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
 
 
 def _float_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+    c = sum_floats(c, matrices, tile, chip)
+    return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
+
+
+@stage("cube.sum_floats")
+def sum_floats(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+    """The finished float sum."""
     design = chip.accumulator(matrices.formats[0])
     block = K0 if design.join in ("exact", "fma") else design.block
-    c = add_blocks(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, design)
-    return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
+    return add_blocks(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, chip)
+
+
+@stage("cube.round_to_hf32")
+def round_to_hf32(values: Array, mode: str, chip: Chip) -> Array:
+    """A float32 operand keeps only the chip's HF32 fraction bits."""
+    fmt = replace(FLOAT32, fraction_bits=chip.features.hf32_fraction_bits)
+    unit = spacing(values, fmt)
+    steps = np.abs(values) / unit  # of at most 24 bits, so a half adds exactly unless it is far below one
+    ties = np.floor(steps + 0.5) if chip.readings.hf32_tie == "away" else np.ceil(steps - 0.5)
+    return nearest(values if mode == "rint" else np.copysign(ties * unit, values), fmt)
 
 
 def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:

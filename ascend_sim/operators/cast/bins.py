@@ -7,9 +7,10 @@ import numpy as np
 from ascend_sim.calls.call import Call
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.convert.model import find_neighbours, hybrid_threshold
+from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.numbers.rounding import quietly, smallest_normal
+from ascend_sim.numbers.rounding import largest_finite, nearest, quietly, smallest_normal
 from ascend_sim.operators.cast.cases import THRESHOLD_BITS, grid_of, pairs, rounds
 from ascend_sim.operators.cast.model import CastPlan, read_source
 from ascend_sim.operators.cast.operator import round_modes
@@ -32,13 +33,19 @@ def reachable(chip: Chip) -> list[str]:
         for saturate in (True, False)
         if _applies(source, target, corner)
     ]
-    return list(dict.fromkeys(names))
+    return [*dict.fromkeys(names), *(f"deq_scale: {corner}" for corner in _dequantization_corners(np.zeros(0), 1.0))]
 
 
 @quietly
 def hit(call: Call[CastPlan]) -> set[str]:
     plan, corners = call.plan, set[str]()
     source, target, mode = plan.source, plan.target, plan.round_mode
+    if "deq_scale" in call.attrs:
+        chunks = (
+            _dequantization_corners(read_source(x, source), call.attrs["deq_scale"])
+            for x in flat_chunks(call.codes("x"))
+        )
+        return {f"deq_scale: {name}" for each in chunks for name, where in each.items() if where.any()}
     for piece in call.pieces(_PIECE_ELEMENTS):
         values = read_source(piece.call.codes("x").ravel(), source)
         corners |= rounding.rounding_hit(values, grid_of(source, target), mode, source)
@@ -48,6 +55,19 @@ def hit(call: Call[CastPlan]) -> set[str]:
         if mode == "hybrid":
             corners |= _hybrid_hit(values, source)
     return {_name(source, target, mode, plan.saturate, c) for c in corners if _applies(source, target, c)}
+
+
+def _dequantization_corners(x: Array, scale: float) -> dict[str, Array]:
+    product = x * scale
+    sizes = np.abs(product)
+    return {
+        "x too long for float32": nearest(x, FLOAT32) != x,
+        "product too long for float32": nearest(product, FLOAT32) != product,
+        "tie": (sizes < largest_finite(FLOAT16)) & (find_neighbours(sizes, FLOAT16).remainder == 0.5),
+        "subnormal result": (sizes > 0) & (sizes < smallest_normal(FLOAT16)),
+        "negative zero": (product == 0) & np.signbit(product),
+        "overflow": np.isinf(nearest(product, FLOAT16)),
+    }
 
 
 def _reachable_corners(source: Format, target: Format, mode: str) -> Iterator[str]:

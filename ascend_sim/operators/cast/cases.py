@@ -1,6 +1,7 @@
 """Directed cases of Cast: every pair, round mode and saturation setting."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.dtypes import Array, codes_of, from_codes
-from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT64, Format, format_named
+from ascend_sim.numbers.formats import FLOAT16, FLOAT32, HIFLOAT8, INT32, INT64, Format, format_named
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.cast.operator import CAST, round_modes
 from ascend_sim.stimulus import corners as patterns
@@ -25,6 +26,7 @@ _REGISTER_BYTES = 256
 _MOST_LANES = 128
 _THRESHOLD_DRAWS = 2
 _OPEN_SAMPLE = 8
+_DEQ_SCALES = {"one": 1.0, "long": -2047 * 2.0**-20, "subnormal": 3 * 2.0**-24}
 
 
 class Setting(NamedTuple):
@@ -62,6 +64,19 @@ def cases(chip: Chip) -> Iterator[Recipe]:
     for kind in (_plain, _corners, _lanes, _every_code):
         for source, target in pairs(chip):
             yield from kind(source, target, chip)
+    yield from _dequantizations(chip)
+
+
+def _dequantizations(chip: Chip) -> Iterator[Recipe]:
+    """A scale of 1 shows the last rounding alone. The others bring long integers into range, or make subnormals."""
+    x = from_codes(patterns.joined(*(each(INT32, FLOAT16) for each in (patterns.edges, patterns.crossings))), INT32)
+    for (purpose, scale), saturate in itertools.product(_DEQ_SCALES.items(), (True, False)):
+        setting = Setting(INT32, FLOAT16, "rint", saturate)
+        attrs = setting.attrs | {"deq_scale": scale}
+        settled, unsettled = patterns.split_settled(CAST, {"x": x}, attrs, chip)
+        yield given_recipe(setting.name(f"deq-scale-{purpose}"), CAST, settled, attrs, settled=True)
+        if unsettled["x"].size:
+            yield given_recipe(setting.name(f"deq-scale-{purpose}-open"), CAST, unsettled, attrs)
 
 
 def _plain(source: Format, target: Format, chip: Chip) -> Iterator[Recipe]:

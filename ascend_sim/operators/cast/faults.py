@@ -46,6 +46,7 @@ SETTING_FAULTS = (
 )
 FAULTS = (
     *SETTING_FAULTS,
+    Fault("deq_scale_ignored", "deq_scale ignored", skipped(casting.scale_integer)),
     Fault(
         "sticky_misses_last_bit",
         "sticky bit misses the input's lowest bit",

@@ -18,7 +18,7 @@ from ascend_sim.datapath.convert.model import (
 from ascend_sim.datapath.stages import stage
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT16, INT64, UINT32, Format
-from ascend_sim.numbers.rounding import add_to_odd, largest_finite
+from ascend_sim.numbers.rounding import add_to_odd, largest_finite, nearest
 from ascend_sim.numbers.values import decode, decode_integers, integer_codes, sign_bit
 
 _GLOBAL_ONLY_SATURATION = ((FLOAT16, BFLOAT16), (HIFLOAT8, FLOAT16))
@@ -32,6 +32,7 @@ class CastPlan:
     target: Format
     round_mode: str
     saturate: bool
+    deq_scale: int | None = None  # a float16 code
 
 
 def convert(plan: CastPlan, readings: Readings, x: Array) -> Array:
@@ -44,6 +45,24 @@ def convert(plan: CastPlan, readings: Readings, x: Array) -> Array:
     if source == target == FLOAT32:
         values = round_to_integral(values, plan.round_mode, readings.integral_zero_sign)
     return to_float(values, target, plan.round_mode, choose_edges(plan, readings), Source(x, source))
+
+
+def dequantize(plan: CastPlan, method: str, readings: Readings, x: Array) -> Array:
+    """int32 to float16. The chips that have one instruction for it always clamp."""
+    assert plan.deq_scale is not None
+    scale = decode(np.array([plan.deq_scale], np.uint16), FLOAT16)
+    product = scale_integer(
+        read_source(x, plan.source), scale, "float32" if method == "two_casts" else readings.deq_scale_product
+    )
+    return to_float(product, FLOAT16, "rint", SATURATING if plan.saturate or method == "instruction" else Edges())
+
+
+@stage("casting.scale_integer")
+def scale_integer(x: Array, scale: Array, reading: str) -> Array:
+    """x times deq_scale. 31 bits times 11 are exact in float64."""
+    if reading == "float32":
+        return nearest(nearest(x, FLOAT32) * scale, FLOAT32)
+    return x * scale if reading == "exact" else nearest(x / 2**17, FLOAT16) * scale * 2**17
 
 
 def suspects(plan: CastPlan, codes: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import N0, accumulator_format
-from ascend_sim.numbers.dtypes import placeholder
+from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import FLOAT16, INT8, Format
 from ascend_sim.operators.mmad import float_cases as floats
 from ascend_sim.operators.mmad import integer_cases as integers
@@ -17,8 +17,8 @@ from ascend_sim.operators.mmad.dots import (
     pairings,
     tensor,
 )
+from ascend_sim.operators.mmad.long_cases import chained_cases, float32_cases, settled_case
 from ascend_sim.operators.mmad.operator import MMAD
-from ascend_sim.operators.mmad.stimulus import STIMULI
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 
@@ -28,6 +28,8 @@ def cases(chip: Chip) -> Iterator[Recipe]:
         yield from (_given(a, b, dots) for dots in _products(a, b))
         yield from _tails(chip, a, b)
         yield from (_given(a, b, dots) for dots in (_float_sums(a, b) if a.is_float else _integer_sums(a)))
+        yield from chained_cases(chip, a) if a == b else ()
+    yield from float32_cases(chip)
     a, b = next(pairing for pairing in pairings(chip) if pairing[0].is_float)
     yield from (_given(a, b, dots) for dots in floats.bias_alone())
 
@@ -99,11 +101,10 @@ def _given(a: Format, b: Format, dots: Dots) -> Recipe:
 
 def _random(chip: Chip, a: Format, b: Format, corner: str, sizes: tuple[int, int, int], bias: bool) -> Recipe:
     m, k, n = sizes
-    inputs = {"a": placeholder(a, (m, k)), "b": placeholder(b, (k, n))}
-    if bias:
-        inputs["bias"] = placeholder(accumulator_format(a), (n,))
-    recipe = given_recipe(_name(a, b, corner), MMAD, inputs, {})
-    return STIMULI.settled_recipe(recipe, recipe.validate(chip))
+    types: dict[str, tuple[Format, Shape]] = {"a": (a, (m, k)), "b": (b, (k, n))}
+    return settled_case(
+        chip, _name(a, b, corner), types | ({"bias": (accumulator_format(a), (n,))} if bias else {}), {}
+    )
 
 
 def _name(a: Format, b: Format, corner: str) -> str:

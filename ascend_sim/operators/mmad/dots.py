@@ -38,7 +38,8 @@ class Dots(NamedTuple):
 
 
 def pairings(chip: Chip) -> list[tuple[Format, Format]]:
-    formats = [format_named(name) for name in chip.features.mmad_operands]
+    """Of the types whose every code can be listed. float32 has cases and bins of its own."""
+    formats = [fmt for fmt in map(format_named, chip.features.mmad_operands) if fmt.bits <= 16]
     return [(a, b) for a in formats for b in formats if a == b or {a, b} == {E4M3, E5M2}]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.calls.call import Call
-from ascend_sim.calls.fault import Condition, Fault, has, with_input
+from ascend_sim.calls.fault import Condition, Fault, has, with_attrs, with_input
 from ascend_sim.datapath.accumulate import model as stages
 from ascend_sim.datapath.accumulate.faults import wrapped
 from ascend_sim.datapath.accumulate.model import K0
@@ -38,7 +38,7 @@ BIAS_FAULTS = (
         "bias_of_previous_channel",
         "each channel takes the previous channel's bias",
         applies=has("bias"),
-        recall=with_input("bias", lambda bias: np.roll(bias, 1)),
+        recall=with_input("bias", lambda bias: np.roll(bias, 1, axis=-1)),
     ),
     Fault(
         "bias_16_bits",
@@ -55,6 +55,27 @@ BIAS_FAULTS = (
 )
 FAULTS = (
     *BIAS_FAULTS,
+    Fault(
+        "first_bias_row_for_all",
+        "the first row of an (m, n) bias used for every row",
+        applies=lambda call: "bias" in call.inputs and call.inputs["bias"].ndim == 2,
+        recall=with_input("bias", lambda bias: bias[0]),
+    ),
+    *(
+        Fault(
+            f"operands_rounded_to_hf32_{mode}",
+            f"float32 operands rounded to HF32 ({mode})",
+            applies=lambda call: call.plan.a == FLOAT32,
+            recall=with_attrs(hf32=mode),
+        )
+        for mode in ("rint", "round")
+    ),
+    Fault(
+        "hf32_ignored",
+        "float32 operands not rounded to HF32",
+        applies=lambda call: "hf32" in call.attrs,
+        recall=with_attrs(hf32=None),
+    ),
     Fault(
         "last_lane_dropped",
         "the last of every 32 lanes left out of the sum",

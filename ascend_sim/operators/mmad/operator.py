@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.calls.arguments import bad_shape, require_shape, tensor_format
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.arguments import as_choice, bad_shape, tensor_format
 from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
@@ -16,17 +17,23 @@ from ascend_sim.datapath.paths import Datapath
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.describe import code_at, describe_code, describe_element
 from ascend_sim.numbers.dtypes import Array, format_of
-from ascend_sim.numbers.formats import E4M3, E5M2, Format
+from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, Format
 from ascend_sim.operators.mmad.model import Product
 
 _SHOWN_OPERANDS = 4
 
 
 def mmad(
-    a: Array, b: Array, bias: Array | None = None, *, chip: ChipLike = "ascend950", backend: str | None = None
+    a: Array,
+    b: Array,
+    bias: Array | None = None,
+    *,
+    hf32: str | None = None,
+    chip: ChipLike = "ascend950",
+    backend: str | None = None,
 ) -> Array:
-    """Multiply a (m, k) by b (k, n) into an int32 or float32 accumulator that starts at the bias (n,)."""
-    return MMAD.bind({"a": a, "b": b, "bias": bias}, {}, chip).results(backend)[0]
+    """Multiply a (m, k) by b (k, n) into an int32 or float32 accumulator that starts at the bias, (n,) or (m, n)."""
+    return MMAD.bind({"a": a, "b": b, "bias": bias}, {"hf32": hf32}, chip).results(backend)[0]
 
 
 class MmadPlan(NamedTuple):
@@ -35,7 +42,13 @@ class MmadPlan(NamedTuple):
 
 
 def product_of(call: Call[MmadPlan]) -> Product:
-    return Product.of((call.plan.a, call.plan.b), call.codes("a"), call.codes("b"), call.optional_codes("bias"))
+    return Product.of(
+        (call.plan.a, call.plan.b),
+        call.codes("a"),
+        call.codes("b"),
+        call.optional_codes("bias"),
+        call.attrs.get("hf32"),
+    )
 
 
 class Mmad(Operator[MmadPlan]):
@@ -43,6 +56,9 @@ class Mmad(Operator[MmadPlan]):
     input_names = ("a", "b", "bias")
     accumulator_names = ("y",)
     function = mmad
+    attribute_help = {
+        "hf32": "for float32 operands, how each is first rounded to HF32: rint or round; by default not at all"
+    }
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[MmadPlan]:
         a, b = inputs["a"], inputs["b"]
@@ -56,8 +72,18 @@ class Mmad(Operator[MmadPlan]):
         y = TensorType(accumulator_format(a_format), (len(a), b.shape[1]))
         if "bias" in inputs:
             tensor_format("bias", inputs["bias"], [y.format], f"when a is {a_format}")
-            require_shape("bias", inputs["bias"], b.shape[1:], "one value for each column")
-        return Call(self, inputs, {}, chip, MmadPlan(a_format, b_format), {"y": y})
+            if inputs["bias"].shape not in (y.shape[1:], y.shape):
+                raise bad_shape(
+                    "bias", inputs["bias"], f"{list(y.shape[1:])}, one value for each column, or {list(y.shape)}"
+                )
+        plain = {}
+        if attrs["hf32"] is not None:
+            if a_format != FLOAT32:
+                raise InvalidArgument(
+                    f"hf32 is {attrs['hf32']!r}; allowed only for float32 operands, and a is {a_format}"
+                )
+            plain["hf32"] = as_choice("hf32", attrs["hf32"], ("rint", "round"))
+        return Call(self, inputs, plain, chip, MmadPlan(a_format, b_format), {"y": y})
 
     def steps(self, dp: Datapath, call: Call[MmadPlan]) -> dict[str, Signal]:
         if call.inputs["b"].size:
@@ -79,7 +105,8 @@ class Mmad(Operator[MmadPlan]):
             _operands(f"a[{row}, :]", call.inputs["a"][row]),
             _operands(f"b[:, {column}]", call.inputs["b"][:, column]),
         ]
-        return lines + ([describe_element("bias", call.inputs["bias"], (column,))] if "bias" in call.inputs else [])
+        bias = call.inputs.get("bias")
+        return lines if bias is None else [*lines, describe_element("bias", bias, index[-bias.ndim :])]
 
 
 def _operands(label: str, vector: Array) -> str:

@@ -21,7 +21,7 @@ def probes(chip: Chip) -> Iterator[Probe]:
     a[:, 0], a[1, 32] = 1, -1
     yield Probe("int32_overflow", "", MMAD, {"a": a, "b": b, "bias": np.array(INT32.integer_range[::-1], np.int32)})
 
-    operands = [fmt for fmt in map(format_named, chip.features.mmad_operands) if fmt.is_float]
+    operands = [fmt for fmt in map(format_named, chip.features.mmad_operands) if fmt.is_float and fmt.bits <= 16]
     for fmt in operands:
         # E4M3 has no infinity of its own.
         inputs = _last_products(1, (1, 1), fmt) if fmt == E4M3 else _last_products(1, INFINITIES, fmt)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ascend_sim.datapath.accumulate.float_sum import Block
-from ascend_sim.datapath.accumulate.intervals import LANES, sum_bounds
+from ascend_sim.datapath.accumulate.intervals import LANES, Floor, sum_bounds
 from ascend_sim.datapath.accumulate.model import Matrices, accumulator_format, blocks_of, tiles
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array
@@ -152,7 +152,7 @@ def _float_sums(bias: Array, blocks: Iterable[Block], formats: tuple[Format, For
             np.add(magnitude, _dot(np.abs(block.a), np.abs(block.b)), out=magnitude)
             yield block
 
-    low, high = sum_bounds(bias, weighed(), formats)
+    low, high, *_ = sum_bounds(bias, weighed(), formats, Floor())
     return _names(_float_corners(bias, low, high, magnitude, formats), high < 0)
 
 

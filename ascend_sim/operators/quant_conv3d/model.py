@@ -59,10 +59,21 @@ class Convolution(Sums):
     @classmethod
     def of(cls, plan: ConvPlan, x: Array, filter: Array, bias: Array | None) -> "Convolution":
         shape = plan.groups, len(filter) // plan.groups, len(x) * math.prod(plan.output_size)
-        return cls(shape, (plan.operand, plan.operand), filter[0].size, bias, plan, x, filter)
+        return cls(
+            shape,
+            (plan.operand, plan.operand),
+            filter[0].size,
+            None if bias is None else bias.reshape(*shape[:2], 1),
+            plan,
+            x,
+            filter,
+        )
 
     def batches(self, chip: Chip) -> Iterator[tuple[slice, Matrices]]:
         return _group_matrices(chip, self.plan, self.x, self.filter, self.bias, self.shape)
+
+    def operand_codes(self) -> tuple[Array, Array]:
+        return self.filter, self.x
 
     def arranged(self, sums: Array) -> Array:
         return np.ascontiguousarray(sums.reshape(len(self.filter), -1, *self.plan.output_size).swapaxes(0, 1))
@@ -117,7 +128,7 @@ def _group_matrices(
     operands = Operands(
         voxels,
         np.pad(arrange_filter(filter, groups), ((0, 0), (0, 1), (0, 0), (0, 0))),
-        None if bias is None else bias.reshape(groups, group_out, 1),
+        bias,
         x.shape,
         filter.shape[2:],
         np.asarray(special_codes[voxels].any(axis=1)),

@@ -6,7 +6,7 @@ from typing import Any
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import accumulator_format
 from ascend_sim.native._c_ref import lib
-from ascend_sim.native.binding import check, chip_struct, output, readable, struct
+from ascend_sim.native.binding import check, output, profile_struct, readable, struct
 from ascend_sim.native.sharing import PACKING_PRODUCTS, advanced, share_sums
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import UINT64
@@ -26,14 +26,14 @@ def convolve(
 
     def run(start: int, stop: int, first_position: int = 0, count: int = lib.ASIM_ALL_POSITIONS) -> None:
         """These output channels."""
-        setup = kernel, chip_struct(chip), _conv_config(plan, x, filter[start:stop])
+        setup = kernel, profile_struct(chip), _conv_config(plan, x, filter[start:stop])
         inputs = first_position, count, x_buffer, advanced(filter_buffer, start, depth)
         bias_and_y = advanced(bias_buffer, start, 4), advanced(y_buffer, start, volume * y.itemsize)
         if words is None:
-            check(lib.asim_conv3d_accumulate_on(*setup, *inputs, *bias_and_y))
+            check(lib.asim_conv3d_accumulate_with(*setup, *inputs, *bias_and_y))
         else:
             its_words = advanced(words_buffer, start, words.itemsize)
-            check(lib.asim_quant_conv3d_on(*setup, target.ge_number, *inputs, its_words, *bias_and_y))
+            check(lib.asim_quant_conv3d_with(*setup, target.ge_number, *inputs, its_words, *bias_and_y))
 
     def positions(start: int, stop: int) -> None:
         run(0, channels, start, stop - start)
