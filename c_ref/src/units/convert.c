@@ -32,7 +32,7 @@ static uint64_t encode_fields(const asim_format *format, asim_number x, int32_t 
     return format->has_subnormals ? code : (uint64_t)max_of((int64_t)code - (INT64_C(1) << bits), 0);
 }
 
-static inline uint64_t encode_float(const asim_encoding *encoding, asim_number x)
+uint64_t asim_encode_float(const asim_encoding *encoding, asim_number x)
 {
     const asim_format *format = encoding->format;
     if (is_nan(x)) return encode_nan(encoding, x);
@@ -51,7 +51,7 @@ static inline uint64_t encode_float(const asim_encoding *encoding, asim_number x
     return overflows ? encode_too_large(encoding, x.negative, encoding->clamps_overflow) : sign | magnitude;
 }
 
-static uint64_t encode_integer(const asim_encoding *encoding, asim_number x)
+uint64_t asim_encode_integer(const asim_encoding *encoding, asim_number x)
 {
     const asim_format *format = encoding->format;
     if (encoding->clamps_overflow || !is_finite(x)) { /* an infinity never wraps */
@@ -62,15 +62,10 @@ static uint64_t encode_integer(const asim_encoding *encoding, asim_number x)
     return low_bits(x.negative ? 0 - magnitude : magnitude, format->bits);
 }
 
-uint64_t asim_encode(const asim_encoding *encoding, asim_number x)
-{
-    return is_float_format(encoding->format) ? encode_float(encoding, x) : encode_integer(encoding, x);
-}
-
 uint64_t asim_nearest_code(const asim_format *format, asim_number x)
 {
     asim_encoding encoding = encoding_of(format, ASIM_RINT, false);
-    return encode_float(&encoding, x);
+    return asim_encode_float(&encoding, x);
 }
 
 asim_number asim_nearest(const asim_format *format, asim_number x)
@@ -80,7 +75,8 @@ asim_number asim_nearest(const asim_format *format, asim_number x)
     /* Away from both ends of the range, there is no need to go through the code. */
     if (format->layout == LAYOUT_FIELDS && binade >= 0 && binade + 1 < (int)(format->max_code >> bits)) {
         x = round_to_precision(x, bits, ASIM_RINT);
-        return round_to_precision(x, bits, ASIM_TRUNC); /* shortens a significand that carried */
+        int carry = (int)(x.significand >> bits >> 1);
+        return finite_number(x.negative, x.significand >> carry, x.exponent + carry);
     }
     return asim_decode(format, asim_nearest_code(format, x));
 }

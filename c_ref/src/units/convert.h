@@ -21,7 +21,13 @@ static inline asim_encoding encoding_of(const asim_format *format, int32_t round
     return encoding;
 }
 
-uint64_t asim_encode(const asim_encoding *encoding, asim_number x);
+uint64_t asim_encode_float(const asim_encoding *encoding, asim_number x);
+uint64_t asim_encode_integer(const asim_encoding *encoding, asim_number x);
+
+static inline uint64_t asim_encode(const asim_encoding *encoding, asim_number x)
+{
+    return is_float_format(encoding->format) ? asim_encode_float(encoding, x) : asim_encode_integer(encoding, x);
+}
 
 /* IEEE 754's default rounding to a float format, as a code (NaN is all ones) and as a number. */
 uint64_t asim_nearest_code(const asim_format *format, asim_number x);

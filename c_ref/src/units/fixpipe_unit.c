@@ -98,7 +98,7 @@ static asim_number narrowed_product(const asim_readings *readings, asim_number e
     if (!is_ordinary(exact) || readings->product_rounding == ASIM_PRODUCT_ROUNDING_EXACT) return exact;
     if (readings->product_rounding == ASIM_PRODUCT_ROUNDING_RINT) return asim_nearest(&asim_float32, exact);
     asim_encoding toward_zero = encoding_of(&asim_float32, ASIM_TRUNC, true);
-    return asim_decode(&asim_float32, asim_encode(&toward_zero, exact));
+    return asim_decode(&asim_float32, asim_encode_float(&toward_zero, exact));
 }
 
 static asim_number scaled_value(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t word)
@@ -129,7 +129,7 @@ static uint64_t narrow_to_float(const asim_fixpipe_plan *plan, asim_number produ
         product = asim_round_hybrid(readings, &asim_float32, asim_nearest_code(&asim_float32, product));
     if (plan->overflows_before_rounding && asim_exceeds(plan->encoding.format, product))
         product = signed_infinity(product.negative);
-    return asim_encode(&plan->encoding, product);
+    return asim_encode_float(&plan->encoding, product);
 }
 
 static bool is_copy(const asim_fixpipe_plan *plan)

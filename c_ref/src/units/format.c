@@ -52,7 +52,7 @@ asim_number asim_decode(const asim_format *format, uint64_t code)
 {
     bool sign = (code & sign_bit_of(format)) != 0;
     switch (format->layout) {
-    case LAYOUT_FIELDS: return decode_fields(format, sign, code & magnitude_mask_of(format));
+    case LAYOUT_FIELDS: return decode_fields(format, sign, low_bits(code, format->bits - format->is_signed));
     case LAYOUT_TAPERED: return asim_decode_hifloat8((uint8_t)code);
     default: return finite_number(sign, low_bits(sign ? 0 - code : code, format->bits), 0);
     }
