@@ -1,11 +1,13 @@
 """Hypothesis strategies for profiles and calls. Shapes and attributes shrink; the data come from a drawn seed."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import strategies as st
 
 import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950, FIXPIPE_MODES
-from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
+from ascend_sim.chips.designs import DESIGN_CHOICES, FAMILIES, AccumulatorDesign
 from ascend_sim.chips.questions import QUESTIONS
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.dtypes import code_dtype, from_codes
@@ -32,10 +34,32 @@ def random_design(rng, **fixed):
 
 
 def random_profile(rng, chip=ASCEND950):
-    """The chip with a random answer to every question that it has not measured."""
-    readings = {name: choose(rng, q.readings) for name, q in QUESTIONS.items() if name not in chip.measured}
-    families = [family for family in vars(chip.accumulators) if f"accumulators.{family}" not in chip.measured]
-    return chip.with_readings(**readings).with_accumulators(**{family: random_design(rng) for family in families})
+    """The chip with a random answer to every question that is open, and any design that keeps its family's floor."""
+    readings = {name: choose(rng, q.readings) for name, q in QUESTIONS.items() if chip.is_open(name)}
+    designs = {family: _design_above_the_floor(rng, chip, family) for family in open_families(chip)}
+    return chip.with_readings(**readings).with_accumulators(**designs)
+
+
+def any_profile(rng, chip=ASCEND950):
+    """Whatever has been observed of the chip, or is taken for granted."""
+    return random_profile(rng, knowing_nothing(chip))
+
+
+def knowing_nothing(chip):
+    return replace(chip.reopened(), least_fraction_bits=dict.fromkeys(FAMILIES, 13))
+
+
+def open_families(chip):
+    return [family for family in FAMILIES if chip.is_open(f"accumulators.{family}")]
+
+
+def floor_of(chip, family):
+    return min(chip.least_fraction_bits.get(family, 13), 23)
+
+
+def _design_above_the_floor(rng, chip, family):
+    design, least = random_design(rng), floor_of(chip, family)
+    return replace(design, fraction_bits=max(design.fraction_bits, least), result_bits=max(design.result_bits, least))
 
 
 def _any_bits(rng, fmt, shape):
@@ -80,6 +104,13 @@ def words(rng, count):
 
 
 def _cast(draw, rng, chip):
+    if rng.random() < 0.1:
+        scale = float(rng.integers(0, 0x7C00, dtype=np.uint16).view(np.float16)) * choose(rng, [1, -1])
+        return {"x": tensor(rng, INT32, (333,))}, {
+            "dtype": "float16",
+            "deq_scale": scale,
+            "saturate": draw(st.booleans()),
+        }
     source = format_named(draw(pick(list(chip.features.casts))))
     target = format_named(draw(pick(chip.features.casts[source.name])))
     attrs = {"dtype": target.name, "round_mode": draw(pick(round_modes(source, target)))}
@@ -93,8 +124,8 @@ def _packing(draw, rng, chip):
     return inputs, {"round_mode": draw(pick([0, 1]))}
 
 
-def _bias(draw, rng, operand, count):
-    return tensor(rng, FLOAT32 if operand.is_float else INT32, (count,)) if draw(st.booleans()) else None
+def _bias(draw, rng, operand, shape):
+    return tensor(rng, FLOAT32 if operand.is_float else INT32, shape) if draw(st.booleans()) else None
 
 
 def _mmad(draw, rng, chip):
@@ -102,7 +133,9 @@ def _mmad(draw, rng, chip):
     b = draw(pick([E4M3, E5M2])) if a in (E4M3, E5M2) else a
     m, n = draw(pick([5, 1, 0, 9])), draw(pick([7, 1, 17, 35]))
     k = draw(pick([0, 1, 2, 16, 32, 33]) | st.integers(3, 150))
-    return {"a": tensor(rng, a, (m, k)), "b": tensor(rng, b, (k, n)), "bias": _bias(draw, rng, a, n)}, {}
+    bias = _bias(draw, rng, a, draw(pick([(n,), (m, n)])))
+    attrs = {"hf32": draw(pick([None, "rint", "round"]))} if a == FLOAT32 else {}
+    return {"a": tensor(rng, a, (m, k)), "b": tensor(rng, b, (k, n)), "bias": bias}, attrs
 
 
 def _fixpipe(draw, rng, chip):
@@ -141,7 +174,7 @@ def _conv(draw, rng, chip):
         "x": x,
         "filter": filter,
         "scale": words(rng, len(filter)),
-        "bias": _bias(draw, rng, operand, len(filter)),
+        "bias": _bias(draw, rng, operand, (len(filter),)),
     }
     attrs = {
         "dtype": target.ge_number,

@@ -16,7 +16,7 @@ from ascend_sim.datapath.alu import model as divider
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.formats import format_named
 from ascend_sim.operators import OPERATORS, bind
-from tests.random_calls import calls, generators, random_design, random_profile
+from tests.random_calls import any_profile, calls, generators, knowing_nothing, random_design, random_profile
 
 ASCEND_OPERATORS = ["cast", "trans_quant_param_v2", "mmad", "fixpipe", "dynamic_block_quant", "quant_conv3d"]
 ONE = np.uint64([0x3F800000])
@@ -44,7 +44,7 @@ def test_no_combination_of_readings_leaves_the_bounds(op):
     def sound(call, rng):
         if rng.random() < 0.5:
             measured = frozenset(name for name in QUESTION_NAMES if rng.random() < 0.5)
-            call = call.under(replace(random_profile(rng, call.chip), measured=measured))
+            call = call.under(replace(any_profile(rng, call.chip), measured=measured))
         found = bounds(call)
         for _ in range(8):
             assert_within_bounds(call, found, call.under(random_profile(rng, call.chip)).run())
@@ -74,6 +74,7 @@ def test_sums_near_the_limit_of_exactness_under_the_narrowest_designs(operand):
     a *= np.arange(600) < np.linspace(100, 600, 24)[:, np.newaxis]
     inputs = {name: encode(values, dtype).view(sim.dtype(operand)) for name, values in {"a": a, "b": b}.items()}
     call = bind("mmad", inputs | {"bias": np.float32(rng.integers(-999, 999, 24))}, {})
+    call = call.under(knowing_nothing(ASCEND950))
     found = bounds(call)
     assert 100 < len(found["y"].elements) < 24 * 24 - 100
     for join, _ in itertools.product(DESIGN_CHOICES["join"], range(8)):

@@ -13,10 +13,11 @@ from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.formats import format_named
 from tests.checking.dumping import write_dump
 from tests.commands import command
+from tests.random_calls import knowing_nothing
 
 FLOATS = ["bfloat16", "float16", "e4m3", "e5m2", "hifloat8"]
 # No family of this profile is measured, or known to keep more than the fewest bits.
-UNKNOWN = sim.load_chip("ascend950")
+UNKNOWN = knowing_nothing(sim.load_chip("ascend950"))
 GARBAGE = {
     "zeros": np.zeros_like,
     "nan": lambda y: np.full_like(y, np.nan),
@@ -79,7 +80,7 @@ def test_outside_its_bounds_is_wrong_though_nothing_is_settled():
 
 @pytest.fixture
 def two_cases(tmp_path):
-    """A settled case, and a sum whose dump is a row late."""
+    """A settled case, and a sum whose dump is off, though by less than its wide bounds."""
     (tmp_path / "spec.toml").write_text(
         """
         [[case]]
@@ -96,7 +97,7 @@ def two_cases(tmp_path):
     golden = sim.gen(tmp_path / "spec.toml", tmp_path / "set", chip=UNKNOWN)
     word, total = golden.cases
     write_dump(tmp_path / "got", word, {})
-    return golden, total, write_dump(tmp_path / "got", total, {"y": np.roll(total.outputs["y"], 1, 0)})
+    return golden, total, write_dump(tmp_path / "got", total, {"y": total.outputs["y"] + np.float32(1)})
 
 
 def test_another_case_lends_nothing_and_every_report_says_how_to_get_a_verdict(two_cases, tmp_path):
@@ -108,7 +109,9 @@ def test_another_case_lends_nothing_and_every_report_says_how_to_get_a_verdict(t
     for text in (result.output, files["junit"].read_text(), files["html"].read_text()):
         assert "accumulators.float16 with `probe` and `fit`" in text
     counts = [(c["exact"], c["bounded"], c["unjudged"]) for c in json.loads(files["json"].read_text())["cases"]]
-    assert counts == [(1, 0, 0), (0, 0, 512)]
+    word, (exact, bounded, unjudged) = counts
+    assert (word, exact, bounded + unjudged) == ((1, 0, 0), 0, 512)
+    assert unjudged > bounded
     assert ElementTree.parse(files["junit"]).getroot().get("errors") == "1"
 
 
@@ -121,7 +124,7 @@ def test_a_wrong_element_outranks_an_undecided_output(two_cases):
 def test_assert_case_gives_the_same_verdict(two_cases):
     _, case, _ = two_cases
     with pytest.raises(AssertionError, match="cannot be judged"):
-        sim.testing.assert_case(case, np.zeros((16, 32), np.float32), settled_only=True)
+        sim.testing.assert_case(case, case.outputs["y"] + np.float32(1), settled_only=True)
     assert sim.testing.assert_case(case, case.outputs["y"], settled_only=True).exact == 512
 
 

@@ -60,12 +60,15 @@ def rational_block(c, pairs, fmt, design):
     def top_of(some):
         return max((exponent(a, fmt) + exponent(b, fmt) for a, b in some if a * b), default=NO_TERM)
 
-    if design.join in ("exact", "fma"):
+    if design.join in ("exact", "fma", "exact_block"):
         return c + sum(a * b for a, b in pairs)
     if design.join == "separate":
         g = summed(pairs, max(exponent(a * b) for a, b in pairs))
         g = cut(g, exponent(g) - bits, lost)
         return summed([(c, 1), (g, 1)], max(exponent(c), exponent(g)))
+    if design.join == "windowed":
+        top = max(exponent(a * b) for a, b in pairs)
+        return summed([(c, 1), (summed(pairs, top), 1)], max(exponent(c), top))
     top = max(top_of(pairs), exponent(c, FLOAT32))
     if design.join == "aligned":
         return summed([(c, 1), *pairs], top)

@@ -37,9 +37,11 @@ def assert_kernels_match_the_model(call):
     expected = call.run("numpy")
     for kernel in KERNELS:
         assert_same_codes(call, call.run(f"c-{kernel}"), expected)
-    # Any other reading selects the general code, and this one changes nothing but a convolution.
-    general = call.under(call.chip.with_readings(merged_group_nan="contained"))
-    assert_same_codes(call, general.run("c-portable"), expected)
+    # Any other reading of an operator's own questions selects the general code.
+    general = call.under(
+        call.chip.with_readings(cast_nan_code="quiet", fixpipe_nan_code="quiet", scale_nan_code="payload")
+    )
+    assert_same_codes(call, general.run("c-portable"), general.run("numpy"))
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -10,7 +10,7 @@ from ascend_sim.numbers.dtypes import code_dtype, from_codes
 from ascend_sim.numbers.formats import format_named
 from ascend_sim.operators import OPERATORS, bind
 from ascend_sim.operators.cast.operator import round_modes
-from tests.random_calls import C_BACKENDS, assert_same_codes, calls, generators, random_profile
+from tests.random_calls import C_BACKENDS, any_profile, assert_same_codes, calls, generators
 
 NARROW_CASTS = [
     (format_named(source), format_named(target))
@@ -80,7 +80,7 @@ def test_any_call_under_the_default_and_any_other_readings(op):
     @given(calls(op), generators)
     def agree(call, rng):
         assert_backends_agree(call)
-        assert_backends_agree(call.under(random_profile(rng, call.chip)))
+        assert_backends_agree(call.under(any_profile(rng, call.chip)))
 
     agree()
 
@@ -89,7 +89,7 @@ def test_any_call_under_the_default_and_any_other_readings(op):
 def test_pieces_give_the_bits_of_the_whole(op):
     @given(calls(op), generators)
     def agree(call, rng):
-        call = call.under(random_profile(rng, call.chip))
+        call = call.under(any_profile(rng, call.chip))
         pieces = call.pieces(max(1, call.outputs["y"].size // int(rng.integers(2, 9))))
         assert_same_codes(call, call.assemble(pieces, lambda piece: piece.run()), call.run())
 

@@ -11,7 +11,7 @@ from ascend_sim.chips.designs import KNOWN_DESIGNS
 from ascend_sim.chips.questions import QUESTIONS
 from ascend_sim.operators import OPERATORS
 from tests.calls.test_settling import assert_within_bounds
-from tests.random_calls import random_profile
+from tests.random_calls import floor_of, open_families, random_profile
 
 COMBINATIONS = 4
 
@@ -27,11 +27,12 @@ def other_profiles(call, questions, rng):
     """The random ones also answer the questions that the operator was not seen to ask."""
     chip = call.chip
     for name, question in QUESTIONS.items():
-        if name in questions and name not in chip.measured:
+        if name in questions and chip.is_open(name):
             yield from (chip.with_readings(**{name: r}) for r in question.readings if r != getattr(chip.readings, name))
     if call.op.products_per_output(call):
-        families = [family for family in vars(chip.accumulators) if f"accumulators.{family}" not in chip.measured]
-        yield from (chip.with_accumulators(**dict.fromkeys(families, design)) for design in KNOWN_DESIGNS.values())
+        for design in KNOWN_DESIGNS.values():
+            families = [family for family in open_families(chip) if design.kept_bits >= floor_of(chip, family)]
+            yield chip.with_accumulators(**dict.fromkeys(families, design))
     yield from (random_profile(rng, chip) for _ in range(COMBINATIONS))
 
 

@@ -158,7 +158,7 @@ def _lanes_per_fetch(tile_shape: Shape) -> int:
 
 def blocks_of(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> Iterator[Block]:
     """Every block of `size` consecutive k, even one with no lanes: it can still cut c."""
-    lanes_per_block = min(size, len(matrices.k))
+    lanes_per_block = max(1, min(size, len(matrices.k)))
     span = size * max(1, _lanes_per_fetch(tile_shape) // lanes_per_block)
     for start in range(0, matrices.depth, span):
         bounds = np.searchsorted(matrices.k, np.arange(start, min(start + span, matrices.depth) + size, size))
