@@ -31,10 +31,20 @@ if TYPE_CHECKING:
     from ascend_sim.numbers.dtypes import dtype as dtype
     from ascend_sim.operators import settled as settled
     from ascend_sim.operators.cast.operator import cast as cast
+    from ascend_sim.operators.dequant.operator import ascend_anti_quant_v2 as ascend_anti_quant_v2
+    from ascend_sim.operators.dequant.operator import dequant_bias as dequant_bias
     from ascend_sim.operators.dynamic_block_quant.operator import dynamic_block_quant as dynamic_block_quant
+    from ascend_sim.operators.dynamic_quant.operator import dynamic_quant as dynamic_quant
+    from ascend_sim.operators.dynamic_quant.operator import dynamic_quant_v2 as dynamic_quant_v2
     from ascend_sim.operators.fixpipe.operator import fixpipe as fixpipe
+    from ascend_sim.operators.microscaling.operator import anti_mx_quant as anti_mx_quant
+    from ascend_sim.operators.microscaling.operator import dynamic_mx_quant as dynamic_mx_quant
     from ascend_sim.operators.mmad.operator import mmad as mmad
+    from ascend_sim.operators.mmad_mx.operator import mmad_mx as mmad_mx
+    from ascend_sim.operators.quant_batch_matmul.operator import quant_batch_matmul as quant_batch_matmul
     from ascend_sim.operators.quant_conv3d.operator import quant_conv3d as quant_conv3d
+    from ascend_sim.operators.static_quant.operator import ascend_quant_v2 as ascend_quant_v2
+    from ascend_sim.operators.static_quant.operator import quantize as quantize
     from ascend_sim.operators.trans_quant_param_v2.operator import trans_quant_param_v2 as trans_quant_param_v2
     from ascend_sim.showing import show as show
     from ascend_sim.sweeping.narrowing import compare_sweeps as compare_sweeps
@@ -70,6 +80,12 @@ _NAMES_BY_MODULE = {
     "operators.mmad.operator": ("mmad",),
     "operators.quant_conv3d.operator": ("quant_conv3d",),
     "operators.trans_quant_param_v2.operator": ("trans_quant_param_v2",),
+    "operators.dynamic_quant.operator": ("dynamic_quant", "dynamic_quant_v2"),
+    "operators.static_quant.operator": ("ascend_quant_v2", "quantize"),
+    "operators.dequant.operator": ("ascend_anti_quant_v2", "dequant_bias"),
+    "operators.microscaling.operator": ("anti_mx_quant", "dynamic_mx_quant"),
+    "operators.mmad_mx.operator": ("mmad_mx",),
+    "operators.quant_batch_matmul.operator": ("quant_batch_matmul",),
     "showing": ("show",),
     "sweeping.narrowing": ("compare_sweeps",),
     "sweeping.running": ("sweep",),

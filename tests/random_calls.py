@@ -1,6 +1,7 @@
 """Hypothesis strategies for profiles and calls. Shapes and attributes shrink; the data come from a drawn seed."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 from hypothesis import strategies as st
@@ -231,8 +232,10 @@ _ARGUMENTS = {
 @st.composite
 def calls(draw, op):
     """A call of this operator on a built-in chip."""
-    chip = ASCEND950 if op == "quant_conv3d" else draw(pick([ASCEND950, ASCEND950, ASCEND910B]))
-    return bind(op, *_ARGUMENTS[op](draw, draw(generators), chip), chip)
+    chip = draw(pick([ASCEND950, ASCEND950, ASCEND910B])) if any(OPERATORS[op].calls(ASCEND910B)) else ASCEND950
+    family = type(OPERATORS[op].op).__module__.split(".")[2]
+    arguments = _ARGUMENTS.get(op) or import_module(f"tests.operators.{family}.strategies").ARGUMENTS[op]
+    return bind(op, *arguments(draw, draw(generators), chip), chip)
 
 
 def assert_same_codes(call, got, expected):

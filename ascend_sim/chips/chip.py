@@ -36,6 +36,7 @@ class Features:
     float32_operands: str  # "split" into pieces of 8 bits by a windowed accumulator, or multiplied "whole"
     hf32_fraction_bits: int
     deq_scale_method: str  # "two_casts" through float32, or one "instruction", which always clamps
+    kernel_family: str  # whose quantizers and quantized matmuls it runs: "arch35", which alone has MX, or "a2"
 
     @property
     def divider_flushes(self) -> bool:
@@ -166,6 +167,7 @@ ASCEND950 = Chip(
         float32_operands="split",
         hf32_fraction_bits=10,
         deq_scale_method="two_casts",
+        kernel_family="arch35",
     ),
     observed=frozenset({"accumulators.float16", "accumulators.float32", "accumulators.hf32"}),
     # No plain float8 run is known. MmadMx was measured to keep 23 bits, and this takes it that Mmad does too.
@@ -203,6 +205,7 @@ ASCEND910B = Chip(
         float32_operands="whole",
         hf32_fraction_bits=11,
         deq_scale_method="instruction",
+        kernel_family="a2",
     ),
     accumulators=Accumulators(float32=exact_block(4)),
     observed=frozenset({"deqf16_overflow"}),

@@ -33,6 +33,18 @@ _NAN_CODES = {
     "signed_quiet": "the input's sign, with only the top fraction bit set",
     "payload": "the input's sign and leading payload bits, with the top fraction bit set",
 }
+_QUOTIENTS = {
+    "nearest": "the correctly rounded quotient",
+    "toward_zero": "the quotient cut toward zero",
+    "ulp_below": "the float32 next below the correctly rounded quotient in magnitude",
+    "ulp_above": "the float32 next above the correctly rounded quotient in magnitude",
+}
+_SUBNORMALS = {"kept": "yes", "flushed": "no: a subnormal operand or rounded result becomes a zero of its sign"}
+_FUSION = {"apart": "no: each rounds", "fused": "yes: the two round once"}
+_LAST_CAST = {
+    "inf": "no: overflow gives +-inf, and NaN stays",
+    "saturates": "yes: a 16-bit output takes its largest finite value for overflow and inf, and +0 for NaN",
+}
 
 
 @dataclass(frozen=True)
@@ -185,10 +197,7 @@ class Readings:
     divider: str = _question(
         "Div",
         "What is a quotient, unless the divisor is a power of two or the significands match?",
-        nearest="the correctly rounded quotient",
-        toward_zero="the quotient cut toward zero",
-        ulp_below="the float32 next below the correctly rounded quotient in magnitude",
-        ulp_above="the float32 next above the correctly rounded quotient in magnitude",
+        **_QUOTIENTS,
     )
     divider_flush_sign: str = _question(
         "Div",
@@ -249,6 +258,98 @@ class Readings:
         'Where does hf32="round" take a tie?',
         away="away from zero",
         toward_zero="toward zero",
+    )
+    scalar_divider: str = _question(
+        "sdiv",
+        "What is a quotient of the scalar unit, unless the divisor is a power of two or the significands match?",
+        **_QUOTIENTS,
+    )
+    scalar_subnormals: str = _question("Scalar", "Does the scalar unit's multiply keep subnormals?", **_SUBNORMALS)
+    vector_subnormals: str = _question(
+        "Vector",
+        "Does the vector unit keep subnormals: in A2's multiply and add, and in the 950's multiply for MX scales?",
+        **_SUBNORMALS,
+    )
+    vector_nan_code: str = _question(
+        "Vector",
+        "Which NaN does a quantizer, a dequantizer or a matmul's vector path write?",
+        all_ones=_NAN_CODES["all_ones"],
+        quiet=_NAN_CODES["quiet"],
+    )
+    multiply_add: str = _question("Quant", "In a quantizer, is a multiply fused with the add after it?", **_FUSION)
+    quantizer_buffer: str = _question(
+        "Quant",
+        "By which buffer size does A2 choose among DynamicQuant's kernels?",
+        reserved="196,352 bytes",
+        whole="196,608 bytes",
+    )
+    overlooked_group: str = _question(
+        "Quant",
+        "Does A2's middle kernel leave 64 columns out of a row's maximum, from 16,448 columns on?",
+        present="yes, as in the kernel source",
+        absent="no",
+    )
+    short_scale: str = _question(
+        "Quant",
+        "Which scale does A2's symmetric kernel for short rows store?",
+        product="amax times the float32 nearest to 1 / F",
+        reciprocal="1 over the multiplier, as in the source before 2026-01-29",
+    )
+    quantizer_overflow: str = _question(
+        "Quant",
+        "What does a quantizer's integer output give past its range?",
+        saturates="the nearer end of the range",
+        wraps="the low bits of the rounded integer",
+    )
+    dequantizer_overflow: str = _question("Quant", "Does a dequantizer's last conversion saturate?", **_LAST_CAST)
+    token_scale_order: str = _question(
+        "M1",
+        "In which order does A2 apply a per-token scale, when the call does not say?",
+        by_rule="as the rule on the call's shape gives",
+        opposite="in the other order",
+    )
+    matmul_multiply_add: str = _question(
+        "M2", "On the 950, is a quantized matmul's multiply fused with the add after it?", **_FUSION
+    )
+    matmul_cast_overflow: str = _question(
+        "M3", "Does the last conversion of a quantized matmul's vector path saturate?", **_LAST_CAST
+    )
+    split_k: str = _question(
+        "M4",
+        "Does the 950 split K over cores, for mx calls and for fp8 calls whose scales have length 1?",
+        never="no",
+        halves="yes, in two; the parts are added in float32",
+    )
+    float4_nan: str = _question(
+        "MX", "Which zero does a NaN give as a 4-bit float?", positive="+0", signed="that of the NaN's sign"
+    )
+    mx_float4_blocks: str = _question(
+        "MmadMx",
+        "How do the blocks of 4-bit operands join the running sum?",
+        singly="one block of 32 at a time",
+        in_pairs="two blocks are summed first",
+    )
+    mx_overflow: str = _question(
+        "MmadMx",
+        "When does a sum of scaled blocks overflow?",
+        lasts="as soon as the running sum reaches 2^128, and it stays infinite",
+        judged_at_end="only if the finished sum does",
+        block_too="as soon as the running sum or a scaled block reaches 2^128",
+    )
+    mx_opposite_signs: str = _question(
+        "MmadMx",
+        "How are a scaled block and the running sum cut before they are added?",
+        toward_zero="toward zero",
+        floor="toward -inf",
+    )
+    mx_bias: str = _question(
+        "MmadMx", "Where does the bias join?", first="it starts the sum", last="it is added to the finished sum"
+    )
+    mx_carry: str = _question(
+        "MmadMx",
+        "What becomes of the bit that a carry pushes out of the running sum?",
+        cut="it is cut off",
+        rounded="the sum is rounded to nearest, as in a windowed design of 23 bits",
     )
 
     def __post_init__(self) -> None:

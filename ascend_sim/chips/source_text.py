@@ -18,6 +18,10 @@ _SV_FIELD_NAMES = {"join": "join_"}  # a keyword
 _LATER = (
     *("float32_operands", "hf32_fraction_bits", "deq_scale_method"),
     *("window_c", "float32_split", "float32_window", "deq_scale_product", "float32", "hf32", "hf32_tie"),
+    *("kernel_family", "scalar_divider", "scalar_subnormals", "vector_subnormals", "vector_nan_code", "multiply_add"),
+    *("quantizer_buffer", "overlooked_group", "short_scale", "quantizer_overflow", "dequantizer_overflow"),
+    *("token_scale_order", "matmul_multiply_add", "matmul_cast_overflow", "split_k"),
+    *("float4_nan", "mx_float4_blocks", "mx_overflow", "mx_opposite_signs", "mx_bias", "mx_carry"),
 )
 # A stored constant must still compile without a warning once `asim_later` has more fields.
 _WITH_FIELDS_TO_COME = """\

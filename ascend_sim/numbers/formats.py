@@ -69,6 +69,9 @@ BFLOAT16 = Format("bfloat16", "ieee", 16, 27, ("bf16", "bfp16"), 8, 7, "ml_dtype
 E5M2 = Format("float8_e5m2", "ieee", 8, 35, ("fp8_e5m2", "f8_e5m2", "e5m2"), 5, 2, "ml_dtypes")
 E4M3 = Format("float8_e4m3fn", "finite", 8, 36, ("fp8_e4m3fn", "f8_e4m3fn", "e4m3fn", "e4m3"), 4, 3, "ml_dtypes")
 HIFLOAT8 = Format("hifloat8", "tapered", 8, 34, ("hif8", "hifp8"), dtype_from="ascend_sim")
+E2M1 = Format("float4_e2m1fn", "bare", 4, 40, ("float4_e2m1", "fp4_e2m1", "e2m1"), 2, 1, "ml_dtypes")
+E1M2 = Format("float4_e1m2", "bare", 4, 41, ("fp4_e1m2", "e1m2"), 1, 2, "ascend_sim", odd_bias=1)
+E8M0 = Format("float8_e8m0fnu", "power", 8, 37, ("float8_e8m0", "fp8_e8m0", "e8m0"), 8, 0, "ml_dtypes")
 INT4 = Format("int4", "signed", 4, 29, ("s4",), dtype_from="ml_dtypes")
 INT8 = Format("int8", "signed", 8, 2, ("s8",))
 INT16 = Format("int16", "signed", 16, 6, ("s16",))
@@ -80,7 +83,7 @@ UINT32 = Format("uint32", "unsigned", 32, 8, ("u32",))
 UINT64 = Format("uint64", "unsigned", 64, 10, ("u64",))
 
 FORMATS = (
-    *(FLOAT64, FLOAT32, FLOAT16, BFLOAT16, E5M2, E4M3, HIFLOAT8),
+    *(FLOAT64, FLOAT32, FLOAT16, BFLOAT16, E5M2, E4M3, HIFLOAT8, E2M1, E1M2, E8M0),
     *(INT4, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64),
 )
 

@@ -14,12 +14,18 @@ from ascend_sim.chips.profiles import ChipLike, base_of
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.operators import (
     cast,
+    dequant,
     dynamic_block_quant,
+    dynamic_quant,
     fixpipe,
+    microscaling,
     mmad,
+    mmad_mx,
     ngraph,
+    quant_batch_matmul,
     quant_conv3d,
     shlo,
+    static_quant,
     trans_quant_param_v2,
 )
 from ascend_sim.operators.kit import Kit
@@ -33,6 +39,12 @@ _KITS = (
     mmad.KIT,
     dynamic_block_quant.KIT,
     quant_conv3d.KIT,
+    *dynamic_quant.KITS,
+    *static_quant.KITS,
+    *dequant.KITS,
+    *microscaling.KITS,
+    *mmad_mx.KITS,
+    *quant_batch_matmul.KITS,
     *shlo.KITS,
     *ngraph.KITS,
 )

@@ -146,6 +146,32 @@ package ascend_sim_pkg;
     ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST
   } asim_deq_scale_product_e;
   typedef enum int {ASIM_HF32_TIE_AWAY, ASIM_HF32_TIE_TOWARD_ZERO} asim_hf32_tie_e;
+  typedef enum int {ASIM_KERNEL_FAMILY_ARCH35, ASIM_KERNEL_FAMILY_A2} asim_kernel_family_e;
+  typedef enum int {
+    ASIM_SCALAR_DIVIDER_NEAREST, ASIM_SCALAR_DIVIDER_TOWARD_ZERO, ASIM_SCALAR_DIVIDER_ULP_BELOW,
+    ASIM_SCALAR_DIVIDER_ULP_ABOVE
+  } asim_scalar_divider_e;
+  typedef enum int {ASIM_SCALAR_SUBNORMALS_KEPT, ASIM_SCALAR_SUBNORMALS_FLUSHED} asim_scalar_subnormals_e;
+  typedef enum int {ASIM_VECTOR_SUBNORMALS_KEPT, ASIM_VECTOR_SUBNORMALS_FLUSHED} asim_vector_subnormals_e;
+  typedef enum int {ASIM_VECTOR_NAN_CODE_ALL_ONES, ASIM_VECTOR_NAN_CODE_QUIET} asim_vector_nan_code_e;
+  typedef enum int {ASIM_MULTIPLY_ADD_APART, ASIM_MULTIPLY_ADD_FUSED} asim_multiply_add_e;
+  typedef enum int {ASIM_QUANTIZER_BUFFER_RESERVED, ASIM_QUANTIZER_BUFFER_WHOLE} asim_quantizer_buffer_e;
+  typedef enum int {ASIM_OVERLOOKED_GROUP_PRESENT, ASIM_OVERLOOKED_GROUP_ABSENT} asim_overlooked_group_e;
+  typedef enum int {ASIM_SHORT_SCALE_PRODUCT, ASIM_SHORT_SCALE_RECIPROCAL} asim_short_scale_e;
+  typedef enum int {ASIM_QUANTIZER_OVERFLOW_SATURATES, ASIM_QUANTIZER_OVERFLOW_WRAPS} asim_quantizer_overflow_e;
+  typedef enum int {ASIM_DEQUANTIZER_OVERFLOW_INF, ASIM_DEQUANTIZER_OVERFLOW_SATURATES} asim_dequantizer_overflow_e;
+  typedef enum int {ASIM_TOKEN_SCALE_ORDER_BY_RULE, ASIM_TOKEN_SCALE_ORDER_OPPOSITE} asim_token_scale_order_e;
+  typedef enum int {ASIM_MATMUL_MULTIPLY_ADD_APART, ASIM_MATMUL_MULTIPLY_ADD_FUSED} asim_matmul_multiply_add_e;
+  typedef enum int {ASIM_MATMUL_CAST_OVERFLOW_INF, ASIM_MATMUL_CAST_OVERFLOW_SATURATES} asim_matmul_cast_overflow_e;
+  typedef enum int {ASIM_SPLIT_K_NEVER, ASIM_SPLIT_K_HALVES} asim_split_k_e;
+  typedef enum int {ASIM_FLOAT4_NAN_POSITIVE, ASIM_FLOAT4_NAN_SIGNED} asim_float4_nan_e;
+  typedef enum int {ASIM_MX_FLOAT4_BLOCKS_SINGLY, ASIM_MX_FLOAT4_BLOCKS_IN_PAIRS} asim_mx_float4_blocks_e;
+  typedef enum int {
+    ASIM_MX_OVERFLOW_LASTS, ASIM_MX_OVERFLOW_JUDGED_AT_END, ASIM_MX_OVERFLOW_BLOCK_TOO
+  } asim_mx_overflow_e;
+  typedef enum int {ASIM_MX_OPPOSITE_SIGNS_TOWARD_ZERO, ASIM_MX_OPPOSITE_SIGNS_FLOOR} asim_mx_opposite_signs_e;
+  typedef enum int {ASIM_MX_BIAS_FIRST, ASIM_MX_BIAS_LAST} asim_mx_bias_e;
+  typedef enum int {ASIM_MX_CARRY_CUT, ASIM_MX_CARRY_ROUNDED} asim_mx_carry_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
   typedef enum int {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
@@ -186,6 +212,10 @@ package ascend_sim_pkg;
     int window_c, float32_split, float32_window, deq_scale_product;
     asim_accumulator_design float32, hf32;
     int hf32_tie;
+    int kernel_family, scalar_divider, scalar_subnormals, vector_subnormals, vector_nan_code, multiply_add;
+    int quantizer_buffer, overlooked_group, short_scale, quantizer_overflow, dequantizer_overflow;
+    int token_scale_order, matmul_multiply_add, matmul_cast_overflow, split_k;
+    int float4_nan, mx_float4_blocks, mx_overflow, mx_opposite_signs, mx_bias, mx_carry;
   } asim_later;
 
   typedef struct packed {

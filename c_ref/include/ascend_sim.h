@@ -216,6 +216,34 @@ enum { ASIM_FLOAT32_WINDOW_PIECES, ASIM_FLOAT32_WINDOW_PRODUCT };
 enum { ASIM_DEQ_SCALE_PRODUCT_FLOAT32, ASIM_DEQ_SCALE_PRODUCT_EXACT, ASIM_DEQ_SCALE_PRODUCT_FLOAT16_FIRST };
 /* Where HF32's ASIM_ROUND takes a tie. */
 enum { ASIM_HF32_TIE_AWAY, ASIM_HF32_TIE_TOWARD_ZERO };
+/* Whose quantizers and quantized matmuls the chip runs: the 950's, which alone have MX, or Atlas A2/A3's. */
+enum { ASIM_KERNEL_FAMILY_ARCH35, ASIM_KERNEL_FAMILY_A2 };
+/* Their open questions, which docs/evidence.md explains. */
+enum {
+    ASIM_SCALAR_DIVIDER_NEAREST,
+    ASIM_SCALAR_DIVIDER_TOWARD_ZERO,
+    ASIM_SCALAR_DIVIDER_ULP_BELOW,
+    ASIM_SCALAR_DIVIDER_ULP_ABOVE
+};
+enum { ASIM_SCALAR_SUBNORMALS_KEPT, ASIM_SCALAR_SUBNORMALS_FLUSHED };
+enum { ASIM_VECTOR_SUBNORMALS_KEPT, ASIM_VECTOR_SUBNORMALS_FLUSHED };
+enum { ASIM_VECTOR_NAN_CODE_ALL_ONES, ASIM_VECTOR_NAN_CODE_QUIET };
+enum { ASIM_MULTIPLY_ADD_APART, ASIM_MULTIPLY_ADD_FUSED };
+enum { ASIM_QUANTIZER_BUFFER_RESERVED, ASIM_QUANTIZER_BUFFER_WHOLE };
+enum { ASIM_OVERLOOKED_GROUP_PRESENT, ASIM_OVERLOOKED_GROUP_ABSENT };
+enum { ASIM_SHORT_SCALE_PRODUCT, ASIM_SHORT_SCALE_RECIPROCAL };
+enum { ASIM_QUANTIZER_OVERFLOW_SATURATES, ASIM_QUANTIZER_OVERFLOW_WRAPS };
+enum { ASIM_DEQUANTIZER_OVERFLOW_INF, ASIM_DEQUANTIZER_OVERFLOW_SATURATES };
+enum { ASIM_TOKEN_SCALE_ORDER_BY_RULE, ASIM_TOKEN_SCALE_ORDER_OPPOSITE };
+enum { ASIM_MATMUL_MULTIPLY_ADD_APART, ASIM_MATMUL_MULTIPLY_ADD_FUSED };
+enum { ASIM_MATMUL_CAST_OVERFLOW_INF, ASIM_MATMUL_CAST_OVERFLOW_SATURATES };
+enum { ASIM_SPLIT_K_NEVER, ASIM_SPLIT_K_HALVES };
+enum { ASIM_FLOAT4_NAN_POSITIVE, ASIM_FLOAT4_NAN_SIGNED };
+enum { ASIM_MX_FLOAT4_BLOCKS_SINGLY, ASIM_MX_FLOAT4_BLOCKS_IN_PAIRS };
+enum { ASIM_MX_OVERFLOW_LASTS, ASIM_MX_OVERFLOW_JUDGED_AT_END, ASIM_MX_OVERFLOW_BLOCK_TOO };
+enum { ASIM_MX_OPPOSITE_SIGNS_TOWARD_ZERO, ASIM_MX_OPPOSITE_SIGNS_FLOOR };
+enum { ASIM_MX_BIAS_FIRST, ASIM_MX_BIAS_LAST };
+enum { ASIM_MX_CARRY_CUT, ASIM_MX_CARRY_ROUNDED };
 
 /* What asim_chip has no field for. Fields are only ever appended, and 0 is always the Ascend 950's default, so a
  * constant that names its fields keeps its meaning. A program must be compiled with its library's header. */
@@ -227,6 +255,10 @@ typedef struct {
     /* All zeros is the 950's design: windowed, with a block of 1 and of 8. In any other, 0 means as for float8. */
     asim_accumulator_design float32, hf32;
     int32_t hf32_tie;
+    int32_t kernel_family, scalar_divider, scalar_subnormals, vector_subnormals, vector_nan_code, multiply_add;
+    int32_t quantizer_buffer, overlooked_group, short_scale, quantizer_overflow, dequantizer_overflow;
+    int32_t token_scale_order, matmul_multiply_add, matmul_cast_overflow, split_k;
+    int32_t float4_nan, mx_float4_blocks, mx_overflow, mx_opposite_signs, mx_bias, mx_carry;
 } asim_later;
 
 /* A function that takes only an asim_chip acts as if `later` were all zeros. */

@@ -25,6 +25,7 @@ asim_status asim_builtin_profile(int32_t which, asim_profile *profile)
         later->float32_operands = ASIM_FLOAT32_OPERANDS_WHOLE;
         later->hf32_fraction_bits = 11;
         later->deq_scale_method = ASIM_DEQ_SCALE_METHOD_INSTRUCTION;
+        later->kernel_family = ASIM_KERNEL_FAMILY_A2;
         later->float32.join = ASIM_JOIN_EXACT_BLOCK;
         later->float32.block = 4;
         later->float32.fraction_bits = asim_float32.fraction_bits;

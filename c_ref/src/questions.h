@@ -42,6 +42,27 @@
     X(later, float32_split, 3, "8_8_8 12_12 13_11") \
     X(later, float32_window, 2, "pieces product") \
     X(later, deq_scale_product, 3, "float32 exact float16_first") \
-    X(later, hf32_tie, 2, "away toward_zero")
+    X(later, hf32_tie, 2, "away toward_zero") \
+    X(later, kernel_family, 2, "arch35 a2") \
+    X(later, scalar_divider, 4, "nearest toward_zero ulp_below ulp_above") \
+    X(later, scalar_subnormals, 2, "kept flushed") \
+    X(later, vector_subnormals, 2, "kept flushed") \
+    X(later, vector_nan_code, 2, "all_ones quiet") \
+    X(later, multiply_add, 2, "apart fused") \
+    X(later, quantizer_buffer, 2, "reserved whole") \
+    X(later, overlooked_group, 2, "present absent") \
+    X(later, short_scale, 2, "product reciprocal") \
+    X(later, quantizer_overflow, 2, "saturates wraps") \
+    X(later, dequantizer_overflow, 2, "inf saturates") \
+    X(later, token_scale_order, 2, "by_rule opposite") \
+    X(later, matmul_multiply_add, 2, "apart fused") \
+    X(later, matmul_cast_overflow, 2, "inf saturates") \
+    X(later, split_k, 2, "never halves") \
+    X(later, float4_nan, 2, "positive signed") \
+    X(later, mx_float4_blocks, 2, "singly in_pairs") \
+    X(later, mx_overflow, 3, "lasts judged_at_end block_too") \
+    X(later, mx_opposite_signs, 2, "toward_zero floor") \
+    X(later, mx_bias, 2, "first last") \
+    X(later, mx_carry, 2, "cut rounded")
 
 #endif

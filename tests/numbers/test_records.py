@@ -6,15 +6,15 @@ import pytest
 
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.describe import code_fields
-from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.formats import E2M1, E8M0, Format
 from ascend_sim.numbers.values import decode
 from ascend_sim.vectors import bin_file
 
 RECORDS = [
-    Format("float4_e2m1fn", "bare", 4, 40, (), 2, 1, "ml_dtypes"),
+    E2M1,
     Format("float6_e3m2fn", "bare", 6, 38, (), 3, 2, "ml_dtypes"),
     Format("float8_e3m4", "ieee", 8, 99, (), 3, 4, "ml_dtypes"),
-    Format("float8_e8m0fnu", "power", 8, 37, (), 8, 0, "ml_dtypes"),
+    E8M0,
 ]
 
 

@@ -1,0 +1,5 @@
+"""DynamicMxQuant and AntiMxQuant."""
+
+from ascend_sim.operators.kit import Kit
+
+KITS: tuple[Kit, ...] = ()

@@ -1,0 +1,5 @@
+"""MmadMx."""
+
+from ascend_sim.operators.kit import Kit
+
+KITS: tuple[Kit, ...] = ()

@@ -1,0 +1,5 @@
+"""QuantBatchMatmulV3."""
+
+from ascend_sim.operators.kit import Kit
+
+KITS: tuple[Kit, ...] = ()

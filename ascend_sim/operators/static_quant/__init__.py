@@ -1,0 +1,5 @@
+"""AscendQuantV2 and Quantize."""
+
+from ascend_sim.operators.kit import Kit
+
+KITS: tuple[Kit, ...] = ()
