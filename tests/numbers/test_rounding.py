@@ -51,7 +51,7 @@ def test_every_code_but_nan_comes_back(fmt):
 @pytest.mark.parametrize("fmt", FORMATS, ids=str)
 @pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
 def test_codec_keeps_the_shape(fmt, shape):
-    values = np.broadcast_to(3.0, shape)
+    values = np.broadcast_to(1.0, shape)
     np.testing.assert_array_equal(decode(encode(values, fmt), fmt), values, strict=True)
 
 
