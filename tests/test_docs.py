@@ -11,11 +11,8 @@ from ascend_sim.chips.questions import QUESTION_NAMES, QUESTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-MANUAL_PAGES = [
-    page
-    for page in PAGES
-    if page.relative_to(ROOT).parts[:2] in {("docs", "operators"), ("docs", "formats")} and page.name != "README.md"
-]
+INDEX = ROOT / "docs" / "README.md"
+MANUAL_PAGES = [page for page in PAGES if page.parent.name == "operators" or page.stem in {"formats", "concepts"}]
 
 PYCON_FENCE = re.compile(r"^ *```pycon$", re.MULTILINE)
 CODE = re.compile(r"^ *```.*?^ *```$|`[^`\n]*`", re.MULTILINE | re.DOTALL)
@@ -76,9 +73,9 @@ def test_link_check_finds_a_missing_file_and_skips_code_and_urls(tmp_path):
     assert broken_links(page) == ["gone.md"]
 
 
-def test_the_readme_links_every_page():
-    linked = {ROOT / target for target in LINK_TARGET.findall(PAGES[0].read_text(encoding="utf-8"))}
-    assert [page_id(page) for page in PAGES[1:] if not linked & {page, page.parent}] == []
+def test_the_index_links_every_page():
+    linked = {INDEX.parent / link.path for link in links_of(INDEX)}
+    assert [page_id(page) for page in PAGES[1:] if page not in {INDEX, *linked}] == []
 
 
 def test_the_evidence_page_has_every_question_and_reading():

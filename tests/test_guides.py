@@ -6,6 +6,6 @@ from tests.commands import REPOSITORY
 from tests.guides import follow_guide
 
 
-@pytest.mark.parametrize("name", ["generate-vectors", "check-a-dump", "regression-in-ci"])
-def test_a_guide_runs_as_shown(name, tmp_path):
-    follow_guide(REPOSITORY / "docs" / "guides" / f"{name}.md", tmp_path)
+@pytest.mark.parametrize("page", ["README.md", "docs/generating.md", "docs/checking.md"])
+def test_a_guide_runs_as_shown(page, tmp_path):
+    follow_guide(REPOSITORY / page, tmp_path)

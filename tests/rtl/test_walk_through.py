@@ -8,7 +8,7 @@ from tests.tools import require_tool
 def test_the_walk_through_runs_as_shown(tmp_path):
     require_tool("iverilog")
     require_tool("verilator")
-    follow_guide(REPOSITORY / "docs" / "walk-through.md", tmp_path)
+    follow_guide(REPOSITORY / "docs" / "rtl-benches.md", tmp_path)
 
 
 def follow(session, folder):
