@@ -31,14 +31,14 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Your results. For a set: DIR/CASE/OUTPUT.bin, .npy, .hex or .safetensors. For an operator: each output.",
 )
 @options.call_options
-@click.option("--without", multiple=True, metavar="OUTPUT", help="An operator's output of which you have no dump.")
+@click.option("--without", multiple=True, metavar="OUTPUT", help="Do not compare this output of the operator.")
 @options.layout_option("Your file of this tensor is in")
 @click.option(
     "--lanes", type=int, metavar="N", help="Elements in one word of your hex files. Default: the set's, or 1."
 )
 @click.option("--first-lane", metavar="low|high", help="The end of a word with element 0. Default: the set's, or low.")
-@click.option("--explain", is_flag=True, help="Name the fault or reading that gives the mismatches.")
-@click.option("--settled-only", is_flag=True, help="An unsettled element need only lie within its bounds.")
+@click.option("--explain", is_flag=True, help="Name the known bug, or wrong guess, that gives the mismatches.")
+@click.option("--settled-only", is_flag=True, help="Accept an unsettled element within its possible range.")
 @click.option("--repro", metavar="DIR", help="Explain, and write the first failure as a minimal one-case set.")
 @click.option("--json", type=_FILE, help="Also write the result as JSON.")
 @click.option("--junit", type=_FILE, help="Also write it as JUnit XML.")
@@ -55,6 +55,9 @@ def check(target: str, **settings: Any) -> None:
       ascend-sim check SET               verify the set's hashes and recompute every case
       ascend-sim check SET --got DIR
       ascend-sim check OP --in x=x.npy --attr NAME=VALUE --got y=y.bin
+
+    An element is unsettled if it depends on an open question, a detail of the chip that is not public
+    (`ascend-sim show questions`). A correct device may differ from the model there.
 
     Exit status: 0 every bit is equal, 1 bits differ, 2 something could not be compared.
     """
@@ -112,7 +115,7 @@ def _refuse_options(settings: dict[str, Any], names: tuple[str, ...], reason: st
 @click.option("--all", "whole", is_flag=True, help="List every miss, not only the first few.")
 @options.selection_options
 def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -> None:
-    """Measure the corners that a set reaches and the faults that it would catch."""
+    """Count the corners (bins) that a set reaches and the known bugs (faults) that it would catch."""
     _require_report_paths([json] if json else [])
     with progress_bar() as progress:
         measured = sim.coverage(vector_set, progress=progress, **settings)

@@ -19,7 +19,8 @@ from ascend_sim.cli.terminal import progress_bar, warn
 def probe(out: str, **settings: Any) -> None:
     """Write the vectors that answer a chip's open questions.
 
-    Run them on your device or RTL, and give the results to `fit`.
+    An open question is a detail of the chip that is not public, for which the model uses a guess.
+    Run the vectors on your device or RTL, and give the results to `fit`.
     """
     with progress_bar() as progress:
         written = sim.probe(out, progress=progress, **settings)
@@ -34,7 +35,8 @@ def probe(out: str, **settings: Any) -> None:
 def fit(vector_set: str, **settings: Any) -> None:
     """Turn your results for a probe set into a chip profile.
 
-    Exit status: 0 the profile was written, 1 no reading fits some question, 2 the results could not be used.
+    Exit status: 0 the profile was written, 1 your results match no known answer to some question,
+    2 the results could not be used.
     """
     with progress_bar() as progress:
         result = sim.fit(vector_set, progress=progress, **settings)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("spec")
 @options.out_option
 @click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
-@click.option("--settled", is_flag=True, help="Keep the shapes and attributes, but draw data with no unsettled output.")
+@click.option("--settled", is_flag=True, help="Draw data whose outputs depend on none of the model's guesses.")
 @options.format_option
 @options.layout_option("Also write this tensor in")
 @options.bench_options
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @options.threads_option
 @options.scheduler_option
 def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
-    """Generate a vector set.
+    """Generate a vector set: test inputs, with their expected outputs.
 
     SPEC is a built-in suite (`ascend-sim show suites`), a TOML spec or a TTK case list (.csv).
     """

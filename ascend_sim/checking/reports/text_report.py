@@ -101,7 +101,7 @@ def _split(outputs: Sequence[OutputResult]) -> str:
 def verdict_line(report: Report) -> str:
     parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}"]
     if unsettled := report.size - report.elements:
-        parts.append(f"{unsettled:,} more only with their bounds")
+        parts.append(f"{unsettled:,} unsettled compared only with their bounds")
     parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
         parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
@@ -150,9 +150,9 @@ def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
     if not case.explanations:
         yield "  no known fault or reading gives these mismatches and no others"
     for position, explanation in enumerate((case.explanations or [])[: _LISTED_EXPLANATIONS if detailed else 1]):
-        note = f"; no bug if that answers the open question {explanation.question}" if explanation.question else ""
+        note = f"; not a bug if the chip answers {explanation.question} that way" if explanation.question else ""
         if position and explanation.complete:
-            yield f"  equally from: {explanation.description}{note}"
+            yield f"  they follow equally well from: {explanation.description}{note}"
             continue
         count = count_of(explanation.explained, "mismatch", "mismatches")
         share = f"{explanation.explained:,} of the {case.mismatches:,} mismatches"
