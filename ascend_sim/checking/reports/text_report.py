@@ -101,7 +101,7 @@ def _split(outputs: Sequence[OutputResult]) -> str:
 def verdict_line(report: Report) -> str:
     parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}"]
     if unsettled := report.size - report.elements:
-        parts.append(f"{unsettled:,} unsettled compared only with their bounds")
+        parts.append(f"{unsettled:,} more checked only against bounds")
     parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
         parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
