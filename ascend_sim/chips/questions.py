@@ -69,7 +69,7 @@ class Readings:
         "Q2",
         "What does int32 to float16 give past the range, when not saturating?",
         clamp="+-65504, for an infinite product too",
-        inf="+-inf",
+        inf="an infinity of the same sign",
     )
     f322bf16_overflow: str = _question(
         "Q2",

@@ -8,6 +8,7 @@ import ascend_sim as sim
 from ascend_sim.case_writing import Settings
 from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.generate import write_set
+from ascend_sim.operators import kit_named
 from ascend_sim.specs import load_spec
 from ascend_sim.stimulus.defaults import Case
 from ascend_sim.stimulus.distributions import Bits
@@ -24,7 +25,10 @@ def main():
     directed = load_spec("bringup", ASCEND950).recipes
     suites = {
         "bringup": directed,
-        "default stimulus": [redrawn(recipe, lambda call, name: Case(call, {}).default(name)) for recipe in directed],
+        "default stimulus": [
+            redrawn(recipe, lambda call, name: Case(call, {}, kit_named(call.op.name).stimuli).default(name))
+            for recipe in directed
+        ],
         "random bits": [redrawn(recipe, lambda call, name: Bits()) for recipe in directed],
     }
     for title, recipes in suites.items():

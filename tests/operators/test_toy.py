@@ -1,6 +1,8 @@
 """All that an operator gets from its steps alone. NumPy's own float32 arithmetic gives the expected bits."""
 
+import inspect
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import ascend_sim as sim
 from ascend_sim.checking.faults.catalogue import possible_faults
 from ascend_sim.operators import OPERATORS
+from tests.commands import REPOSITORY
 from tests.operators import toy
 
 QUESTIONS = ["divider", "divider_flush_sign", "divider_flush_test"]
@@ -92,3 +95,10 @@ def test_a_spec_gets_default_data_that_coverage_can_score(tmp_path):
     faults = sim.coverage(sim.gen(spec, tmp_path / "set").folder).operators["toy_quant"].faults
     assert faults["truncates"] is not None
     assert faults["e4m3_saturates_at_240"] is None
+
+
+def test_the_page_quotes_this_toy():
+    page = (REPOSITORY / "docs" / "adding-an-operator.md").read_text()
+    quoted = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(quoted) > 2
+    assert [each for each in quoted if each not in inspect.getsource(toy)] == []

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ascend_sim.datapath.accumulate.intervals import LANES
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import INT32, Format
 from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, Dots, column, constant_rows, fractal_depth, pick
@@ -90,7 +89,7 @@ def _leg(fmt: Format, totals: Sequence[int]) -> tuple[Array, Array]:
     high, wanted = fmt.integer_range[1], np.array(totals, np.int64)
     sizes, stream = np.arange(high - high // 32, high + 1), Stream.named("leg", *totals)
     lanes = int(np.abs(wanted).max()) // (int(sizes[0]) * high) + 2
-    lanes += -lanes % LANES  # The coverage bins look at a partial sum this often.
+    lanes += -lanes % 256  # The coverage bins see a partial sum that ends on a multiple of this.
     data = pick(stream, sizes, (lanes - 1, 1))
     running = np.cumsum(data, axis=0)
     even_share, left = np.divmod(np.abs(wanted), running[-1])
