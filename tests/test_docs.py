@@ -12,7 +12,7 @@ from ascend_sim.chips.questions import QUESTION_NAMES, QUESTIONS
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 INDEX = ROOT / "docs" / "README.md"
-MANUAL_PAGES = [page for page in PAGES if page.parent.name == "operators" or page.stem in {"formats", "concepts"}]
+MANUAL_PAGES = [page for page in PAGES if page.parent.name in {"operators", "formats"} or page.stem == "concepts"]
 
 PYCON_FENCE = re.compile(r"^ *```pycon$", re.MULTILINE)
 CODE = re.compile(r"^ *```.*?^ *```$|`[^`\n]*`", re.MULTILINE | re.DOTALL)

@@ -1,4 +1,4 @@
-"""Limits, set above real use. What is past one is refused before anything is allocated. docs/api.md lists them."""
+"""Limits, set above real use. What is past one is refused before anything is allocated. docs/limits.md lists them."""
 
 MAX_ELEMENTS = 1 << 33  # twice all float32 patterns, and more than any layer of a large language model
 MAX_RANK = 32  # NumPy's flat iterator goes no further

@@ -1,4 +1,4 @@
-"""Whether lying within its bounds says anything about a result. docs/vector-sets.md gives the rule and its reasons."""
+"""Whether lying within its bounds says anything about a result. docs/checking.md gives the rule and its reasons."""
 
 from collections.abc import Iterable, Iterator
 

@@ -23,7 +23,7 @@ def cast_spec(folder, shape):
 
 
 def test_the_page_states_every_limit():
-    rows = re.findall(r"\| ([\d,]+)( .iB|) \| .*`(.+)` \|", (REPOSITORY / "docs" / "api.md").read_text())
+    rows = re.findall(r"\| ([\d,]+)( .iB|) \| .*`(.+)` \|", (REPOSITORY / "docs" / "limits.md").read_text())
     stated = {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in rows}
     constants = {name: value for name, value in vars(limits).items() if name.isupper()}
     assert stated == constants | {"csv.field_size_limit()": csv.field_size_limit()}

@@ -10,8 +10,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import ascend_sim as sim
-from tests.commands import REPOSITORY, command, contents, refusal
-from tests.guides import follow_guide
+from tests.commands import command, contents, refusal
 
 FOLDER = Path("我的 数据: #1")
 VALUES = np.float32([[1, -2, 3], [4, 6, -7], [-1, 2, -3]])  # exact in every type, and an odd count for int4
@@ -215,7 +214,3 @@ def test_the_vendors_dtype_names_in_any_case(name):
         assert {sim.load_tensor("x.bin", each).dtype for each in (word, word.upper(), word.title())} == {
             sim.dtype(name)
         }
-
-
-def test_the_manuals_commands(tmp_path):
-    follow_guide(REPOSITORY / "docs" / "tensor-files.md", tmp_path)
