@@ -57,7 +57,7 @@ def check(
     named = parse_layouts(layouts)
     for argument, value in {"lanes": lanes, "first_lane": first_lane, "a layout": named or None}.items():
         if value is not None and got is None:
-            raise InvalidArgument(f"{argument} describes your files, so it needs got")
+            raise InvalidArgument(f"{argument} describes your files, so it needs got, the folder of your results")
     opened = open_set(vector_set)
     if not opened.manifest.cases:
         raise InvalidFile(f"{opened.folder}: the set has no case, so there is nothing to check")

@@ -100,7 +100,7 @@ class Coverage:
         if absent := [op for op in OPERATORS if op not in self.operators]:
             yield f"no case of: {', '.join(absent)}"
         if self.unscored:
-            yield f"not scored, as an open question allows them: {', '.join(self.unscored)}"
+            yield f"not scored, as they change only unsettled elements: {', '.join(self.unscored)}"
         yield f"fault score: {_share(self.missed_faults, self.faults)} caught on settled elements"
 
 

@@ -57,7 +57,7 @@ class Subject(NamedTuple):
             return taps[self.tap]
         tap = taps.get(self.tap)
         if tap is None or (tap.lead_type.format.name, list(tap.lead_type.shape)) != (entry.dtype, entry.shape):
-            raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap")
+            raise InvalidFile(f"{self.case.path_of(entry.file)}: {self.case.op} has no such tap (intermediate result)")
         return tap
 
     def stored(self) -> Tensors:

@@ -34,17 +34,19 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--without", multiple=True, metavar="OUTPUT", help="Do not compare this output of the operator.")
 @options.layout_option("Your file of this tensor is in")
 @click.option(
-    "--lanes", type=int, metavar="N", help="Elements in one word of your hex files. Default: the set's, or 1."
+    "--lanes", type=int, metavar="N", help="Elements on each line of your hex files. Default: the set's, or 1."
 )
-@click.option("--first-lane", metavar="low|high", help="The end of a word with element 0. Default: the set's, or low.")
+@click.option("--first-lane", metavar="low|high", help="Which end of a line has element 0. Default: the set's, or low.")
 @click.option("--explain", is_flag=True, help="Name the known bug, or wrong guess, that gives the mismatches.")
 @click.option("--settled-only", is_flag=True, help="Accept an unsettled element within its possible range.")
-@click.option("--repro", metavar="DIR", help="Explain, and write the first failure as a minimal one-case set.")
+@click.option("--repro", metavar="DIR", help="As --explain, and write the smallest case that shows the first failure.")
 @click.option("--json", type=_FILE, help="Also write the result as JSON.")
 @click.option("--junit", type=_FILE, help="Also write it as JUnit XML.")
 @click.option("--html", type=_FILE, help="Also write it as one offline page.")
 @options.selection_options
-@click.option("--chip", metavar="CHIP", help="Recompute the expected bits and masks under this chip or TOML profile.")
+@click.option(
+    "--chip", metavar="CHIP", help="Compare with this chip or TOML profile, not the one the set was made for."
+)
 @options.backend_option
 @options.threads_option
 @options.scheduler_option
@@ -112,7 +114,7 @@ def _refuse_options(settings: dict[str, Any], names: tuple[str, ...], reason: st
 @click.command()
 @click.argument("vector_set", metavar="SET")
 @click.option("--json", type=_FILE, help="Also write the result as JSON.")
-@click.option("--all", "whole", is_flag=True, help="List every miss, not only the first few.")
+@click.option("--all", "whole", is_flag=True, help="List every missed bin and fault, not only the first few.")
 @options.selection_options
 def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -> None:
     """Count the corners (bins) that a set reaches and the known bugs (faults) that it would catch."""

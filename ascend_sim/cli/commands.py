@@ -70,6 +70,10 @@ class _Commands(click.Group):
 def cli() -> None:
     """Golden vectors and bit-exact checks for the Ascend NPU's quantization numerics.
 
+    `gen` writes a set: test inputs, with the outputs that the model expects. Run the inputs on your device or RTL,
+    and give the results to `check`. An output element is settled if it depends on none of the model's guesses about
+    rules that are not public.
+
     Exit status: 0 every bit is equal, 1 bits differ, 2 nothing could be decided.
     """
 

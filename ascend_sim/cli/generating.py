@@ -44,7 +44,7 @@ def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
 @options.out_option
 @click.option("--name", help="The case's name. Default: the operator's.")
 @options.format_option
-@options.layout_option("Also write this tensor in a layout, which its file may have too:")
+@options.layout_option("Also write this tensor in a device layout. An input's file may already be in it. One of")
 @options.bench_options
 @options.chip_option
 @options.backend_option

@@ -22,7 +22,7 @@ _PARTS = ("flags", "cflags", "package", "header", "sources", "library", "libs")
 @click.option("--chip", metavar="CHIP", help="Print a built-in chip or a TOML profile as a constant.")
 @click.option("--language", metavar="sv|c", help="The constant's language. Default: sv.")
 @click.option("--name", metavar="NAME", help="The constant's name. Default: CHIP.")
-@click.option("--profile", is_flag=True, help="Make the constant an asim_profile, which the later functions take.")
+@click.option("--profile", is_flag=True, help="Print an asim_profile, which has more readings than asim_chip.")
 def dpi(chip: str | None, language: str | None, name: str | None, profile: bool, **wanted: bool) -> None:
     """Print the files and flags for DPI-C benches and C programs.
 

@@ -36,12 +36,14 @@ out_option = click.option(
     "--out",
     required=True,
     metavar="SET",
-    help="The folder to write. An older set there is replaced, or moved aside if changed.",
+    help="The folder to write. An older set there is replaced, or kept as SET.kept-N if its files were changed.",
 )
 chip_option = click.option(
     "--chip", default="ascend950", show_default=True, metavar="CHIP", help="ascend950, ascend910b or a TOML profile."
 )
-backend_option = click.option("--backend", metavar="NAME", help="numpy or a C kernel. Default: the fastest.")
+backend_option = click.option(
+    "--backend", metavar="NAME", help="What computes: numpy, c-portable, c-avx2 or c-avx512. Default: the fastest."
+)
 threads_option = click.option(
     "--threads",
     type=int,
@@ -59,8 +61,8 @@ format_option = click.option(
     help="Also write npy, memh, safetensors, testfloat or ttk. May be repeated.",
 )
 bench_options = _together(
-    click.option("--lanes", default=1, metavar="N", help="Elements in one word of a hex file."),
-    click.option("--first-lane", default="low", metavar="low|high", help="The end of a word that holds element 0."),
+    click.option("--lanes", default=1, metavar="N", help="Elements on each line of a hex file. Default: 1."),
+    click.option("--first-lane", default="low", metavar="low|high", help="Which end of a hex line holds element 0."),
     click.option("--testbench", is_flag=True, help="Also write hex files, and SystemVerilog benches that run them."),
     click.option("--taps", is_flag=True, help="Also write each convolution's accumulator, as CASE/acc.bin."),
 )
@@ -69,7 +71,11 @@ selection_options = _together(
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),
 )
 attr_option = click.option(
-    "--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute: JSON, a word, or a list as 1,2,2."
+    "--attr",
+    "attrs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="An operator's attribute: JSON, a bare name, or a list as 1,2,2.",
 )
 call_options = _together(
     click.option(
@@ -77,7 +83,7 @@ call_options = _together(
         "inputs",
         multiple=True,
         metavar="NAME=FILE[:DTYPE[:SHAPE]]",
-        help="An input tensor. SHAPE is as 465x218, or 'scalar'. FILE#TENSOR picks one of a .safetensors file.",
+        help="An input tensor. SHAPE is like 465x218, or 'scalar'. FILE#TENSOR picks a tensor of a .safetensors file.",
     ),
     attr_option,
 )

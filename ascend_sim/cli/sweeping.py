@@ -29,7 +29,7 @@ def _integer(_context: click.Context, option: click.Parameter, text: str | None)
 @click.option("--against", metavar="BACKEND", help="Compare --backend with this one.")
 @click.option("--library", metavar="FILE", help="Compare --function in this shared library with the model.")
 @click.option("--function", metavar="NAME", help="void NAME(const uint32_t *x, uintN_t *y, size_t count)")
-@click.option("--settled-only", is_flag=True, help="An unsettled result of --function need only lie within its bounds.")
+@click.option("--settled-only", is_flag=True, help="Accept an unsettled result within its possible range.")
 @click.option("--compare", nargs=2, metavar="FILE FILE", help="Run nothing, but compare two digest files.")
 @options.chip_option
 @options.backend_option
@@ -38,7 +38,9 @@ def _integer(_context: click.Context, option: click.Parameter, text: str | None)
 def sweep(
     op: str | None, attrs: tuple[str, ...], compare: tuple[str, str] | None, scheduler: str | None, **settings: Any
 ) -> None:
-    """Run every float32 pattern through a cast or the scale packing.
+    """Run every float32 bit pattern through a cast or the scale packing.
+
+    Each chunk of results is hashed into a digest, so two teams can compare results by exchanging a small file.
 
     \b
     sweep cast --attr dtype=e4m3 --attr saturate=true -o ours.sweep

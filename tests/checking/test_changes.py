@@ -67,7 +67,7 @@ def test_an_older_release_with_a_wrong_bit_and_one_question_fewer(write):
     edit_manifest(folder, age)
     result = command("check", folder)
     assert result.exit_code == 1
-    assert "1 case changed under the same profile, so the release is what differs: plain" in result.output
+    assert "1 case changed under the same profile, so this release computes other bits: plain" in result.output
     assert "not recorded  readings.divider\n" in result.output
 
 

@@ -87,7 +87,7 @@ def test_random_corruption_gets_no_cause(tmp_path, call, share, bits):
     noise = (1 << rng.integers(0, bits, y.shape)) * (rng.random(y.shape) < share)
     report = explained(tmp_path, call, y ^ noise.astype(y.dtype))
     assert report.cases[0].explanations == []
-    assert "no known fault or reading" in str(report)
+    assert "no known cause: no known bug" in str(report)
 
 
 def test_a_fault_in_one_lane_is_described_but_not_named(tmp_path):

@@ -44,7 +44,7 @@ def change_lines(report: Report) -> Iterator[str]:
         yield from columns(_change_rows(profile.changes))
     if changed := report.changed_cases:
         same = profile and not (profile.applied and profile.changes)
-        why = "under the same profile, so the release is what differs" if same else "from the set's own results"
+        why = "under the same profile, so this release computes other bits" if same else "from the set's own results"
         yield f"{count_of(len(changed), 'case')} changed {why}: {_listed(changed)}"
 
 
@@ -123,9 +123,9 @@ def grades(result: Report | CaseResult | OutputResult) -> str:
 
 def reasons_undecided(case: CaseResult) -> list[str]:
     return case.errors + [
-        f"{output.name} cannot be judged ({grades(output)}): its bounds are so wide that garbage would lie within "
-        f"them. To get a verdict, answer {' and '.join(output.questions)} with `probe` and `fit` and check again "
-        "with --chip, or use the data of `gen --settled`"
+        f"{output.name} cannot be judged ({grades(output)}): its bounds are so wide that a broken design could "
+        f"lie within them. To get a verdict, answer {' and '.join(output.questions)} with `probe` and `fit` and "
+        "check again with --chip, or use the data of `gen --settled`"
         for output in case.outputs
         if output.undecided and not output.failures
     ]
@@ -148,7 +148,7 @@ def case_lines(case: CaseResult, detailed: bool = True) -> Iterator[str]:
 
 def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
     if not case.explanations:
-        yield "  no known fault or reading gives these mismatches and no others"
+        yield "  no known cause: no known bug, and no other answer to an open question, gives just these mismatches"
     for position, explanation in enumerate((case.explanations or [])[: _LISTED_EXPLANATIONS if detailed else 1]):
         note = f"; not a bug if the chip answers {explanation.question} that way" if explanation.question else ""
         if position and explanation.complete:

@@ -100,8 +100,8 @@ def test_a_partial_explanation_says_so_and_keeps_the_pattern():
 
 
 def test_finding_no_cause_differs_from_seeking_none():
-    assert "No known fault" in page_of(samples.failing(explanations=[]))
-    assert "No known fault" not in page_of(samples.failing())
+    assert "No known bug" in page_of(samples.failing(explanations=[]))
+    assert "No known bug" not in page_of(samples.failing())
 
 
 def test_an_unsettled_mismatch_names_its_question_and_bounds():
