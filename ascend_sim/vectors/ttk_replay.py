@@ -54,7 +54,7 @@ def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterab
             files[f"input_{index}_{dtype}.bin"] = bin_file.encode(call.codes(name), fmt)
         else:
             files[f"input_{index}_none.bin"] = ()
-    for index, name in enumerate(call.op.output_names):
+    for index, name in enumerate(call.outputs):
         fmt, shape = call.outputs[name]
         sizes = "x".join(map(str, shape)) or "scalar"
         files[f"golden_{index}_{fmt.name}__shape_{sizes}.bin"] = bin_file.encode(outputs[name], fmt)
@@ -105,7 +105,7 @@ def _row(case: CaseEntry) -> dict[str, str]:
     row = {"testcase_name": ttk_name(case.name), "op_name": case.op}
     sides: dict[str, dict[str, TensorEntry | None]] = {
         "input": {name: case.inputs.get(name) for name in op.input_names},
-        "output": {name: case.outputs[name] for name in op.output_names},
+        "output": {name: case.outputs[name] for name in op.output_names if name in case.outputs},
     }
     for side, tensors in sides.items():
         row[f"{side}_shapes"] = repr(tuple(tuple(t.shape) if t else None for t in tensors.values()))

@@ -1,5 +1,25 @@
 """DynamicQuant and DynamicQuantV2."""
 
-from ascend_sim.operators.kit import Kit
+from collections.abc import Iterator
 
-KITS: tuple[Kit, ...] = ()
+from ascend_sim.numbers.formats import E4M3, E5M2, HIFLOAT8, INT4, INT8
+from ascend_sim.operators.dynamic_quant.operator import DYNAMIC_QUANT, DYNAMIC_QUANT_V2, QUANT_MODES, SOURCES
+from ascend_sim.operators.kit import Kit, Sample, crossed
+
+
+def _samples() -> Iterator[Sample]:
+    """The two long rows reach A2's other kernels."""
+    for source in SOURCES:
+        for target in (INT8, INT4, HIFLOAT8, E5M2, E4M3):
+            yield {"x": (source, (2, 66)), "smooth_scales": (source, (66,))}, {"dst_type": target}
+    for length in (66, 17_760, 17_408):
+        yield {"x": (SOURCES[0], (2, length))}, {"dst_type": INT8}
+
+
+def _samples_v2() -> Iterator[Sample]:
+    for types, attrs in _samples():
+        for more in crossed(is_symmetrical=(False, True), quant_mode=QUANT_MODES):
+            yield types, attrs | more | {"dst_type_max": 15.0 * (attrs["dst_type"] == HIFLOAT8)}
+
+
+KITS = tuple(Kit(op, samples) for op, samples in ((DYNAMIC_QUANT, _samples), (DYNAMIC_QUANT_V2, _samples_v2)))

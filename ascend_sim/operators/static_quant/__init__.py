@@ -1,5 +1,23 @@
 """AscendQuantV2 and Quantize."""
 
-from ascend_sim.operators.kit import Kit
+from collections.abc import Iterator
 
-KITS: tuple[Kit, ...] = ()
+from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT8
+from ascend_sim.operators.kit import Kit, Sample, crossed
+from ascend_sim.operators.static_quant.operator import ASCEND_QUANT_V2, QUANTIZE, round_modes
+
+_X, _VECTOR = (FLOAT32, (2, 66)), (FLOAT32, (66,))
+
+
+def _multiplying() -> Iterator[Sample]:
+    for target in (INT8, INT4, HIFLOAT8, E5M2, E4M3):
+        for attrs in crossed(dst_type=[target], round_mode=round_modes(target), sqrt_mode=(False, True)):
+            yield {"x": _X, "scale": _VECTOR, "offset": _VECTOR}, attrs
+
+
+def _dividing() -> Iterator[Sample]:
+    for target in (INT8, UINT8, INT32, HIFLOAT8, E5M2, E4M3):
+        yield {"x": _X, "scales": _VECTOR, "zero_points": (INT32, (66,))}, {"dtype": target}
+
+
+KITS = tuple(Kit(op, samples) for op, samples in ((ASCEND_QUANT_V2, _multiplying), (QUANTIZE, _dividing)))
