@@ -90,7 +90,7 @@ def test_neither_threads_nor_mapped_outputs_change_a_set(tmp_path, monkeypatch):
 LATE_CALLS = """
 import atexit, sys, threading, numpy as np, ascend_sim as sim
 def call():
-    from ascend_sim.threads import threaded_map
+    from ascend_sim.base.threads import threaded_map
     sim.set_threads(4)
     x = np.arange(1 << 22, dtype=np.float32) % 2048
     print(sim.cast(x, dtype="f16", saturate=False).tobytes() == x.astype(np.float16).tobytes())

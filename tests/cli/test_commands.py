@@ -71,7 +71,7 @@ def test_bad_arguments_get_one_line_and_write_nothing(tmp_path, monkeypatch, arg
         ("word 0x0000_7FE0_BF80_0000", ["-1.0", "0x1ff"]),
         ("word 70369810369741", ["0x000040003F8CCCCD"]),
         ("fixpipe", ["relu", "scale (optional)"]),
-        ("ascend910b", ["quant_conv3d: no", "assumed"]),
+        ("ascend910b", ["not on this chip", "assumed"]),
         ("divider", ["nearest (default)"]),
     ],
 )

@@ -14,7 +14,7 @@ from tests.commands import REPOSITORY
 # Runs the command line with a statement before each report of progress.
 HOOKED = """
 import ctypes, os, signal, sys, time
-from ascend_sim import progress
+from ascend_sim.base import progress
 from ascend_sim.cli import main
 def part(*_):
     {}

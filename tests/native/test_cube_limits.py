@@ -61,7 +61,9 @@ def test_a_convolution_at_the_end_of_int32(excess):
 def spanning(fmt):
     """Rows of a large value twice, then a small one, that span every width up to past int16."""
     least = max(EXPONENTS[fmt][0], -10)
-    peaks = np.outer(2.0 ** np.arange(least + 2, least + 18), [1, 1.125, 1.25, 1.5, 1.75, 1.875]).ravel()
+    peaks = np.outer(
+        2.0 ** np.arange(least + 2, least + (21 if fmt.bits == 16 else 18)), [1, 1.125, 1.25, 1.5, 1.75, 1.875]
+    ).ravel()
     return encode(np.column_stack([peaks, peaks, np.full_like(peaks, 2.0**least)]), fmt, saturate=True)
 
 

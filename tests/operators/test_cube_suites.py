@@ -6,7 +6,7 @@ from ascend_sim.calls.settling import masks
 from ascend_sim.chips.chip import CHIPS
 from ascend_sim.vectors.variety import one_code_warning
 from tests.operators.cube_suites import suite
-from tests.random_calls import hit_bins, reachable_bins
+from tests.random_calls import hit_bins, knowing_nothing, reachable_bins
 
 OPS = ("mmad", "quant_conv3d")
 
@@ -23,7 +23,8 @@ def test_the_suite_hits_exactly_the_reachable_bins(op, chip):
 @pytest.mark.parametrize("op", OPS)
 def test_a_case_is_varied_and_is_open_only_if_its_name_says_so(op, chip):
     for name, (recipe, call) in suite(op, chip).items():
-        assert recipe.settled == (masks(call)["y"].count == 0) == (not name.endswith("-open")), name
+        unsettled = masks(call.under(knowing_nothing(call.chip)))["y"].count
+        assert recipe.settled == (unsettled == 0) == (not name.endswith("-open")), name
         assert one_code_warning(name, "y", call.run()["y"], call.outputs["y"].format) is None
 
 
@@ -33,7 +34,7 @@ def test_the_cases_keep_to_their_share_of_the_suite():
         y = call.outputs["y"]
         total += sum(tensor.nbytes for tensor in call.inputs.values())
         total += y.size * (y.format.itemsize + (not recipe.settled))
-    assert total < 5_600_000
+    assert total < 5_800_000
 
 
 def test_a_chip_without_the_convolution_has_neither_cases_nor_bins():

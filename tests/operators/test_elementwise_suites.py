@@ -57,7 +57,7 @@ def test_every_cast_setting_has_a_settled_case(chip):
     covered = {
         (call.plan.source, call.plan.target, call.plan.round_mode, call.plan.saturate)
         for recipe, call in suite(chip)
-        if recipe.op == "cast" and recipe.settled
+        if recipe.op == "cast" and recipe.settled and call.attrs.get("deq_scale") is None
     }
     assert covered == {(*p, m, s) for p in pairs(CHIPS[chip]) for m in round_modes(*p) for s in (True, False)}
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import ascend_sim as sim
 import ascend_sim.cocotb
+from ascend_sim.chips.designs import FORMER_DEFAULTS, windowed
 from ascend_sim.cli.commands import cli
 
 MODULES = (sim, sim.shlo, sim.ngraph, sim.testing, ascend_sim.cocotb)
@@ -97,7 +98,16 @@ def breaks(released, now):
     return [name for name, old in released.items() if name not in now or not _accepts(old or [], now[name] or [])]
 
 
+def _as_released(parameter, old):
+    """A record that is a default may have gained fields at its end. Its float16 design is a corrected result."""
+    was = next((p.get("default", "") for p in old if p["name"] == parameter["name"]), "")
+    corrected = was.replace(f"float16={FORMER_DEFAULTS['float16']!r}", f"float16={windowed(16)!r}")
+    grew = was.endswith(")") and parameter.get("default", "").startswith(f"{corrected[:-1]}, ")
+    return parameter | {"default": was} if grew else parameter
+
+
 def _accepts(old, new):
+    new = [_as_released(p, old) for p in new]
     positional = [p for p in old if p["kind"].startswith("POSITIONAL")]
     added = [p for p in new if p not in old]
     return (

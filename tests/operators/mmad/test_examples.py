@@ -138,12 +138,12 @@ def test_sums_within_14_bits_are_exact_in_every_design(backend, design, k, opera
 @pytest.mark.parametrize(
     ("name", "a", "b", "bias", "y"),
     [
-        # The largest product is 2.25, whose leading bit is 2^1: the window ends at 2^-22.
-        (F16, [1.5, -1.5, 2.0**-11], [1.5, 1.5, 2.0**-11], None, 2.0**-22),
-        (F16, [1.5, -1.5, 2.0**-11], [1.5, 1.5, 2.0**-12], None, 0.0),
+        # The largest product is 2.25, whose leading bit is 2^1: the window ends at 2^-27.
+        (F16, [1.5, -1.5, 2.0**-13], [1.5, 1.5, 2.0**-14], None, 2.0**-27),
+        (F16, [1.5, -1.5, 2.0**-14], [1.5, 1.5, 2.0**-14], None, 0.0),
         # A block of 16-bit operands is 16 deep.
-        (F16, [256.0, -256.0, *[0.0] * 13, S], [256.0] * 15 + [1.0], None, 0.0),
-        (F16, [256.0, -256.0, *[0.0] * 14, S], [256.0] * 16 + [1.0], None, S),
+        (F16, [256.0, -256.0, *[0.0] * 13, S], [256.0] * 15 + [0.5], None, 0.0),
+        (F16, [256.0, -256.0, *[0.0] * 14, S], [256.0] * 16 + [0.5], None, S / 2),
         # Only c has exponent limits.
         (BF16, [2.0**100, -(2.0**100)], [2.0**100] * 2, None, 0.0),
         (BF16, [2.0**64], [2.0**64], None, INF),

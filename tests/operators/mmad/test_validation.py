@@ -72,7 +72,7 @@ def test_the_bias_must_have_the_accumulators_type(chip, a, b):
         ((2, 3), (3, 4), (2,), "bias"),
         ((2, 3), (3, 4), (5,), "bias"),
         ((2, 3), (3, 4), (1, 4), "bias"),
-        ((2, 3), (3, 4), (2, 4), "bias"),
+        ((2, 3), (3, 4), (3, 4), "bias"),
     ],
     ids=str,
 )
