@@ -30,6 +30,7 @@ from ascend_sim.numbers.scale_word import holds_scale_words
 from ascend_sim.operators import OPERATORS, operator_named
 from ascend_sim.operators.kit import Kit
 from ascend_sim.specs.suite import suites
+from ascend_sim.stimulus.numbers import literal_codes
 from ascend_sim.vectors.reader import open_set
 
 _WORD_TOPICS = ("word", "scale")
@@ -98,8 +99,9 @@ def _code(fmt: Format, text: str) -> list[str]:
             number = float(text)
         except ValueError:
             raise InvalidArgument(f"the value is {text!r}; allowed: a code such as 0x2F, or a number") from None
-        code = int(encode(np.array(number), fmt))
-        ties = "away" if nearest_mode(fmt) == "round" else "to even"
+        is_whole = fmt.has_nan and fmt.has_sign  # Any other has no code for some numbers, which are refused.
+        code = int(encode(np.array(number), fmt)) if is_whole else literal_codes([number], fmt, "the command")[0]
+        ties = "away" if nearest_mode(fmt) == "round" or not fmt.fraction_bits else "to even"
         origin = f", the number {text} rounded to nearest (ties {ties}, not saturating)"
     if holds_scale_words(fmt):
         return _scale_word(hex(code))

@@ -24,6 +24,7 @@ def encode(values: Array | float, fmt: Format, round_mode: str = "rint", *, satu
     """Round each value once into `fmt`, as Cast does under the default readings.
 
     For HiFloat8 "rint" means "round", and "hybrid" acts on the nearest float32. float32 and float64 never saturate.
+    A bare power of two takes the rounded magnitude, where Cast copies the exponent.
     """
     shaped = np.asarray(values, np.float64)
     flat = shaped.ravel()

@@ -12,7 +12,8 @@ from ascend_sim.numbers.formats import FORMATS, Format, format_named
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 
-_BY_DTYPE_NAME = {fmt.name: fmt for fmt in FORMATS}
+# en_dtypes gives its types the vendor's names, which are aliases here.
+_BY_DTYPE_NAME = {name: fmt for fmt in FORMATS for name in (fmt.name, *fmt.aliases)}
 
 
 @functools.cache
@@ -41,7 +42,7 @@ def to_format(key: object, argument: str = "dtype") -> Format:
     if not isinstance(key, np.dtype):
         return format_named(key, argument)
     if (fmt := _labelled_by(key)) is None:
-        raise InvalidArgument(f"{argument} is {key}; allowed: {', '.join(_BY_DTYPE_NAME)}")
+        raise InvalidArgument(f"{argument} is {key}; allowed: {', '.join(each.name for each in FORMATS)}")
     return fmt
 
 

@@ -40,6 +40,14 @@ class Format:
         return self.kind not in ("signed", "unsigned")
 
     @property
+    def has_sign(self) -> bool:
+        return self.kind not in ("unsigned", "power")
+
+    @property
+    def has_nan(self) -> bool:
+        return self.is_float and self.kind != "bare"
+
+    @property
     def is_packed(self) -> bool:
         """Whether a .bin file holds two codes in a byte. In memory each has a byte of its own."""
         return self.bits == 4

@@ -7,7 +7,7 @@ from typing import Any
 from ascend_sim.calls.call import Call
 from ascend_sim.numbers.dtypes import format_of
 from ascend_sim.numbers.formats import E4M3, HIFLOAT8, INT4, INT8, UINT8, Format
-from ascend_sim.stimulus.distributions import Bits, Normal
+from ascend_sim.stimulus.distributions import Bits, LogUniform, Normal
 from ascend_sim.stimulus.recipe import Recipe, Stimulus
 from ascend_sim.stimulus.scale_words import GREATEST_SCALE, LEAST_SCALE, ScaleWords
 from ascend_sim.stimulus.sizing import Moments, moments
@@ -42,6 +42,8 @@ class Case:
         fmt = self.format(name)
         if name in self.stimuli.defaults:
             return self.stimuli.defaults[name](self, fmt)
+        if fmt.kind == "power":
+            return LogUniform(1 / 16, 16)
         return Normal() if fmt.is_float else Bits()
 
     def source(self, name: str) -> Source:
@@ -57,7 +59,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Stimuli:
-    """An operator's stimulus. An input with no default is normal, or random bits if it is an integer."""
+    """An operator's stimulus. An input with no default is normal; integers are random bits, and powers near 1."""
 
     defaults: Mapping[str, Callable[[Case, Format], Source]] = field(default_factory=dict)
     # What must replace them for every output to be settled. docs/evidence.md says how each operator's is built.

@@ -21,7 +21,7 @@ def nearest_codes(values: Array, fmt: Format) -> Array:
         ceiling = float(high) if fmt.bits < 64 else math.nextafter(float(high), 0)  # float(high) is high + 1 there
         return low_bits(np.clip(np.rint(values), float(low), ceiling).astype(np.int64 if low else np.uint64), fmt)
     if fmt.bits <= 16:
-        return _looked_up(values, fmt)
+        return _looked_up(values if fmt.has_sign else np.maximum(values, 0.0), fmt)
     values = np.clip(values, *value_range(fmt))
     return values.view(np.uint64) if fmt == FLOAT64 else _float32_codes(values)
 

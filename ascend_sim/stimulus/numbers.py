@@ -12,7 +12,8 @@ from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.dtypes import Array, code_dtype
 from ascend_sim.numbers.formats import Format
-from ascend_sim.numbers.values import decode
+from ascend_sim.numbers.rounding import nearest, quietly
+from ascend_sim.numbers.values import decode, default_nan
 
 Literal: TypeAlias = int | float | str  # a number, or a code in hex
 
@@ -24,15 +25,17 @@ def magnitudes(fmt: Format) -> tuple[float, float]:
     """The least positive and the greatest finite value. float64's subnormals are left out: a host may flush them."""
     if not fmt.is_float:
         return 1.0, float(fmt.integer_range[1])
-    codes = range(128) if fmt.bits == 8 else [1 << 52 if fmt.bits == 64 else 1, _infinity(fmt) - 1]
+    codes = range(1 << fmt.bits) if fmt.bits <= 8 else [1 << 52 if fmt.bits == 64 else 1, _infinity(fmt) - 1]
     values = decode(np.array(codes, code_dtype(fmt)), fmt)
     positive = values[np.isfinite(values) & (values > 0)]
     return float(positive.min()), float(positive.max())
 
 
 def value_range(fmt: Format) -> tuple[float, float]:
-    largest = magnitudes(fmt)[1]
-    return -largest if fmt.is_float else float(fmt.integer_range[0]), largest
+    least, largest = magnitudes(fmt)
+    if not fmt.is_float:
+        return float(fmt.integer_range[0]), largest
+    return -largest if fmt.has_sign else least, largest
 
 
 def float64_bits(value: float) -> int:
@@ -57,6 +60,8 @@ def special_codes(fmt: Format) -> tuple[int, ...]:
     if not fmt.is_float:
         low, high = fmt.integer_range
         return tuple(sorted({value % (1 << fmt.bits) for value in (0, 1, -1, low, high)}))
+    if not fmt.has_sign:
+        return 0, 1, fmt.bias, default_nan(fmt) - 1, default_nan(fmt)
     sign, largest = 1 << fmt.bits - 1, magnitudes(fmt)[1]
     positive = encode(np.array([0.0, largest, math.inf, math.nan]), fmt).tolist()
     return tuple(sorted({code & sign - 1 | bit for code in (*positive, 1) for bit in (0, sign)}))
@@ -66,6 +71,7 @@ def _infinity(fmt: Format) -> int:
     return (1 << fmt.exponent_bits) - 1 << fmt.fraction_bits
 
 
+@quietly
 def _float_codes(numbers: list[int | float], fmt: Format, argument: str) -> list[int]:
     try:
         values = np.array(numbers, np.float64)
@@ -74,9 +80,13 @@ def _float_codes(numbers: list[int | float], fmt: Format, argument: str) -> list
     codes = encode(values, fmt)
     stored = decode(codes, fmt)
     lost = (np.isnan(stored) != np.isnan(values)) | (np.isinf(stored) != np.isinf(values))
+    if not fmt.has_nan:  # Such a format clamps an overflow, which would hide it.
+        lost |= np.isinf(nearest(values, fmt))
+    if not fmt.has_sign:
+        lost |= values <= 0
     if lost.any():
-        limit = magnitudes(fmt)[1]
-        raise InvalidArgument(f"{argument} holds {numbers[lost.argmax()]}; allowed for {fmt}: -{limit:g} to {limit:g}")
+        low, high = value_range(fmt)
+        raise InvalidArgument(f"{argument} holds {numbers[lost.argmax()]}; allowed for {fmt}: {low:g} to {high:g}")
     return codes.tolist()
 
 

@@ -12,6 +12,7 @@ from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, from_codes
 from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.nibbles import unpacked
 from ascend_sim.vectors.declared import require_possible_shape
 
 _MAP_FROM_BYTES = 1 << 20  # a mapping holds a file descriptor, and a set may have very many small files
@@ -24,17 +25,18 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     size = path.stat().st_size
     if shape is None:
         shape = (max(1, size * 8 // fmt.bits),)
+    return from_codes(codes_at(path, 0, size, fmt, shape), fmt)
+
+
+def codes_at(path: Path, offset: int, size: int, fmt: Format, shape: Shape) -> Array:
+    """The tensor that these bytes of a file hold."""
     count = math.prod(shape)
     require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
     require_possible_shape(shape)
-    stored = map_bytes(path, 0, size)
+    stored = map_bytes(path, offset, size)
     if fmt.is_packed:
-        codes = np.empty(count, np.uint8)
-        np.bitwise_and(stored, 0xF, out=codes[0::2])
-        np.right_shift(stored[: count // 2], 4, out=codes[1::2])
-    else:
-        codes = stored.view(code_dtype(fmt).newbyteorder("<")).astype(code_dtype(fmt), copy=False)
-    return from_codes(codes.reshape(shape), fmt)
+        return unpacked(stored)[:count].reshape(shape)
+    return stored.view(code_dtype(fmt).newbyteorder("<")).astype(code_dtype(fmt), copy=False).reshape(shape)
 
 
 def create(path: Path, fmt: Format, shape: Shape) -> "np.memmap[Any, Any]":

@@ -9,6 +9,7 @@ from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.base.limits import MAX_ELEMENTS, MAX_RANK
 from ascend_sim.numbers.dtypes import Array, Shape, codes_of, from_codes
 from ascend_sim.numbers.formats import INT8, INT32, INT64, UINT8, UINT32, UINT64, Format
+from ascend_sim.numbers.nibbles import unpacked, unpacked_shape
 
 _INT4_CARRIERS = (INT32, UINT32)
 
@@ -51,17 +52,20 @@ def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
             f"so save it as {wanted} or as its codes in uint{wanted.itemsize * 8}"
         )
     if wanted.is_packed:
-        # A byte may hold a bare nibble or a sign-extended one.
-        low, high = 0 if stored == UINT8 else -8, 7 if stored == INT8 else 15
+        # A byte may hold a bare nibble, or an integer's sign-extended one.
+        low, high = -8 if stored.kind == "signed" else 0, 7 if stored == INT8 else 15
         values = codes.view(np.int8)
         if values.min(initial=0) < low or values.max(initial=0) > high:
-            raise InvalidArgument(f"the array holds bytes that are no {wanted}; it needs one value in each byte")
+            hint = ", or two if the unpacked shape is given, as in FILE:DTYPE:SHAPE" if wanted.is_float else ""
+            raise InvalidArgument(f"the array holds bytes that are no {wanted}; it needs one value in each byte{hint}")
         codes = codes_of(from_codes(codes, wanted))
     return from_codes(codes, wanted)
 
 
 def as_declared(codes: Array, stored: Format, fmt: Format | None, shape: Shape | None) -> Array:
     """For a file with a header. None stands for what was not declared."""
+    if fmt and shape and _holds_pairs(codes, stored, fmt, shape):
+        return fit_shape(from_codes(_nibbles(codes), fmt), shape)
     tensor = relabel(codes, stored, fmt or stored)
     try:
         return fit_shape(tensor, shape)
@@ -74,12 +78,11 @@ def as_declared(codes: Array, stored: Format, fmt: Format | None, shape: Shape |
         ) from None
 
 
+def _holds_pairs(codes: Array, stored: Format, wanted: Format, shape: Shape) -> bool:
+    """torch_npu holds 4-bit floats as uint8, with the last axis halved. Only the size tells that from single codes."""
+    return wanted.is_packed and wanted.is_float and stored == UINT8 and 0 < 2 * codes.size == math.prod(shape)
+
+
 def _nibbles(words: Array) -> Array:
-    """Along the last axis, lowest first."""
-    shape = (*words.shape[:-1], 8 * math.prod(words.shape[-1:]))
-    require_possible_shape(shape)
-    pairs = np.ascontiguousarray(words, "<u4").ravel().view(np.uint8)
-    codes = np.empty(2 * pairs.size, np.uint8)
-    np.bitwise_and(pairs, 0xF, out=codes[0::2])
-    np.right_shift(pairs, 4, out=codes[1::2])
-    return codes.reshape(shape)
+    require_possible_shape(unpacked_shape(words))
+    return unpacked(words)

@@ -5,7 +5,6 @@ one dtype that it does not know. A sharded checkpoint's index, which names the f
 """
 
 import json
-import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
@@ -16,8 +15,8 @@ import msgspec
 from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading, suggestion
 from ascend_sim.base.phrases import count_of
 from ascend_sim.numbers.chunks import flat_chunks
-from ascend_sim.numbers.dtypes import Array, Shape, code_dtype
-from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FORMATS, UINT8, Format
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import BFLOAT16, E2M1, E4M3, E5M2, E8M0, FORMATS, UINT8, Format
 from ascend_sim.vectors import bin_file
 from ascend_sim.vectors.declared import as_declared, require_possible_shape
 
@@ -32,7 +31,7 @@ _CODE_OF = {
     fmt: f"{'F' if fmt.is_float else 'I' if fmt.kind == 'signed' else 'U'}{fmt.bits}"
     for fmt in FORMATS
     if fmt.name not in _STORED_AS_BYTES
-} | {BFLOAT16: "BF16", E4M3: "F8_E4M3", E5M2: "F8_E5M2"}
+} | {BFLOAT16: "BF16", E4M3: "F8_E4M3", E5M2: "F8_E5M2", E8M0: "F8_E8M0", E2M1: "F4"}
 _FORMAT_OF = {code: fmt for fmt, code in _CODE_OF.items()}
 _NAMES_SHOWN = 8
 
@@ -91,17 +90,16 @@ def read(path: Path, fmt: Format | None, shape: Shape | None, name: str | None) 
     stored = _stored_format(name, entry, header.metadata)
     begin, end = entry.data_offsets
     require_possible_shape(entry.shape)
-    bin_file.require_length(end - begin, math.prod(entry.shape) * stored.itemsize, stored, entry.shape)
-    data = bin_file.map_bytes(path, header.data_offset + begin, end - begin)
-    codes = data.view(code_dtype(stored).newbyteorder("<")).astype(code_dtype(stored), copy=False)
-    return as_declared(codes.reshape(entry.shape), stored, fmt, shape)
+    codes = bin_file.codes_at(path, header.data_offset + begin, end - begin, _FORMAT_OF[entry.dtype], entry.shape)
+    return as_declared(codes, stored, fmt, shape)
 
 
 def encode(codes: Array, fmt: Format, name: str) -> Iterator[bytes]:
-    """int4 takes a byte for each value, so that the shape stays true."""
-    stored = fmt if fmt in _CODE_OF else UINT8
+    """A type that the format lacks takes a byte for each value. So do packed rows that would end inside a byte."""
+    has_whole_rows = not fmt.is_packed or (codes.ndim > 0 and codes.shape[-1] % 2 == 0)
+    stored = fmt if fmt in _CODE_OF and has_whole_rows else UINT8
     header: dict[str, Any] = {} if stored == fmt else {_METADATA: {_TYPE_KEY.format(name): fmt.name}}
-    header[name] = {"dtype": _CODE_OF[stored], "shape": codes.shape, "data_offsets": [0, codes.nbytes]}
+    header[name] = {"dtype": _CODE_OF[stored], "shape": codes.shape, "data_offsets": [0, codes.size * stored.bits // 8]}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     yield len(text).to_bytes(_LENGTH_BYTES, "little") + text
