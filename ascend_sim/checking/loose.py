@@ -132,7 +132,7 @@ def _read(name: str, given: Array | TensorFile, output: Logical, layout: Layout 
     source = f"got[{name!r}]"
     array = as_tensor(given, source)
     try:
-        codes = codes_of(relabel(codes_of(array), format_of(array), output.format))
+        codes = codes_of(relabel(codes_of(array), format_of(array), output.format, output.shape))
         if layout is None:
             return _Found(name, source, Dump(fit_shape(codes, output.shape)), None)
         with explaining(layout, name):

@@ -38,9 +38,9 @@ def fit_shape(tensor: Array, shape: Shape | None) -> Array:
     return tensor.reshape(shape)
 
 
-def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
+def relabel(codes: Array, stored: Format, wanted: Format, shape: Shape | None = None) -> Array:
     """Unsigned integers may be the codes of any type of their width, and 32-bit integers may carry eight int4 each."""
-    if wanted.is_packed and not wanted.is_float and stored in _INT4_CARRIERS:
+    if wanted.is_packed and (_holds_pairs(codes, stored, shape) if wanted.is_float else stored in _INT4_CARRIERS):
         return from_codes(_nibbles(codes), wanted)
     same_bits = stored.itemsize == wanted.itemsize and (
         stored.kind == "unsigned" or (stored, wanted) == (INT64, UINT64)
@@ -64,13 +64,11 @@ def relabel(codes: Array, stored: Format, wanted: Format) -> Array:
 
 def as_declared(codes: Array, stored: Format, fmt: Format | None, shape: Shape | None) -> Array:
     """For a file with a header. None stands for what was not declared."""
-    if fmt and shape and _holds_pairs(codes, stored, fmt, shape):
-        return fit_shape(from_codes(_nibbles(codes), fmt), shape)
-    tensor = relabel(codes, stored, fmt or stored)
+    tensor = relabel(codes, stored, fmt or stored, shape)
     try:
         return fit_shape(tensor, shape)
     except InvalidArgument as error:
-        if tensor.shape == codes.shape:
+        if stored not in _INT4_CARRIERS or tensor.shape == codes.shape:
             raise
         raise InvalidArgument(
             f"{error}: each {stored} of the file's {list(codes.shape)} is read as eight int4; "
@@ -78,9 +76,9 @@ def as_declared(codes: Array, stored: Format, fmt: Format | None, shape: Shape |
         ) from None
 
 
-def _holds_pairs(codes: Array, stored: Format, wanted: Format, shape: Shape) -> bool:
+def _holds_pairs(codes: Array, stored: Format, shape: Shape | None) -> bool:
     """torch_npu holds 4-bit floats as uint8, with the last axis halved. Only the size tells that from single codes."""
-    return wanted.is_packed and wanted.is_float and stored == UINT8 and 0 < 2 * codes.size == math.prod(shape)
+    return stored == UINT8 and shape is not None and 0 < 2 * codes.size == math.prod(shape)
 
 
 def _nibbles(words: Array) -> Array:

@@ -19,7 +19,8 @@ def boundaries(codes, fmt):
 @pytest.mark.parametrize("fmt", [fmt for fmt in FORMATS if fmt.bits <= 16], ids=str)
 def test_narrow_formats_round_as_the_model_does(fmt):
     values = np.append(boundaries(np.arange(1 << fmt.bits).astype(code_dtype(fmt)), fmt), [1e300, -1e300])
-    assert nearest_codes(values, fmt).tobytes() == encode(values, fmt, saturate=True).tobytes()
+    held = values if fmt.has_sign else np.maximum(values, 0.0)
+    assert nearest_codes(values, fmt).tobytes() == encode(held, fmt, saturate=True).tobytes()
 
 
 def test_float32_rounds_as_the_model_does():

@@ -22,6 +22,7 @@ from ascend_sim.numbers.formats import (
     UINT8,
     UINT64,
 )
+from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.distributions import Bits, Integers, LogUniform, Normal, Uniform
 from ascend_sim.stimulus.numbers import special_codes
@@ -33,8 +34,8 @@ from tests.stimulus.drawing import draw_codes
 
 SIZE = 20_000
 SOURCES = [
-    *(Normal(1, 3), Uniform(-5, 9), LogUniform(), Integers(0, 7), Bits(), AllCodes(3, 5), Constant(2)),
-    *(Values((1, 2, "0x3")), PlantedAtRate(Normal(), (1, 2), 0.1), PlantedByCount(Uniform(), (1, 2, 3), 999, SIZE)),
+    *(Normal(1, 3), Uniform(-5, 9), LogUniform(), Integers(0, 7), Bits(), AllCodes(3, 5), Constant(1)),
+    *(Values((1, "0x2", "0x3")), PlantedAtRate(Normal(), (1, 2), 0.1), PlantedByCount(Uniform(), (1, 2, 3), 999, SIZE)),
 ]
 
 
@@ -71,7 +72,7 @@ def test_normal_has_its_mean_spread_and_tails():
 def test_drawn_numbers_stay_finite_and_keep_their_sign(fmt):
     values = decode(draw_codes(Uniform(1e200, 1e201), fmt, 100), fmt)
     assert np.isfinite(values).all()
-    assert (values >= 7).all()
+    assert (values >= (largest_finite(fmt) if fmt.is_float else 7)).all()
 
 
 def test_log_uniform_visits_every_binade_equally():

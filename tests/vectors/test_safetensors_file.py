@@ -8,13 +8,13 @@ import safetensors
 from safetensors.numpy import load_file, save_file
 
 import ascend_sim as sim
-from ascend_sim.numbers.formats import FORMATS, INT4, format_named
+from ascend_sim.numbers.formats import E2M1, FORMATS, INT4, format_named
 from ascend_sim.vectors import safetensors_file
 from tests.commands import command, contents
 
 CODES = {"float64": "F64", "float32": "F32", "float16": "F16", "bfloat16": "BF16", "float8_e5m2": "F8_E5M2"}
 CODES |= {"float8_e4m3fn": "F8_E4M3", "int8": "I8", "int16": "I16", "int32": "I32", "int64": "I64"}
-CODES |= {"uint8": "U8", "uint16": "U16", "uint32": "U32", "uint64": "U64"}
+CODES |= {"uint8": "U8", "uint16": "U16", "uint32": "U32", "uint64": "U64", "float8_e8m0fnu": "F8_E8M0"}
 
 
 def counting(fmt, shape):
@@ -38,14 +38,16 @@ def path(tmp_path):
     return tmp_path / "x.safetensors"
 
 
-@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3, 5)])
+@pytest.mark.parametrize("shape", [(), (0, 2), (3, 2), (2, 3, 5)])
 @pytest.mark.parametrize("fmt", FORMATS, ids=str)
 def test_the_package_and_we_read_what_is_written(path, fmt, shape):
     codes = counting(fmt, shape)
     path.write_bytes(b"".join(safetensors_file.encode(codes, fmt, "y")))
     ((name, found),) = safetensors.deserialize(path.read_bytes())
-    assert (name, found["dtype"], found["shape"]) == ("y", CODES.get(fmt.name, "U8"), list(shape))
-    assert bytes(found["data"]) == codes.tobytes()
+    is_packed = fmt == E2M1 and shape[-1:] == (2,)
+    assert (name, found["shape"]) == ("y", list(shape))
+    assert found["dtype"] == ("F4" if is_packed else CODES.get(fmt.name, "U8"))
+    assert bytes(found["data"]) == (codes[..., 0] | codes[..., 1] << 4 if is_packed else codes).tobytes()
     ours = sim.load_tensor(path)
     assert (ours.dtype, ours.shape, ours.tobytes()) == (sim.dtype(fmt.name), shape, codes.tobytes())
 
