@@ -3,8 +3,10 @@
 import importlib
 import math
 from dataclasses import dataclass, field, replace
+from html import escape
 from pathlib import Path
 
+from ascend_sim.base.phrases import brief, count_of
 from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import Format
 
@@ -155,10 +157,25 @@ class CaseResult(_Totals):
     example: Example | None = None
     not_compared: list[str] = field(default_factory=list)  # outputs of which no dump was given
     changed: bool = False  # recomputing it gave other bits than the set was written with
+    unconfirmed: str = ""  # why a difference in this call of a trace may be the model's error
 
     @property
     def _counted(self) -> list[OutputResult]:
         return self.outputs
+
+    @property
+    def set_apart(self) -> str:
+        """Why this failure need not be a bug; empty for a finding, and for a case that does not fail."""
+        if self.exit_code != DIFFERENT or self.altered_files or any(output.unknown for output in self.outputs):
+            return ""
+        if any(output.settled_mismatches or output.out_of_bounds for output in self.outputs):
+            return self.unconfirmed and f"unconfirmed: {self.unconfirmed}"
+        questions = dict.fromkeys(name for output in self.outputs for name in output.questions)
+        return f"open question{'s' * (len(questions) > 1)}: {', '.join(questions)}"
+
+    @property
+    def is_finding(self) -> bool:
+        return self.exit_code == DIFFERENT and not self.set_apart
 
     @property
     def exit_code(self) -> int:
@@ -189,12 +206,36 @@ class ProfileComparison:
 
 
 @dataclass(frozen=True)
+class NotJudged:
+    """Calls of a trace, or files of a dump, that were left out for one reason."""
+
+    kind: str
+    reason: str
+    undecided: bool  # they should have been judged, so the run cannot pass
+    count: int
+
+
+@dataclass(frozen=True, repr=False)
 class Report(_Totals):
     """The result of `check`. It is true only when it passed, and prints as the command does."""
 
     cases: list[CaseResult]
     repro: Path | None = None  # where a minimal set was written
     profile: ProfileComparison | None = None
+    not_judged: tuple[NotJudged, ...] | None = None  # None unless the cases are the calls of a trace
+
+    @property
+    def is_trace(self) -> bool:
+        return self.not_judged is not None
+
+    @property
+    def first_failure(self) -> CaseResult | None:
+        return next((case for case in self.cases if case.exit_code == DIFFERENT), None)
+
+    @property
+    def first_finding(self) -> CaseResult | None:
+        """The first failure that is not set apart."""
+        return next((case for case in self.cases if case.is_finding), None)
 
     @property
     def changed_cases(self) -> list[str]:
@@ -228,7 +269,8 @@ class Report(_Totals):
     @property
     def exit_code(self) -> int:
         """0: it passed. 1: bits differ. 2: something could not be compared, or could not be judged."""
-        if not self.size or any(case.errors for case in self.cases):
+        left_out = any(each.undecided for each in self.not_judged or ())
+        if left_out or not self.size or any(case.errors for case in self.cases):
             return UNDECIDED
         codes = {case.exit_code for case in self.cases}
         return DIFFERENT if DIFFERENT in codes else max(codes)
@@ -242,6 +284,17 @@ class Report(_Totals):
 
     def __str__(self) -> str:
         return self._rendered("text")
+
+    def __repr__(self) -> str:
+        verdict = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}[self.exit_code]
+        counts = count_of(len(self.cases), "call" if self.is_trace else "case")
+        first = f", first in {brief(failure.name)}" if (failure := self.first_failure) else ""
+        return f"<Report {verdict}: {counts}, {count_of(self.mismatches, 'mismatch', 'mismatches')}{first}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook. The frame keeps the page's styles to itself."""
+        style = "width: 100%; height: 560px; border: 0; resize: vertical"
+        return f'<iframe title="ascend-sim report" sandbox style="{style}" srcdoc="{escape(self.html())}"></iframe>'
 
     def json(self) -> str:
         return self._rendered("json")
