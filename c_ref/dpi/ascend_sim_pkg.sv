@@ -69,7 +69,8 @@ package ascend_sim_pkg;
   typedef enum int {
     ASIM_FLOAT32 = 0, ASIM_FLOAT16 = 1, ASIM_INT8 = 2, ASIM_INT32 = 3, ASIM_UINT8 = 4, ASIM_INT16 = 6, ASIM_UINT16 = 7,
     ASIM_UINT32 = 8, ASIM_INT64 = 9, ASIM_FLOAT64 = 11, ASIM_BFLOAT16 = 27, ASIM_INT4 = 29, ASIM_HIFLOAT8 = 34,
-    ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36
+    ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36, ASIM_FLOAT8_E8M0FNU = 37, ASIM_FLOAT4_E2M1FN = 40,
+    ASIM_FLOAT4_E1M2 = 41
   } asim_dtype_e;
   typedef enum int {
     ASIM_RINT = 1, ASIM_FLOOR, ASIM_CEIL, ASIM_ROUND, ASIM_TRUNC, ASIM_ODD, ASIM_HYBRID
@@ -173,6 +174,11 @@ package ascend_sim_pkg;
   typedef enum int {ASIM_MX_BIAS_FIRST, ASIM_MX_BIAS_LAST} asim_mx_bias_e;
   typedef enum int {ASIM_MX_CARRY_CUT, ASIM_MX_CARRY_ROUNDED} asim_mx_carry_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
+  typedef enum int {ASIM_QUANT_MODE_PERTOKEN, ASIM_QUANT_MODE_PERCHANNEL, ASIM_QUANT_MODE_PERTENSOR} asim_quant_mode_e;
+  typedef enum int {
+    ASIM_PATH_RAW, ASIM_PATH_PACKED, ASIM_PATH_CUT, ASIM_PATH_MERGED, ASIM_PATH_VECTOR, ASIM_PATH_BLOCK, ASIM_PATH_MX
+  } asim_path_e;
+  typedef enum int {ASIM_SCALE_ORDER_ACC_FIRST, ASIM_SCALE_ORDER_SCALES_FIRST} asim_scale_order_e;
   typedef enum int {
     ASIM_NGRAPH_ROUND_NEAREST_TOWARD_INFINITY, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_ZERO, ASIM_NGRAPH_ROUND_NEAREST_UPWARD,
     ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
@@ -241,6 +247,38 @@ package ascend_sim_pkg;
     int offset_x;
   } asim_conv3d_config;
 
+  typedef struct packed {
+    int source, target, quant_mode, has_smooth_scales;
+    int unsigned dst_type_max;
+  } asim_dynamic_quant_config;
+
+  typedef struct packed {int source, target, round_mode, sqrt_mode, by_row, has_offset;} asim_ascend_quant_config;
+
+  typedef struct packed {int source, scale_dtype, zero_point_dtype, target, has_zero_points;} asim_quantize_config;
+
+  typedef struct packed {int source, scale_dtype, target, sqrt_mode, has_offset;} asim_anti_quant_config;
+
+  typedef struct packed {int weight_dtype, bias_dtype, target, has_activate_scale, has_bias;} asim_dequant_bias_config;
+
+  typedef struct packed {
+    int source, target, round_mode, blocksize, scale_alg, last_axis;
+    int unsigned dst_type_max, max_low_bound;
+  } asim_mx_quant_config;
+
+  typedef struct packed {int source, target;} asim_anti_mx_quant_config;
+
+  typedef struct packed {int a_dtype, b_dtype, transpose_a, transpose_b, may_split;} asim_mmad_mx_config;
+
+  typedef struct packed {
+    int x1_dtype, x2_dtype, scale_dtype;
+    int bias_dtype;
+    int target;
+    int transpose_x1, transpose_x2, has_bias, has_pertoken_scale;
+    int per_channel, per_token;
+    int group_m;
+    int path, scale_order;
+  } asim_quant_matmul_config;
+
   typedef struct packed {int expressed, storage, min_value, max_value, x86;} asim_shlo_config;
 
   typedef struct packed {int real_, quantized, round_mode, x86;} asim_ngraph_config;
@@ -275,6 +313,26 @@ package ascend_sim_pkg;
     asim_dpi_cast(call, chip, cfg);
     y = asim_dpi_fetch(call, 1);
     asim_dpi_finish("asim_cast", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function int asim_dpi_cast_one_with(
+      asim_profile profile, asim_cast_config cfg, longint unsigned x, output longint unsigned y);
+  function automatic longint unsigned asim_cast_one_with(
+      asim_profile profile, asim_cast_config cfg, longint unsigned x);
+    longint unsigned y;
+    asim_dpi_require("asim_cast_one_with", asim_dpi_cast_one_with(profile, cfg, x, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_cast_with(chandle call, asim_profile profile, asim_cast_config cfg);
+  function automatic asim_codes asim_cast_with(asim_profile profile, asim_cast_config cfg, asim_codes x);
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, x);
+    asim_dpi_cast_with(call, profile, cfg);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_cast_with", call);
     return y;
   endfunction
 
@@ -493,6 +551,252 @@ package ascend_sim_pkg;
     asim_dpi_quant_conv3d_with(call, profile, cfg, target);
     y = asim_dpi_fetch(call, 4);
     asim_dpi_finish("asim_quant_conv3d_with", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_quant(
+      chandle call, asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n);
+  function automatic void asim_dynamic_quant(
+      asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n, asim_codes x,
+      asim_codes smooth_scales, output asim_codes y, output asim_codes scale);
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, smooth_scales);
+    asim_dpi_dynamic_quant(call, profile, cfg, batch, m, n);
+    y = asim_dpi_fetch(call, 2);
+    scale = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_dynamic_quant", call);
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_quant_asymmetric(
+      chandle call, asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n);
+  function automatic void asim_dynamic_quant_asymmetric(
+      asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n, asim_codes x,
+      asim_codes smooth_scales, output asim_codes y, output asim_codes scale, output asim_codes offset);
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, smooth_scales);
+    asim_dpi_dynamic_quant_asymmetric(call, profile, cfg, batch, m, n);
+    y = asim_dpi_fetch(call, 2);
+    scale = asim_dpi_fetch(call, 3);
+    offset = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_dynamic_quant_asymmetric", call);
+  endfunction
+
+  import "DPI-C" function int asim_dpi_ascend_quant_one(
+      asim_profile profile, asim_ascend_quant_config cfg, int unsigned x, int unsigned scale, int unsigned offset,
+      output int unsigned y);
+  function automatic int unsigned asim_ascend_quant_one(
+      asim_profile profile, asim_ascend_quant_config cfg, int unsigned x, int unsigned scale, int unsigned offset);
+    int unsigned y;
+    asim_dpi_require("asim_ascend_quant_one", asim_dpi_ascend_quant_one(profile, cfg, x, scale, offset, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ascend_quant_v2(
+      chandle call, asim_profile profile, asim_ascend_quant_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_ascend_quant_v2(
+      asim_profile profile, asim_ascend_quant_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scale, asim_codes offset);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, offset);
+    asim_dpi_ascend_quant_v2(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_ascend_quant_v2", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function int asim_dpi_quantize_one(
+      asim_profile profile, asim_quantize_config cfg, int unsigned x, int unsigned scale, int unsigned zero_point,
+      output int unsigned y);
+  function automatic int unsigned asim_quantize_one(
+      asim_profile profile, asim_quantize_config cfg, int unsigned x, int unsigned scale, int unsigned zero_point);
+    int unsigned y;
+    asim_dpi_require("asim_quantize_one", asim_dpi_quantize_one(profile, cfg, x, scale, zero_point, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_quantize(
+      chandle call, asim_profile profile, asim_quantize_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_quantize(
+      asim_profile profile, asim_quantize_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scales, asim_codes zero_points);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scales);
+    asim_dpi_send(call, zero_points);
+    asim_dpi_quantize(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_quantize", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function int asim_dpi_ascend_anti_quant_one(
+      asim_profile profile, asim_anti_quant_config cfg, int unsigned x, int unsigned scale, int unsigned offset,
+      output int unsigned y);
+  function automatic int unsigned asim_ascend_anti_quant_one(
+      asim_profile profile, asim_anti_quant_config cfg, int unsigned x, int unsigned scale, int unsigned offset);
+    int unsigned y;
+    asim_dpi_require("asim_ascend_anti_quant_one", asim_dpi_ascend_anti_quant_one(profile, cfg, x, scale, offset, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ascend_anti_quant_v2(
+      chandle call, asim_profile profile, asim_anti_quant_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_ascend_anti_quant_v2(
+      asim_profile profile, asim_anti_quant_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scale, asim_codes offset);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, offset);
+    asim_dpi_ascend_anti_quant_v2(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_ascend_anti_quant_v2", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function int asim_dpi_dequant_bias_one(
+      asim_profile profile, asim_dequant_bias_config cfg, int unsigned x, int unsigned weight_scale,
+      int unsigned activate_scale, int unsigned bias, output int unsigned y);
+  function automatic int unsigned asim_dequant_bias_one(
+      asim_profile profile, asim_dequant_bias_config cfg, int unsigned x, int unsigned weight_scale,
+      int unsigned activate_scale, int unsigned bias);
+    int unsigned y;
+    asim_dpi_require("asim_dequant_bias_one", asim_dpi_dequant_bias_one(
+        profile, cfg, x, weight_scale, activate_scale, bias, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dequant_bias(
+      chandle call, asim_profile profile, asim_dequant_bias_config cfg, int m, int n);
+  function automatic asim_codes asim_dequant_bias(
+      asim_profile profile, asim_dequant_bias_config cfg, int m, int n, asim_codes x, asim_codes weight_scale,
+      asim_codes activate_scale, asim_codes bias);
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, weight_scale);
+    asim_dpi_send(call, activate_scale);
+    asim_dpi_send(call, bias);
+    asim_dpi_dequant_bias(call, profile, cfg, m, n);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_dequant_bias", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_mx_quant(
+      chandle call, asim_profile profile, asim_mx_quant_config cfg, int outer, int size, int inner);
+  function automatic void asim_dynamic_mx_quant(
+      asim_profile profile, asim_mx_quant_config cfg, int outer, int size, int inner, asim_codes x, output asim_codes y,
+      output asim_codes mxscale);
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, x);
+    asim_dpi_dynamic_mx_quant(call, profile, cfg, outer, size, inner);
+    y = asim_dpi_fetch(call, 1);
+    mxscale = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_dynamic_mx_quant", call);
+  endfunction
+
+  import "DPI-C" function int asim_dpi_anti_mx_quant_one(
+      asim_profile profile, asim_anti_mx_quant_config cfg, int unsigned x, int unsigned mxscale, output int unsigned y);
+  function automatic int unsigned asim_anti_mx_quant_one(
+      asim_profile profile, asim_anti_mx_quant_config cfg, int unsigned x, int unsigned mxscale);
+    int unsigned y;
+    asim_dpi_require("asim_anti_mx_quant_one", asim_dpi_anti_mx_quant_one(profile, cfg, x, mxscale, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_anti_mx_quant(
+      chandle call, asim_profile profile, asim_anti_mx_quant_config cfg, int m, int n);
+  function automatic asim_codes asim_anti_mx_quant(
+      asim_profile profile, asim_anti_mx_quant_config cfg, int m, int n, asim_codes x, asim_codes mxscale);
+    asim_codes y;
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, mxscale);
+    asim_dpi_anti_mx_quant(call, profile, cfg, m, n);
+    y = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_anti_mx_quant", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_mmad_mx(
+      chandle call, asim_profile profile, asim_mmad_mx_config cfg, int m, int k, int n);
+  function automatic asim_codes asim_mmad_mx(
+      asim_profile profile, asim_mmad_mx_config cfg, int m, int k, int n, asim_codes a, asim_codes b,
+      asim_codes a_scale, asim_codes b_scale, asim_codes bias);
+    asim_codes c;
+    chandle call = asim_dpi_begin(6);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_send(call, a_scale);
+    asim_dpi_send(call, b_scale);
+    asim_dpi_send(call, bias);
+    asim_dpi_mmad_mx(call, profile, cfg, m, k, n);
+    c = asim_dpi_fetch(call, 5);
+    asim_dpi_finish("asim_mmad_mx", call);
+    return c;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dot_mx(
+      chandle call, asim_profile profile, asim_mmad_mx_config cfg, int unsigned bias, output int unsigned c);
+  function automatic int unsigned asim_dot_mx(
+      asim_profile profile, asim_mmad_mx_config cfg, asim_codes a, asim_codes b, asim_codes a_scale, asim_codes b_scale,
+      int unsigned bias);
+    int unsigned c;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_send(call, a_scale);
+    asim_dpi_send(call, b_scale);
+    asim_dpi_dot_mx(call, profile, cfg, bias, c);
+    asim_dpi_finish("asim_dot_mx", call);
+    return c;
+  endfunction
+
+  import "DPI-C" function int asim_dpi_quant_matmul_route(
+      asim_profile profile, asim_quant_matmul_config cfg, int batch, int m, int k, int n, output int path,
+      output int scale_order);
+  function automatic void asim_quant_matmul_route(
+      asim_profile profile, asim_quant_matmul_config cfg, int batch, int m, int k, int n, output int path,
+      output int scale_order);
+    asim_dpi_require("asim_quant_matmul_route", asim_dpi_quant_matmul_route(
+        profile, cfg, batch, m, k, n, path, scale_order));
+  endfunction
+
+  import "DPI-C" function int asim_dpi_quant_matmul_one(
+      asim_profile profile, asim_quant_matmul_config cfg, int unsigned acc, longint unsigned scale, int unsigned bias,
+      int unsigned pertoken_scale, output int unsigned y);
+  function automatic int unsigned asim_quant_matmul_one(
+      asim_profile profile, asim_quant_matmul_config cfg, int unsigned acc, longint unsigned scale, int unsigned bias,
+      int unsigned pertoken_scale);
+    int unsigned y;
+    asim_dpi_require("asim_quant_matmul_one", asim_dpi_quant_matmul_one(
+        profile, cfg, acc, scale, bias, pertoken_scale, y));
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_quant_batch_matmul(
+      chandle call, asim_profile profile, asim_quant_matmul_config cfg, int m, int k, int n);
+  function automatic asim_codes asim_quant_batch_matmul(
+      asim_profile profile, asim_quant_matmul_config cfg, int m, int k, int n, asim_codes x1, asim_codes x2,
+      asim_codes scale, asim_codes bias, asim_codes pertoken_scale);
+    asim_codes y;
+    chandle call = asim_dpi_begin(6);
+    asim_dpi_send(call, x1);
+    asim_dpi_send(call, x2);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, bias);
+    asim_dpi_send(call, pertoken_scale);
+    asim_dpi_quant_batch_matmul(call, profile, cfg, m, k, n);
+    y = asim_dpi_fetch(call, 5);
+    asim_dpi_finish("asim_quant_batch_matmul", call);
     return y;
   endfunction
 

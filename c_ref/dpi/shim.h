@@ -3,6 +3,7 @@
 #ifndef ASIM_DPI_SHIM_H
 #define ASIM_DPI_SHIM_H
 
+#include "../src/operators/layer_sizes.h"
 #include "../src/units/group.h"
 
 #ifdef __cplusplus
@@ -44,8 +45,6 @@ static inline int64_t extent(int32_t rank, const int64_t *shape, uint64_t axes)
 {
     return shape && rank <= MAX_RANK ? asim_spread_over(rank, shape, axes).parameters : -1;
 }
-
-static inline int64_t parts(int64_t size, int64_t step) { return size < 0 || step < 1 ? -1 : ceil_divide(size, step); }
 
 static inline int64_t output_volume(const asim_conv3d_config *config)
 {

@@ -8,7 +8,7 @@
  *
  * What holds for every function:
  * - Values are unsigned codes, never host floats. Arrays are contiguous and row-major, in host byte order, with one
- *   code per element. An int4 takes the low nibble of a byte; the other nibble is ignored, and written as 0.
+ *   code per element. A 4-bit code takes the low nibble of a byte; the other is ignored, and written as 0.
  *   A code passed by value sits in the low bits of its argument, and the bits above it are ignored.
  * - The caller owns every buffer. A `void *` buffer may be unaligned, and may be NULL if it has no elements.
  *   Outputs must not overlap inputs.
@@ -64,7 +64,8 @@ const char *asim_status_text(asim_status status);
 enum {
     ASIM_FLOAT32 = 0, ASIM_FLOAT16 = 1, ASIM_INT8 = 2, ASIM_INT32 = 3, ASIM_UINT8 = 4, ASIM_INT16 = 6,
     ASIM_UINT16 = 7, ASIM_UINT32 = 8, ASIM_INT64 = 9, ASIM_FLOAT64 = 11, ASIM_BFLOAT16 = 27, ASIM_INT4 = 29,
-    ASIM_HIFLOAT8 = 34, ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36
+    ASIM_HIFLOAT8 = 34, ASIM_FLOAT8_E5M2 = 35, ASIM_FLOAT8_E4M3FN = 36, ASIM_FLOAT8_E8M0FNU = 37,
+    ASIM_FLOAT4_E2M1FN = 40, ASIM_FLOAT4_E1M2 = 41
 };
 
 /* The numbers of the vendor's RoundMode. */
@@ -278,7 +279,8 @@ asim_status asim_builtin_profile(int32_t which, asim_profile *profile);
 
 /* Takes the pairs of the Cast instruction, and float16 or bfloat16 to the 8-bit floats. The round modes are ROUND and
  * HYBRID to hifloat8; RINT to the other 8-bit floats; else RINT to TRUNC, and ODD from float32 to float16.
- * float32 to float32 rounds to an integral value. Flags such as `saturate` are 0 or 1. */
+ * float32 to float32 rounds to an integral value. The 4-bit floats and float8_e8m0fnu go to and from bfloat16 only.
+ * Flags such as `saturate` are 0 or 1. */
 typedef struct {
     int32_t source, target, round_mode, saturate;
 } asim_cast_config;
@@ -286,6 +288,12 @@ typedef struct {
 asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y);
 /* dpi: count = length(x); x: config->source[count]; y: config->target[count] */
 asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y);
+
+/* asim_cast_one and asim_cast_on, with a whole profile, which float4_nan needs. */
+asim_status asim_cast_one_with(const asim_profile *profile, const asim_cast_config *config, uint64_t x, uint64_t *y);
+/* dpi: like asim_cast */
+asim_status asim_cast_with(int32_t kernel, const asim_profile *profile, const asim_cast_config *config, int64_t count,
+                           const void *x, void *y);
 
 /* int32 to float16, times `deq_scale`, which is the code of a finite float16. Every rounding is to nearest even. */
 asim_status asim_cast_deq_one(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, uint32_t x,
@@ -428,6 +436,228 @@ asim_status asim_conv3d_accumulate_with(int32_t kernel, const asim_profile *prof
 asim_status asim_quant_conv3d_with(int32_t kernel, const asim_profile *profile, const asim_conv3d_config *config,
                                    int32_t target, int64_t first, int64_t count, const void *x, const void *filter,
                                    const void *words, const void *bias, void *y);
+
+/* ---- The operators of quantized layers ----
+ *
+ * The profile's kernel_family says whose steps they follow. What only the 950 has is refused for A2/A3.
+ * `kernel` is an ASIM_KERNEL_*, and changes no bit. A config's flag has_NAME says whether the input NAME is given:
+ * if it is 0, that buffer must be NULL, and that code is ignored in a function that ends in _one.
+ * A config describes the whole call, so it stays the same when the call is run in pieces. */
+
+/* ---- DynamicQuant and DynamicQuantV2 ---- */
+
+/* In x (batch, m, n), a group is a row, a column of one matrix, or everything. A2/A3 has only the first. */
+enum { ASIM_QUANT_MODE_PERTOKEN, ASIM_QUANT_MODE_PERCHANNEL, ASIM_QUANT_MODE_PERTENSOR };
+
+typedef struct {
+    int32_t source; /* of x and smooth_scales: float16 or bfloat16 */
+    int32_t target; /* int8, int4 or, on the 950, an 8-bit float */
+    int32_t quant_mode, has_smooth_scales;
+    uint32_t dst_type_max; /* a float32 code from 0 to 32768, for hifloat8; below the float32 1e-6 it means 32768 */
+} asim_dynamic_quant_config;
+
+/* Symmetric. x and y are (batch, m, n), with no size of 0; one row is batch = m = 1. smooth_scales is (n), or (m) for
+ * PERCHANNEL. `scale` is float32, one for each group: (batch, m), (batch, n) or (1). */
+/* dpi: x: config->source[batch, m, n]; y: config->target[batch, m, n];
+ * smooth_scales?: config->source[config->quant_mode == ASIM_QUANT_MODE_PERCHANNEL ? m : n];
+ * scale: ASIM_FLOAT32[quant_groups(config, batch, m, n)] */
+asim_status asim_dynamic_quant(int32_t kernel, const asim_profile *profile, const asim_dynamic_quant_config *config,
+                               int64_t batch, int64_t m, int64_t n, const void *x, const void *smooth_scales, void *y,
+                               void *scale);
+
+/* DynamicQuantV2 without is_symmetrical. `offset` has the type and shape of `scale`. */
+/* dpi: like asim_dynamic_quant; offset: ASIM_FLOAT32[quant_groups(config, batch, m, n)] */
+asim_status asim_dynamic_quant_asymmetric(int32_t kernel, const asim_profile *profile,
+                                          const asim_dynamic_quant_config *config, int64_t batch, int64_t m, int64_t n,
+                                          const void *x, const void *smooth_scales, void *y, void *scale, void *offset);
+
+/* ---- AscendQuantV2, Quantize and AscendAntiQuantV2 ----
+ *
+ * x and y are (outer, channels, inner), and the scale and the offset are (channels). One scale for the whole tensor is
+ * channels = 1. */
+
+typedef struct {
+    int32_t source;     /* of x, scale and offset: float32, float16 or bfloat16 */
+    int32_t target;     /* int8, int4 or, on the 950, an 8-bit float */
+    int32_t round_mode; /* integers: RINT (the operator's "round"), FLOOR, CEIL, TRUNC; else as in asim_cast_config */
+    int32_t sqrt_mode;
+    int32_t by_row;     /* 1 if several scales run along the second to last axis, and the last is longer than 1 */
+    int32_t has_offset;
+} asim_ascend_quant_config;
+
+asim_status asim_ascend_quant_one(const asim_profile *profile, const asim_ascend_quant_config *config, uint32_t x,
+                                  uint32_t scale, uint32_t offset, uint32_t *y);
+/* dpi: x: config->source[outer, channels, inner]; scale: config->source[channels]; offset?: config->source[channels];
+ * y: config->target[outer, channels, inner] */
+asim_status asim_ascend_quant_v2(int32_t kernel, const asim_profile *profile, const asim_ascend_quant_config *config,
+                                 int64_t outer, int64_t channels, int64_t inner, const void *x, const void *scale,
+                                 const void *offset, void *y);
+
+typedef struct {
+    int32_t source, scale_dtype; /* float32, float16 or bfloat16 */
+    int32_t zero_point_dtype;    /* int8, uint8, int32, bfloat16 or float32; ignored without zero points */
+    int32_t target;              /* int8, uint8, int32 or, on the 950, an 8-bit float */
+    int32_t has_zero_points;
+} asim_quantize_config;
+
+asim_status asim_quantize_one(const asim_profile *profile, const asim_quantize_config *config, uint32_t x,
+                              uint32_t scale, uint32_t zero_point, uint32_t *y);
+/* dpi: x: config->source[outer, channels, inner]; scales: config->scale_dtype[channels];
+ * zero_points?: config->zero_point_dtype[channels]; y: config->target[outer, channels, inner] */
+asim_status asim_quantize(int32_t kernel, const asim_profile *profile, const asim_quantize_config *config,
+                          int64_t outer, int64_t channels, int64_t inner, const void *x, const void *scales,
+                          const void *zero_points, void *y);
+
+typedef struct {
+    int32_t source;      /* int8, int4 or, on the 950 and without sqrt_mode, an 8-bit float */
+    int32_t scale_dtype; /* of scale and offset: float32 or bfloat16 */
+    int32_t target;      /* float16 or bfloat16 */
+    int32_t sqrt_mode, has_offset;
+} asim_anti_quant_config;
+
+asim_status asim_ascend_anti_quant_one(const asim_profile *profile, const asim_anti_quant_config *config, uint32_t x,
+                                       uint32_t scale, uint32_t offset, uint32_t *y);
+/* dpi: x: config->source[outer, channels, inner]; scale: config->scale_dtype[channels];
+ * offset?: config->scale_dtype[channels]; y: config->target[outer, channels, inner] */
+asim_status asim_ascend_anti_quant_v2(int32_t kernel, const asim_profile *profile, const asim_anti_quant_config *config,
+                                      int64_t outer, int64_t channels, int64_t inner, const void *x, const void *scale,
+                                      const void *offset, void *y);
+
+/* ---- DequantBias ---- */
+
+typedef struct {
+    int32_t weight_dtype; /* float32 or bfloat16 */
+    int32_t bias_dtype;   /* int32, float32, float16 or bfloat16; ignored without a bias */
+    int32_t target;       /* float16 or bfloat16 */
+    int32_t has_activate_scale, has_bias;
+} asim_dequant_bias_config;
+
+asim_status asim_dequant_bias_one(const asim_profile *profile, const asim_dequant_bias_config *config, uint32_t x,
+                                  uint32_t weight_scale, uint32_t activate_scale, uint32_t bias, uint32_t *y);
+/* x is int32 (m, n), and y is (m, n). weight_scale and bias are (n), and activate_scale is float32 (m). */
+/* dpi: x: ASIM_INT32[m, n]; weight_scale: config->weight_dtype[n]; activate_scale?: ASIM_FLOAT32[m];
+ * bias?: config->bias_dtype[n]; y: config->target[m, n] */
+asim_status asim_dequant_bias(int32_t kernel, const asim_profile *profile, const asim_dequant_bias_config *config,
+                              int64_t m, int64_t n, const void *x, const void *weight_scale, const void *activate_scale,
+                              const void *bias, void *y);
+
+/* ---- DynamicMxQuant and AntiMxQuant (950) ----
+ *
+ * MX scales are float8_e8m0fnu, and always paired: the scale of block j is at j / 2 on the blocks' axis, and at j % 2
+ * on a last axis of 2. With an odd number of blocks, the last slot is spare. */
+
+typedef struct {
+    int32_t source;     /* float32, float16 or bfloat16 */
+    int32_t target;     /* float8_e4m3fn, float8_e5m2 or a 4-bit float */
+    int32_t round_mode; /* RINT; for a 4-bit float also ROUND or FLOOR */
+    int32_t blocksize;  /* a multiple of 32, up to 1024 */
+    int32_t scale_alg;  /* 0; 1 for an 8-bit float; 2 for float4_e2m1fn with blocks of 32 */
+    int32_t last_axis;  /* 1 if the blocks run along x's last axis, which an `inner` of 1 does not prove */
+    uint32_t dst_type_max, max_low_bound; /* float32 codes: 0, or 6 to 12; finite, and 0 unless scale_alg is 1 */
+} asim_mx_quant_config;
+
+/* x and y are (outer, size, inner), with blocks along `size`; one block is outer = inner = 1.
+ * mxscale is (outer, ceil(size / (2 * blocksize)), inner, 2), and its spare slot is written as 0. */
+/* dpi: x: config->source[outer, size, inner]; y: config->target[outer, size, inner];
+ * mxscale: ASIM_FLOAT8_E8M0FNU[outer, parts(parts(size, config->blocksize), 2), inner, 2] */
+asim_status asim_dynamic_mx_quant(int32_t kernel, const asim_profile *profile, const asim_mx_quant_config *config,
+                                  int64_t outer, int64_t size, int64_t inner, const void *x, void *y, void *mxscale);
+
+typedef struct {
+    int32_t source; /* float8_e4m3fn, float8_e5m2 or a 4-bit float */
+    int32_t target; /* float32, float16 or bfloat16 */
+} asim_anti_mx_quant_config;
+
+asim_status asim_anti_mx_quant_one(const asim_profile *profile, const asim_anti_mx_quant_config *config, uint32_t x,
+                                   uint32_t mxscale, uint32_t *y);
+/* x and y are (m, n), in blocks of 32 along n. mxscale is (m, ceil(n / 64), 2). */
+/* dpi: x: config->source[m, n]; mxscale: ASIM_FLOAT8_E8M0FNU[m, parts(n, 64), 2]; y: config->target[m, n] */
+asim_status asim_anti_mx_quant(int32_t kernel, const asim_profile *profile, const asim_anti_mx_quant_config *config,
+                               int64_t m, int64_t n, const void *x, const void *mxscale, void *y);
+
+/* ---- MmadMx (950) and QuantBatchMatmulV3 ----
+ *
+ * The left operand is stored as (m, k), or as (k, m) if it is transposed; the right one as (k, n), or (n, k).
+ * An operand's pitch is the number of elements from one stored row to the next, so a slice needs no copy; 0 means that
+ * the rows follow one another. Every other buffer is contiguous. With P = ceil(k / 64), MX scales are:
+ *
+ *            not transposed   transposed
+ *     left   (m, P, 2)        (P, m, 2)
+ *     right  (P, n, 2)        (n, P, 2)
+ *
+ * Only `count` columns from `first` are filled in, and every buffer has its whole shape, so threads can share one
+ * product. The whole is first = 0, count = n. After ASIM_OUT_OF_MEMORY, part of the output may have been written. */
+
+typedef struct {
+    int32_t a_dtype, b_dtype; /* float8_e4m3fn or float8_e5m2 in any pairing, or 4-bit floats in any pairing */
+    int32_t transpose_a, transpose_b;
+    int32_t may_split;        /* 1 to let the profile's split_k act, as in QuantBatchMatmulV3; 0 for the instruction */
+} asim_mmad_mx_config;
+
+/* c is float32 (m, n). bias is float32 (n), or NULL. The operands count as filled up with +0 to a multiple of 64, so a
+ * spare slot is read: make it 0 when pairing plain scales. With k = 0, c is the bias. */
+/* dpi: first = 0; count = n; a_pitch = 0; b_pitch = 0; a: config->a_dtype[m, k]; b: config->b_dtype[k, n];
+ * a_scale: ASIM_FLOAT8_E8M0FNU[m, parts(k, 64), 2]; b_scale: ASIM_FLOAT8_E8M0FNU[parts(k, 64), n, 2];
+ * bias?: SUM[n]; c: SUM[m, n] */
+asim_status asim_mmad_mx(int32_t kernel, const asim_profile *profile, const asim_mmad_mx_config *config, int64_t m,
+                         int64_t k, int64_t n, int64_t first, int64_t count, const void *a, int64_t a_pitch,
+                         const void *b, int64_t b_pitch, const void *a_scale, const void *b_scale, const void *bias,
+                         void *c);
+
+/* One element of c, from k codes and 2P scales on each side. A bias of -0 acts as none under every reading. */
+/* dpi: k = length(a); a: config->a_dtype[k]; b: config->b_dtype[k]; a_scale: ASIM_FLOAT8_E8M0FNU[parts(k, 64), 2];
+ * b_scale: ASIM_FLOAT8_E8M0FNU[parts(k, 64), 2] */
+asim_status asim_dot_mx(const asim_profile *profile, const asim_mmad_mx_config *config, int64_t k, const void *a,
+                        const void *b, const void *a_scale, const void *b_scale, uint32_t bias, uint32_t *c);
+
+/* How the sums become y. A "word" is the Fixpipe's, with the scale_dtype ASIM_INT64. "fp8" is as in asim_mmad.
+ *
+ * path    operands         scale              pertoken_scale     bias            target
+ * RAW     int8, int4       not read           none               int32           int32
+ * PACKED  int8, int4       word               none               int32           float16, bfloat16, int8
+ *         fp8              word               none               float32         float16, bfloat16, float32
+ * CUT     int8             one, as in VECTOR  none               int32           bfloat16
+ * MERGED  fp8              one float32        one float32        none            float16, bfloat16, float32
+ * VECTOR  int8, int4       float32, bfloat16  float32, or none   int32 or float  float16, bfloat16
+ *         fp8              float32            float32            float32         float16, bfloat16, float32
+ * BLOCK   fp8              float32 blocks     float32 blocks     none            float16, bfloat16, float32
+ * MX      as asim_mmad_mx  MX scales of x2    MX scales of x1    float32         float16, bfloat16, float32 */
+enum {
+    ASIM_PATH_RAW, ASIM_PATH_PACKED, ASIM_PATH_CUT, ASIM_PATH_MERGED, ASIM_PATH_VECTOR, ASIM_PATH_BLOCK, ASIM_PATH_MX
+};
+/* SCALES_FIRST is only for A2/A3's VECTOR path, with int8 operands and a pertoken_scale. */
+enum { ASIM_SCALE_ORDER_ACC_FIRST, ASIM_SCALE_ORDER_SCALES_FIRST };
+
+typedef struct {
+    int32_t x1_dtype, x2_dtype, scale_dtype;
+    int32_t bias_dtype; /* ignored without a bias */
+    int32_t target;
+    int32_t transpose_x1, transpose_x2, has_bias, has_pertoken_scale;
+    /* 1 if `scale` has a value for each column, and `pertoken_scale` for each row; 0 if there is one for all, as when
+     * the whole call's n or m is 1. BLOCK and MX ignore them. With both 0, split_k acts on fp8 operands. */
+    int32_t per_channel, per_token;
+    int32_t group_m;           /* the rows that share a block's scale, 1 or 128; 0 on every path but BLOCK */
+    int32_t path, scale_order; /* taken as they are: token_scale_order acts only in asim_quant_matmul_route */
+} asim_quant_matmul_config;
+
+/* The path and the order that the chip takes for a whole call of `batch` products. The config's own are not read. */
+asim_status asim_quant_matmul_route(const asim_profile *profile, const asim_quant_matmul_config *config, int64_t batch,
+                                    int64_t m, int64_t k, int64_t n, int32_t *path, int32_t *scale_order);
+
+/* One element of y from its finished sum, on any path but BLOCK. A bias that starts the sum must be in `acc` already,
+ * so `bias` is read only if it is a float on the VECTOR path. */
+asim_status asim_quant_matmul_one(const asim_profile *profile, const asim_quant_matmul_config *config, uint32_t acc,
+                                  uint64_t scale, uint32_t bias, uint32_t pertoken_scale, uint32_t *y);
+
+/* One batch entry, with k above 0. y is (m, n), and bias is (n). On the BLOCK path, with G = ceil(k / 128),
+ * pertoken_scale is (ceil(m / group_m), G) and scale is (G, ceil(n / 128)); each is transposed if its operand is. */
+/* dpi: first = 0; count = n; x1_pitch = 0; x2_pitch = 0; x1: config->x1_dtype[m, k]; x2: config->x2_dtype[k, n];
+ * scale?: config->scale_dtype[x2_scale_count(config, k, n)]; bias?: config->bias_dtype[n];
+ * pertoken_scale?: x1_scale_dtype(config)[x1_scale_count(config, m, k)]; y: config->target[m, n] */
+asim_status asim_quant_batch_matmul(int32_t kernel, const asim_profile *profile, const asim_quant_matmul_config *config,
+                                    int64_t m, int64_t k, int64_t n, int64_t first, int64_t count, const void *x1,
+                                    int64_t x1_pitch, const void *x2, int64_t x2_pitch, const void *scale,
+                                    const void *bias, const void *pertoken_scale, void *y);
 
 /* ---- The framework quantizers: host code, reproduced with its defects ---- */
 

@@ -24,6 +24,9 @@ static inline int64_t size_product(int64_t a, int64_t b)
     return a < 0 || b < 0 || (b != 0 && a > PTRDIFF_MAX / b) ? -1 : a * b;
 }
 
+/* How many parts of `step` cover a size; -1 if either makes no sense. */
+static inline int64_t parts(int64_t size, int64_t step) { return size < 0 || step < 1 ? -1 : ceil_divide(size, step); }
+
 static inline int64_t volume(const int32_t size[3]) { return size_product(size_product(size[0], size[1]), size[2]); }
 
 static inline asim_status check_buffer(const void *buffer, int64_t count, int bytes)
@@ -31,6 +34,18 @@ static inline asim_status check_buffer(const void *buffer, int64_t count, int by
     if (size_product(count, bytes) < 0) return ASIM_BAD_SIZE;
     return buffer || count == 0 ? ASIM_OK : ASIM_NULL_POINTER;
 }
+
+/* An input that a config's flag announces. One that is passed without its flag would be left out in silence. */
+static inline asim_status check_optional(int32_t is_given, const void *buffer, int64_t count, int bytes)
+{
+    if (is_given) return check_buffer(buffer, count, bytes);
+    return buffer ? ASIM_BAD_MODE : ASIM_OK;
+}
+
+static inline bool is_a2(const asim_profile *profile) { return profile->later.kernel_family == ASIM_KERNEL_FAMILY_A2; }
+
+/* These types on the 950, and none on A2/A3. */
+static inline uint64_t on_arch35(const asim_profile *profile, uint64_t dtypes) { return is_a2(profile) ? 0 : dtypes; }
 
 asim_status asim_check_chip(const asim_chip *chip);
 asim_status asim_check_profile(const asim_profile *profile);
@@ -56,6 +71,17 @@ static inline uint64_t load_code(const void *buffer, int64_t index, int bytes)
     case 4: memcpy(&four, at, 4); return four;
     default: memcpy(&eight, at, 8); return eight;
     }
+}
+
+static inline asim_number load_number(const asim_format *format, const void *buffer, int64_t index)
+{
+    return asim_decode(format, load_code(buffer, index, bytes_of(format)));
+}
+
+/* 0 if the input is absent. */
+static inline uint64_t optional_code(const void *buffer, int64_t index, int bytes)
+{
+    return buffer ? load_code(buffer, index, bytes) : 0;
 }
 
 static inline void store_code(void *buffer, int64_t index, int bytes, uint64_t code)

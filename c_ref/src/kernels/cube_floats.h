@@ -68,9 +68,24 @@ INLINED void read_hf32(const asim_code_layout *layout, const uint8_t *RESTRICT l
     }
 }
 
+/* As bfloat16. What the scale would take out of its range is clamped, and so is not tame. */
+INLINED void read_scaled(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
+{
+    enum { SIGN = 0x8000, INFINITE = 0x7F80, BFLOAT16_BINADE = 0x80 };
+    for (int i = 0; i < PANEL_LANES; i++) codes[i] = layout->widened[lane_of(line, i, 2) & 0xFF];
+    for (int i = 0; i < PANEL_LANES; i++) {
+        int32_t scale = (int32_t)(lane_of(line, i, 2) >> 8), magnitude = codes[i] & (SIGN - 1);
+        int32_t moved = lesser(greater(magnitude + (scale - E8M0_BIAS) * BFLOAT16_BINADE, 1), INFINITE);
+        int32_t code = magnitude == 0 || magnitude >= INFINITE ? codes[i] : (codes[i] & SIGN) | moved;
+        codes[i] = scale == E8M0_NAN ? SIGN - 1 : code;
+    }
+}
+
 INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
 {
-    if (layout->is_widened) {
+    if (layout->is_scaled) {
+        read_scaled(layout, line, codes);
+    } else if (layout->is_widened) {
         for (int i = 0; i < PANEL_LANES; i++) codes[i] = layout->widened[line[i]];
     } else if (layout->bytes == 1) {
         for (int i = 0; i < PANEL_LANES; i++) codes[i] = line[i];

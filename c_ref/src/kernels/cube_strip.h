@@ -31,6 +31,7 @@ typedef struct {
     int32_t least_tame, greatest_tame, least_nan;
     bool is_widened; /* if so, the fields above describe widened[code], but for `bytes` */
     uint16_t widened[256];
+    bool is_scaled;  /* as in asim_adder; such a code is widened too */
     int32_t hf32; /* the round mode that makes such a code of a float32's, or 0 */
     bool ties_go_down;
 } asim_code_layout;

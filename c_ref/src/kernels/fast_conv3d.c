@@ -78,8 +78,8 @@ static void stage_strip(const asim_fast_conv3d *fast, const asim_convolution *co
     for (int64_t output = first, next; output < end; output = next) {
         int64_t group = output / conv->group_outputs;
         next = min_of((group + 1) * conv->group_outputs, end);
-        asim_interleave_rows(&fast->method, &fast->band, conv->filter + output * length, length, (int)(output - first),
-                             (int)(next - first));
+        asim_interleave_rows(&fast->method, &fast->band, conv->filter + output * length, length, length,
+                             (int)(output - first), (int)(next - first));
         stage_group(fast, conv, group);
     }
 }

@@ -38,8 +38,9 @@ static bool has_kernel_for(const asim_adder *adder)
 
 static void describe_codes(const asim_adder *adder, const asim_format *source, asim_code_layout *layout)
 {
-    /* bfloat16 holds every HiFloat8 value, in fields of a fixed width. */
-    layout->is_widened = source->layout == LAYOUT_TAPERED;
+    /* bfloat16 holds every HiFloat8 value, and every tame MX value, in fields of a fixed width. */
+    layout->is_scaled = adder->is_scaled;
+    layout->is_widened = adder->is_scaled || source->layout == LAYOUT_TAPERED;
     const asim_format *format = layout->is_widened ? asim_format_of(ASIM_BFLOAT16) : source;
     for (unsigned code = 0; layout->is_widened && code < 256; code++)
         layout->widened[code] = (uint16_t)asim_nearest_code(format, asim_decode(source, code));
@@ -50,7 +51,7 @@ static void describe_codes(const asim_adder *adder, const asim_format *source, a
     int32_t max_code = (int32_t)(format->max_code >> dropped);
     layout->hf32 = adder->hf32;
     layout->ties_go_down = hf32_ties_go_down(adder);
-    layout->bytes = bytes_of(source);
+    layout->bytes = operand_bytes(adder);
     layout->sign_bit = (uint32_t)(sign_bit_of(format) >> dropped);
     layout->fraction_bits = bits;
     layout->exponent_bias = bias;
@@ -76,7 +77,7 @@ bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t product
     method->is_float = !adder->is_integer;
     method->is_windowed = method->is_float && adder->design.join == ASIM_JOIN_WINDOWED;
     method->window.fraction_bits = adder->design.fraction_bits;
-    method->window.cuts_c = adder->profile->later.window_c == ASIM_WINDOW_C_CUT;
+    method->window.cuts_c = adder->cuts_c;
     method->nan_code = asim_sum_code(adder, created_nan());
     method->kernel = method->is_windowed ? &asim_windowed_floats[kernel] : strip_kernel_for(kernel, method->is_float);
     set_depth(method, method->is_float ? adder->design.block : method->kernel->depth);
@@ -152,12 +153,12 @@ INLINED void interleave(const void *const rows[STRIP_ROWS], int64_t length, int 
 }
 
 void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
-                          int first, int end)
+                          int64_t pitch, int first, int end)
 {
     int bytes = method->row_layout.bytes;
     const void *rows[STRIP_ROWS];
     for (int row = 0; row < STRIP_ROWS; row++)
-        rows[row] = in_range(row, first, end - 1) ? input_at(codes, (row - first) * length, bytes) : band->zeros;
+        rows[row] = in_range(row, first, end - 1) ? input_at(codes, (row - first) * pitch, bytes) : band->zeros;
     if (bytes == 1) interleave(rows, length, 1, band->interleaved);
     else if (bytes == 2) interleave(rows, length, 2, band->interleaved);
     else interleave(rows, length, 4, band->interleaved);

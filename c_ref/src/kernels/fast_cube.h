@@ -55,10 +55,10 @@ typedef struct {
 } asim_band;
 
 void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
-/* Writes code i of row r at interleaved[i * STRIP_ROWS + r]. The rows from `first` up to `end` lie one after another
+/* Writes code i of row r at interleaved[i * STRIP_ROWS + r]. The rows from `first` up to `end` lie `pitch` codes apart
  * in `codes`, and the others are zeros. */
 void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
-                          int first, int end);
+                          int64_t pitch, int first, int end);
 void asim_clear_stage(const asim_method *method, const asim_band *band);
 /* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
 void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);

@@ -54,12 +54,12 @@ INLINED void stage_strip(asim_band band, int64_t k, int depth, int bytes)
 static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
 {
     const asim_method *method = work->method;
-    int64_t k = work->matrices->k;
+    int64_t k = work->matrices->k, pitch = work->matrices->a_pitch;
     int bytes = work->matrices->bytes;
     asim_clear_stage(method, &work->band);
     for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
-        const void *codes = input_at(work->matrices->a, (first_row + row) * k, bytes);
-        asim_interleave_rows(method, &work->band, codes, k, 0, (int)min_of(STRIP_ROWS, rows - row));
+        const void *codes = input_at(work->matrices->a, (first_row + row) * pitch, bytes);
+        asim_interleave_rows(method, &work->band, codes, k, pitch, 0, (int)min_of(STRIP_ROWS, rows - row));
         if (bytes == 1) stage_strip(work->band, k, method->depth, 1);
         else if (bytes == 2) stage_strip(work->band, k, method->depth, 2);
         else stage_strip(work->band, k, method->depth, 4);
@@ -81,7 +81,7 @@ static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_col
 {
     const asim_method *method = work->method;
     const asim_matrices *matrices = work->matrices;
-    int64_t bytes = matrices->bytes, pitch = matrices->n * bytes, panels = ceil_divide(columns, PANEL_LANES);
+    int64_t bytes = matrices->bytes, pitch = matrices->b_pitch * bytes, panels = ceil_divide(columns, PANEL_LANES);
     for (int64_t line = 0, k = step * method->depth; line < method->depth; line++, k++) {
         uint8_t *staged = work->stage + line * work->stage_pitch;
         int64_t present = k < matrices->k ? columns * bytes : 0, missing = panels * PANEL_LANES * bytes - present;
@@ -140,7 +140,7 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
     for (int64_t row = 0; row < rows; row++) {
         uint32_t *sums = work->sums + row * work->sum_pitch;
         if (method->is_float) asim_spread_nan(method, work->band.flags[row], work->lane_flags, columns, sums);
-        int64_t at = (part->first_row + row) * work->matrices->n + part->first_column;
+        int64_t at = (part->first_row + row) * work->matrices->c_pitch + part->first_column;
         memcpy((uint8_t *)work->matrices->c + at * 4, sums, (size_t)columns * 4);
     }
     if (method->is_float) asim_redo_flagged(cube, part, work->band.flags, work->lane_flags);

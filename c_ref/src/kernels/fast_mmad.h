@@ -7,7 +7,7 @@
 typedef struct {
     const void *a, *b;
     void *c;
-    int64_t k, n;
+    int64_t k, a_pitch, b_pitch, c_pitch; /* a pitch is the elements from one row to the next */
     int bytes;
 } asim_matrices;
 

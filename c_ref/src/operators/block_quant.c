@@ -89,7 +89,7 @@ static uint64_t quantized(const block_plan *plan, const block_factors *factors, 
 /* Returns the block's scale. */
 static uint32_t quantize_block(const block_plan *plan, asim_group block, const void *x, void *y)
 {
-    asim_number amax = asim_largest_magnitude(plan->source, block, x);
+    asim_number amax = asim_decode(plan->source, asim_largest_magnitude(plan->source, block, x));
     block_factors factors = factors_of(plan, amax);
     FOR_EACH_MEMBER(at, block)
         store_code(y, at, 1, quantized(plan, &factors, load_code(x, at, bytes_of(plan->source))));

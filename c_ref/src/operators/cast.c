@@ -3,6 +3,7 @@
 #include "../kernels/choice.h"
 #include "../kernels/elementwise.h"
 #include "../units/hifloat8.h"
+#include "../units/scale_rule.h"
 #include "../units/vector_alu.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const asim_format *source;
     asim_encoding encoding;
     int32_t inward_overflow; /* an ASIM_FLOAT16_INWARD_OVERFLOW_*; the default for other targets */
+    bool nan_keeps_sign;     /* where it becomes a zero */
 } cast_plan;
 
 static uint64_t targets_of(int32_t source)
@@ -19,7 +21,11 @@ static uint64_t targets_of(int32_t source)
     case ASIM_FLOAT16:
         return DTYPE(FLOAT32) | DTYPE(BFLOAT16) | BYTE_FLOATS | DTYPE(INT4) | BYTE_INTEGERS | DTYPE(INT16) |
                DTYPE(INT32);
-    case ASIM_BFLOAT16: return DTYPE(FLOAT32) | DTYPE(FLOAT16) | BYTE_FLOATS | DTYPE(INT32);
+    case ASIM_BFLOAT16:
+        return DTYPE(FLOAT32) | DTYPE(FLOAT16) | BYTE_FLOATS | NIBBLE_FLOATS | DTYPE(FLOAT8_E8M0FNU) | DTYPE(INT32);
+    case ASIM_FLOAT4_E2M1FN:
+    case ASIM_FLOAT4_E1M2:
+    case ASIM_FLOAT8_E8M0FNU: return DTYPE(BFLOAT16);
     case ASIM_FLOAT8_E4M3FN:
     case ASIM_FLOAT8_E5M2: return DTYPE(FLOAT32);
     case ASIM_HIFLOAT8: return DTYPE(FLOAT32) | DTYPE(FLOAT16);
@@ -57,14 +63,17 @@ static bool saturates(const asim_readings *readings, const asim_cast_config *con
     return config->saturate;
 }
 
-static asim_status plan_cast(const asim_chip *chip, const asim_cast_config *config, cast_plan *plan)
+static asim_status plan_cast(const asim_profile *profile, const asim_cast_config *config, cast_plan *plan)
 {
-    RETURN_IF_FAILED(asim_check_chip(chip));
+    RETURN_IF_FAILED(asim_check_profile(profile));
     if (!config) return ASIM_NULL_POINTER;
     if (!is_among(config->target, targets_of(config->source))) return ASIM_BAD_DTYPE;
     if (!has_round_mode(config) || !is_flag(config->saturate)) return ASIM_BAD_MODE;
 
+    const asim_chip *chip = &profile->chip;
     plan->readings = &chip->readings;
+    plan->nan_keeps_sign =
+        is_among(config->target, NIBBLE_FLOATS) && profile->later.float4_nan == ASIM_FLOAT4_NAN_SIGNED;
     plan->source = asim_format_of(config->source);
     plan->encoding = encoding_of(asim_format_of(config->target), config->round_mode, saturates(plan->readings, config));
     plan->inward_overflow = config->target == ASIM_FLOAT16 ? chip->readings.float16_inward_overflow : 0;
@@ -96,22 +105,31 @@ static asim_number judge_inward_overflow(const cast_plan *plan, asim_number x)
 static uint64_t cast_code(const cast_plan *plan, uint64_t code)
 {
     const asim_encoding *encoding = &plan->encoding;
+    if (plan->source->dtype == ASIM_FLOAT8_E8M0FNU) return bfloat16_of_e8m0(code);
+    if (encoding->format->dtype == ASIM_FLOAT8_E8M0FNU) return e8m0_of_bfloat16(code);
     if (encoding->round_mode == ASIM_HYBRID)
         return asim_encode(encoding, asim_round_hybrid(plan->readings, plan->source, code));
 
     asim_number x = asim_decode(plan->source, code);
+    if (plan->nan_keeps_sign && is_nan(x)) x = signed_zero(x.negative);
     if (encoding->format == plan->source) x = integral_value(plan, x);
     if (plan->inward_overflow) x = judge_inward_overflow(plan, x);
     return asim_encode(encoding, x);
 }
 
-asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y)
+asim_status asim_cast_one_with(const asim_profile *profile, const asim_cast_config *config, uint64_t x, uint64_t *y)
 {
     cast_plan plan;
-    RETURN_IF_FAILED(plan_cast(chip, config, &plan));
+    RETURN_IF_FAILED(plan_cast(profile, config, &plan));
     if (!y) return ASIM_NULL_POINTER;
     *y = cast_code(&plan, x);
     return ASIM_OK;
+}
+
+asim_status asim_cast_one(const asim_chip *chip, const asim_cast_config *config, uint64_t x, uint64_t *y)
+{
+    asim_profile profile;
+    return asim_cast_one_with(profile_of(chip, &profile), config, x, y);
 }
 
 /* For a one-byte source, if there are enough elements to repay the table. */
@@ -125,12 +143,12 @@ static bool cast_by_table(const cast_plan *plan, int64_t count, const void *x, v
     return true;
 }
 
-asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,
-                         const void *x, void *y)
+asim_status asim_cast_with(int32_t kernel, const asim_profile *profile, const asim_cast_config *config, int64_t count,
+                           const void *x, void *y)
 {
     RETURN_IF_FAILED(check_kernel(kernel));
     cast_plan plan;
-    RETURN_IF_FAILED(plan_cast(chip, config, &plan));
+    RETURN_IF_FAILED(plan_cast(profile, config, &plan));
     int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
     RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
@@ -138,6 +156,13 @@ asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_
     if (cast_by_table(&plan, count, x, y)) return ASIM_OK;
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
     return ASIM_OK;
+}
+
+asim_status asim_cast_on(int32_t kernel, const asim_chip *chip, const asim_cast_config *config, int64_t count,
+                         const void *x, void *y)
+{
+    asim_profile profile;
+    return asim_cast_with(kernel, profile_of(chip, &profile), config, count, x, y);
 }
 
 asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int64_t count, const void *x, void *y)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "block_sum.h"
+#include "scale_rule.h"
 
 static asim_accumulator_design later_design(const asim_accumulator_design *design, int32_t measured_block)
 {
@@ -32,6 +33,10 @@ asim_adder asim_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t 
     adder.a_format = asim_format_of(a_dtype);
     adder.b_format = asim_format_of(b_dtype);
     adder.hf32 = hf32;
+    adder.cuts_c = profile->later.window_c == ASIM_WINDOW_C_CUT;
+    adder.saturates = profile->chip.readings.runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
+    adder.is_scaled = false;
+    adder.overflow = ASIM_MX_OVERFLOW_LASTS;
     adder.is_integer = !is_float_format(adder.a_format);
     adder.design = asim_design_for(profile, a_dtype, hf32 != 0);
     if (adder.is_integer) adder.design.block = a_dtype == ASIM_INT4 ? 64 : 32;
@@ -42,6 +47,23 @@ asim_adder asim_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t 
     /* HiFloat8's denormals have exponents of their own. A split goes by the bits as they are stored. */
     adder.normalises = adder.a_format->layout == LAYOUT_TAPERED || adder.design.join == ASIM_JOIN_SEPARATE ||
                        (is_windowed && !adder.splits);
+    return adder;
+}
+
+asim_adder asim_mx_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t b_dtype)
+{
+    const asim_later *later = &profile->later;
+    bool pairs = is_among(a_dtype, NIBBLE_FLOATS) && later->mx_float4_blocks == ASIM_MX_FLOAT4_BLOCKS_IN_PAIRS;
+    asim_adder adder = asim_adder_for(profile, a_dtype, b_dtype, 0);
+    adder.design = measured_design(pairs ? MX_PAIR : MX_BLOCK);
+    adder.design.fraction_bits = asim_float32.fraction_bits;
+    if (later->mx_opposite_signs == ASIM_MX_OPPOSITE_SIGNS_FLOOR) adder.design.lost_bits = ASIM_LOST_BITS_FLOOR;
+    if (later->mx_carry == ASIM_MX_CARRY_CUT) {
+        adder.design.join = ASIM_JOIN_SEPARATE;
+        adder.design.result_rounding = ASIM_RESULT_ROUNDING_TRUNC;
+    }
+    adder.normalises = adder.cuts_c = adder.is_scaled = true;
+    adder.overflow = later->mx_overflow;
     return adder;
 }
 
@@ -97,13 +119,15 @@ static asim_number lane_product(const asim_lanes *a, const asim_lanes *b, int k)
 }
 
 /* Makes a sum the new c. */
-static asim_number rounded_result(const asim_accumulator_design *design, asim_number sum)
+static asim_number rounded_result(const asim_adder *adder, asim_number sum)
 {
+    const asim_accumulator_design *design = &adder->design;
     int32_t mode = design->result_rounding == ASIM_RESULT_ROUNDING_RINT ? ASIM_RINT : ASIM_TRUNC;
     if (design->subnormal_results == ASIM_SUBNORMAL_RESULTS_KEPT)
         sum = rounded_gradually(sum, design->result_bits, mode);
     else
         sum = flushed_below(round_to_precision(sum, design->result_bits, mode), FLOAT32_MIN_EXPONENT);
+    if (adder->overflow == ASIM_MX_OVERFLOW_JUDGED_AT_END) return sum;
     return design->join == ASIM_JOIN_ALIGNED && is_zero(sum) ? signed_zero(false) : infinite_if_too_large(sum);
 }
 
@@ -127,13 +151,17 @@ static asim_number add_float_block(const asim_adder *adder, asim_number c, const
 
     /* Infinities and NaN add as in IEEE 754, whatever the finite terms are. */
     bool products_overflow = design->join == ASIM_JOIN_AFTER;
+    asim_number special = signed_zero(false);
     if (block.top_exponent >= FLOAT32_OVERFLOW_EXPONENT - 1) /* no product below that can be either */
         for (int k = first; k < end; k++) {
             asim_number product = lane_product(a, b, k);
             if (products_overflow) product = infinite_if_too_large(product);
-            if (!is_finite(product)) c = asim_sum_of(c, product);
+            if (!is_finite(product)) special = asim_sum_of(special, product);
         }
-    return is_finite(c) ? rounded_result(design, asim_join_block(adder, &block, c)) : c;
+    if (adder->overflow == ASIM_MX_OVERFLOW_BLOCK_TOO && is_finite(special))
+        special = infinite_if_too_large(asim_sum_of_block(design, &block));
+    if (!is_finite(special)) return asim_sum_of(c, special);
+    return is_finite(c) ? rounded_result(adder, asim_join_block(adder, &block, c)) : c;
 }
 
 static void add_exactly(asim_accumulator *acc, asim_number term)
@@ -177,7 +205,7 @@ void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asi
         }
         asim_wide_carry(&acc->wide);
     } else if (design->join == ASIM_JOIN_FMA) {
-        for (int k = 0; k < count; k++) acc->c = rounded_result(design, asim_sum_of(acc->c, lane_product(a, b, k)));
+        for (int k = 0; k < count; k++) acc->c = rounded_result(adder, asim_sum_of(acc->c, lane_product(a, b, k)));
     } else {
         for (int k = 0; k < count; k += design->block)
             acc->c = add_float_block(adder, acc->c, a, b, k, (int)min_of(k + design->block, count));
@@ -187,8 +215,7 @@ void asim_add_products(const asim_adder *adder, asim_accumulator *acc, const asi
 uint32_t asim_sum_code(const asim_adder *adder, asim_number c)
 {
     const asim_readings *readings = &adder->profile->chip.readings;
-    bool saturate = readings->runtime_saturation == ASIM_RUNTIME_SATURATION_ON;
-    asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, saturate);
+    asim_encoding encoding = encoding_of(&asim_float32, ASIM_RINT, adder->saturates);
     if (readings->accumulator_nan_code == ASIM_ACCUMULATOR_NAN_CODE_QUIET) encoding.nan_code = NAN_QUIET;
     return (uint32_t)asim_encode(&encoding, c);
 }
@@ -203,7 +230,7 @@ uint32_t asim_finish_sum(const asim_adder *adder, const asim_accumulator *acc)
     asim_number c = acc->c;
     if (adder->design.join == ASIM_JOIN_EXACT && is_finite(c)) {
         asim_number sum = asim_wide_value(acc->wide);
-        if (!is_zero(sum)) c = rounded_result(&adder->design, sum);
+        if (!is_zero(sum)) c = rounded_result(adder, sum);
     }
     return asim_sum_code(adder, c);
 }

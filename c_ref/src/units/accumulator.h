@@ -39,6 +39,10 @@ typedef struct {
     bool is_integer, splits;
     bool normalises; /* the design goes by a product's leading bit, and not by its operands' stored exponents */
     asim_accumulator_design design; /* for integers, only `block` counts */
+    bool cuts_c;    /* in a windowed design */
+    bool saturates; /* the finished sum */
+    bool is_scaled; /* MmadMx: an operand's code has 16 bits, with its block's E8M0 scale in the upper 8 */
+    int32_t overflow; /* an ASIM_MX_OVERFLOW_* */
 } asim_adder;
 
 typedef struct {
@@ -71,7 +75,25 @@ asim_accumulator_design asim_design_for(const asim_profile *profile, int32_t ope
 
 /* The caller has checked the arguments. */
 asim_adder asim_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t b_dtype, int32_t hf32);
+asim_adder asim_mx_adder_for(const asim_profile *profile, int32_t a_dtype, int32_t b_dtype);
+
+static inline int operand_bytes(const asim_adder *adder) { return adder->is_scaled ? 2 : bytes_of(adder->a_format); }
+
+/* Without its scale. */
 asim_operand asim_decode_operand(const asim_adder *adder, const asim_format *format, uint64_t code);
+
+/* A power of two commutes with every cut, so scaling the operands, whose exponents have no limit here, gives the bits
+ * of scaling each block's sum. */
+static inline asim_operand scaled_operand(asim_operand operand, uint32_t scale)
+{
+    if (scale == E8M0_NAN) {
+        operand.significand = 0;
+        operand.exponent = SPECIAL_EXPONENT;
+    } else if (operand.significand && operand.exponent != SPECIAL_EXPONENT) {
+        operand.exponent = (int16_t)(operand.exponent + (int)scale - E8M0_BIAS);
+    }
+    return operand;
+}
 
 void asim_start_sum(const asim_adder *adder, asim_accumulator *acc, uint32_t bias);
 /* Adds the products of the first `count` lanes: whole blocks, except in the last call. */

@@ -76,11 +76,16 @@ static asim_number product_at(const asim_block *block, int k)
     return scaled_integer(block->significand[k], block->exponent[k] - PRODUCT_FRACTION_BITS);
 }
 
+asim_number asim_sum_of_block(const asim_accumulator_design *design, const asim_block *block)
+{
+    asim_number sum = window_sum(design, block, 0, 1, top_lead(block));
+    return design->join == ASIM_JOIN_SEPARATE ? round_to_precision(sum, design->fraction_bits, cut_mode(design)) : sum;
+}
+
 static asim_number join_separate(const asim_accumulator_design *design, const asim_block *block, asim_number c)
 {
     int32_t mode = cut_mode(design);
-    asim_number sum = window_sum(design, block, 0, 1, top_lead(block));
-    sum = round_to_precision(sum, design->fraction_bits, mode);
+    asim_number sum = asim_sum_of_block(design, block);
     int unit = max_exponent(true_exponent(sum), true_exponent(c)) - design->fraction_bits;
     return scaled_integer(cut(sum, unit, mode) + cut(c, unit, mode), unit);
 }
@@ -121,7 +126,7 @@ static asim_number meet_c(const asim_adder *adder, asim_number sum, int top, asi
     int32_t mode = cut_mode(&adder->design);
     int unit = max_exponent(top, true_exponent(c)) - adder->design.fraction_bits;
     int64_t units = cut(sum, unit, mode);
-    if (adder->profile->later.window_c == ASIM_WINDOW_C_WHOLE) return asim_sum_of(c, scaled_integer(units, unit));
+    if (!adder->cuts_c) return asim_sum_of(c, scaled_integer(units, unit));
     return scaled_integer(units + cut(c, unit, mode), unit);
 }
 

@@ -16,6 +16,9 @@ typedef struct {
 
 void asim_multiply_block(asim_block *block, const asim_lanes *a, const asim_lanes *b, int first, int end);
 
+/* The sum of finite products as a separate or windowed design has it, before it meets c. */
+asim_number asim_sum_of_block(const asim_accumulator_design *design, const asim_block *block);
+
 /* c plus the block, all finite, as the design adds them before it rounds the result. A zero is +0. */
 asim_number asim_join_block(const asim_adder *adder, const asim_block *block, asim_number c);
 

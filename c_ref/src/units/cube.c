@@ -48,7 +48,8 @@ static void decode_lanes(const asim_adder *adder, const operand_decoder *decoder
     bool has_table = bytes_of(decoder->format) == 1;
     for (int k = 0; k < count; k++) {
         asim_operand operand =
-            has_table ? decoder->table[codes[k]] : asim_decode_operand(adder, decoder->format, codes[k]);
+            has_table ? decoder->table[codes[k] & 0xFF] : asim_decode_operand(adder, decoder->format, codes[k]);
+        if (adder->is_scaled) operand = scaled_operand(operand, codes[k] >> 8);
         lanes->significand[k] = operand.significand;
         lanes->exponent[k] = operand.exponent;
         lanes->negative[k] = operand.negative;

@@ -27,6 +27,7 @@ typedef struct {
 extern const asim_format asim_float32;
 
 enum { FLOAT32_MIN_EXPONENT = -126, FLOAT32_OVERFLOW_EXPONENT = 128, FLOAT32_PRECISION = 24 };
+enum { E8M0_BIAS = 127, E8M0_NAN = 0xFF };
 
 /* NULL for an unknown number. */
 const asim_format *asim_format_of(int32_t dtype);
@@ -60,11 +61,15 @@ static inline int64_t least_integer(const asim_format *format)
 #define WIDE_FLOATS (DTYPE(FLOAT32) | DTYPE(FLOAT16) | DTYPE(BFLOAT16))
 #define OCP_FLOATS (DTYPE(FLOAT8_E4M3FN) | DTYPE(FLOAT8_E5M2))
 #define BYTE_FLOATS (OCP_FLOATS | DTYPE(HIFLOAT8))
+#define HALF_FLOATS (DTYPE(FLOAT16) | DTYPE(BFLOAT16))
+#define NIBBLE_FLOATS (DTYPE(FLOAT4_E2M1FN) | DTYPE(FLOAT4_E1M2))
 #define BYTE_INTEGERS (DTYPE(INT8) | DTYPE(UINT8))
 
 static inline bool is_among(int32_t dtype, uint64_t set) { return dtype >= 0 && dtype < 64 && (set >> dtype & 1); }
 
 asim_number asim_decode(const asim_format *format, uint64_t code);
+
+static inline asim_number float32_value(uint64_t code) { return asim_decode(&asim_float32, code); }
 
 /* The value of an integer format's code. */
 static inline int64_t integer_value(const asim_format *format, uint64_t code)

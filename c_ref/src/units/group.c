@@ -10,14 +10,14 @@ asim_group asim_group_at(const asim_tiling *tiling, int64_t index)
 }
 
 /* Codes without their sign are in the order of their magnitudes. */
-asim_number asim_largest_magnitude(const asim_format *format, asim_group group, const void *x)
+uint64_t asim_largest_magnitude(const asim_format *format, asim_group group, const void *x)
 {
     uint64_t largest = 0;
     FOR_EACH_MEMBER(at, group) {
         uint64_t magnitude = load_code(x, at, bytes_of(format)) & magnitude_mask_of(format);
         if (magnitude > largest) largest = magnitude;
     }
-    return asim_decode(format, largest);
+    return largest;
 }
 
 asim_spread asim_spread_over(int32_t rank, const int64_t *shape, uint64_t axes)

@@ -27,8 +27,8 @@ static inline int64_t groups_in(const asim_tiling *tiling)
 /* Groups are counted in row-major order. */
 asim_group asim_group_at(const asim_tiling *tiling, int64_t index);
 
-/* Of a float format with fields. NaN counts as above inf. */
-asim_number asim_largest_magnitude(const asim_format *format, asim_group group, const void *x);
+/* Its code, for a float format with fields. NaN counts as above inf. */
+uint64_t asim_largest_magnitude(const asim_format *format, asim_group group, const void *x);
 
 /* Parameters that vary along some axes of a tensor, those whose bit is set in `axes`, and are spread over the others.
  * The counts are -1 if they could not be addressed. */

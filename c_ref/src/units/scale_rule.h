@@ -1,4 +1,4 @@
-/* How a scale is held: the Fixpipe's 64-bit quant parameter word. */
+/* How a scale is held: the Fixpipe's 64-bit quant parameter word, and the E8M0 code of an MX block. */
 #ifndef ASIM_SCALE_RULE_H
 #define ASIM_SCALE_RULE_H
 
@@ -27,5 +27,11 @@ static inline asim_number word_scale(const asim_readings *readings, uint64_t wor
 }
 
 static inline int64_t word_offset(uint64_t word) { return sign_extended(word >> WORD_OFFSET_AT, WORD_OFFSET_BITS); }
+
+enum { MX_BLOCK = 32, MX_PAIR = 2 * MX_BLOCK };
+
+/* The two casts move an exponent field. Nothing rounds, and the code 0 becomes a zero. */
+static inline uint64_t e8m0_of_bfloat16(uint64_t code) { return code >> 7 & 0xFF; }
+static inline uint64_t bfloat16_of_e8m0(uint64_t code) { return (code & 0xFF) == E8M0_NAN ? 0x7FC0 : (code & 0xFF) << 7; }
 
 #endif
