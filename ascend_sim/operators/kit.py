@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -40,6 +40,8 @@ class Kit:
     hit_bins: Callable[[Call[Any]], set[str]] = lambda call: set()
     faults: Sequence[Fault] = ()  # those that are peculiar to it; its units bring the others
     probes: Callable[[Chip], Iterable[Probe]] = lambda chip: ()
+    # The units' faults that its data cannot reach, or that only repeat a reading of an open question.
+    spared: Callable[[Call[Any]], Collection[str]] = lambda call: ()
 
     def calls(self, chip: Chip) -> Iterator[Call[Any]]:
         """The samples, on tensors of ones."""

@@ -77,4 +77,14 @@ FAULTS = (
         "NaN left out of the maximum",
         after(stages.magnitudes, lambda bits, codes, fmt: bits * ~np.isnan(decode(codes, fmt))),
     ),
+    UnitFault(
+        "extremes_skip_nan",
+        "NaN left out of the largest and the smallest value",
+        after(stages.order, lambda keys, codes, fmt: keys * ~np.isnan(decode(codes, fmt))),
+    ),
+    UnitFault(
+        "extremes_of_magnitudes",
+        "the signs ignored in the search for the largest and the smallest value",
+        before(stages.order, stages.magnitudes.correct),
+    ),
 )

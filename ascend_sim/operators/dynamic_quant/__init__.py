@@ -1,18 +1,20 @@
 """DynamicQuant and DynamicQuantV2."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ascend_sim.numbers.formats import E4M3, E5M2, HIFLOAT8, INT4, INT8
+from ascend_sim.operators.dynamic_quant import cases, faults, stimulus
 from ascend_sim.operators.dynamic_quant.operator import DYNAMIC_QUANT, DYNAMIC_QUANT_V2, QUANT_MODES, SOURCES
 from ascend_sim.operators.kit import Kit, Sample, crossed
 
 
 def _samples() -> Iterator[Sample]:
-    """The two long rows reach A2's other kernels."""
+    """The long rows reach A2's other kernels."""
     for source in SOURCES:
         for target in (INT8, INT4, HIFLOAT8, E5M2, E4M3):
             yield {"x": (source, (2, 66)), "smooth_scales": (source, (66,))}, {"dst_type": target}
-    for length in (66, 17_760, 17_408):
+    for length in (66, 17_408, 17_760, 20_480):
         yield {"x": (SOURCES[0], (2, length))}, {"dst_type": INT8}
 
 
@@ -22,4 +24,17 @@ def _samples_v2() -> Iterator[Sample]:
             yield types, attrs | more | {"dst_type_max": 15.0 * (attrs["dst_type"] == HIFLOAT8)}
 
 
-KITS = tuple(Kit(op, samples) for op, samples in ((DYNAMIC_QUANT, _samples), (DYNAMIC_QUANT_V2, _samples_v2)))
+KITS = tuple(
+    Kit(
+        op,
+        samples,
+        stimulus.STIMULI,
+        partial(cases.cases, op),
+        partial(cases.reachable, op),
+        cases.hit,
+        faults.FAULTS,
+        partial(cases.probes, op),
+        spared=faults.spared,
+    )
+    for op, samples in ((DYNAMIC_QUANT, _samples), (DYNAMIC_QUANT_V2, _samples_v2))
+)

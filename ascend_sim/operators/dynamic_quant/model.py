@@ -96,7 +96,7 @@ def a2_kernel(length: int, smooth: bool, symmetric: bool, buffer: str = "reserve
 
 def quantize_groups(dp: Datapath, data: Data) -> dict[str, Signal]:
     target, on_a2 = data.plan.target, dp.features.kernel_family == "a2"
-    scaling = (_on_950 if not on_a2 else _symmetric_on_a2 if data.plan.symmetric else _asymmetric_on_a2)(dp, data)
+    scaling = (on_950 if not on_a2 else _symmetric_on_a2 if data.plan.symmetric else _asymmetric_on_a2)(dp, data)
 
     def elements(box: Box) -> Signal:
         scale, offset, multiplier = (each if each is None else dp.moved(each, partial(part_of, box=box)) for each in scaling)
@@ -110,7 +110,9 @@ def quantize_groups(dp: Datapath, data: Data) -> dict[str, Signal]:
     return outputs | ({} if scaling.offset is None else {"offset": float_output(dp, scaling.offset, FLOAT32)})
 
 
-def _on_950(dp: Datapath, data: Data) -> Scaling:
+@stage("dynamic_quant.scaling_on_950")
+def on_950(dp: Datapath, data: Data) -> Scaling:
+    """The scale is a product with the float32 nearest to 1 / F or 1 / R."""
     plan, unit = data.plan, vector_unit(dp)
     top = np.array([plan.full_scale if plan.symmetric else plan.span])
     inverse = alu.divide_scalars(dp, np.ones(1), top) if plan.target == HIFLOAT8 else nearest(1 / top, FLOAT32)

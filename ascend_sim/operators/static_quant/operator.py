@@ -6,6 +6,7 @@ from typing import Any
 from ascend_sim.calls.arguments import as_bool, as_choice, as_format, as_int, bad_shape, require_shape, tensor_format
 from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
 from ascend_sim.calls.interfaces import Ttk
+from ascend_sim.calls.operator import Operator
 from ascend_sim.calls.quantizers import AlongAnAxis, check_x, float8_types, is_arch35, shape_along
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
@@ -53,6 +54,14 @@ def quantize(
     return QUANTIZE.bind(inputs, {"dtype": dtype, "axis": axis}, chip).results(backend)[0]
 
 
+def targets(op: Operator[Any], chip: Chip) -> tuple[Format, ...]:
+    return (INT8, *((UINT8, INT32) if op is QUANTIZE else (INT4,)), *float8_types(chip))
+
+
+def zero_point_types(chip: Chip) -> tuple[Format, ...]:
+    return (INT8, UINT8, INT32, BFLOAT16, *([FLOAT32] if is_arch35(chip) else []))
+
+
 def round_modes(target: Format) -> tuple[str, ...]:
     return ("round", *(["hybrid"] if target == HIFLOAT8 else [] if target.is_float else ["floor", "ceil", "trunc"]))
 
@@ -71,7 +80,7 @@ class AscendQuantV2(AlongAnAxis[StaticQuantPlan]):
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[StaticQuantPlan]:
         x, sqrt_mode = inputs["x"], as_bool("sqrt_mode", attrs["sqrt_mode"])
-        target = as_format("dst_type", attrs["dst_type"], (INT8, INT4, *float8_types(chip)), f"on {chip.name}")
+        target = as_format("dst_type", attrs["dst_type"], targets(self, chip), f"on {chip.name}")
         source = check_x(x, SOURCES, target, chip)
         for name, tensor in inputs.items():
             tensor_format(name, tensor, [source], "with this x")
@@ -112,12 +121,11 @@ class Quantize(AlongAnAxis[StaticQuantPlan]):
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[StaticQuantPlan]:
         x, where = inputs["x"], f"on {chip.name}"
-        target = as_format("dtype", attrs["dtype"], (INT8, UINT8, INT32, *float8_types(chip)), where)
+        target = as_format("dtype", attrs["dtype"], targets(self, chip), where)
         check_x(x, SOURCES, target, chip)
         tensor_format("scales", inputs["scales"], SOURCES)
         if "zero_points" in inputs:
-            allowed = (INT8, UINT8, INT32, BFLOAT16, *([FLOAT32] if is_arch35(chip) else []))
-            tensor_format("zero_points", inputs["zero_points"], allowed, where)
+            tensor_format("zero_points", inputs["zero_points"], zero_point_types(chip), where)
         if any(format_of(tensor) == BFLOAT16 for name, tensor in inputs.items() if name != "x"):
             for name, tensor in inputs.items():
                 tensor_format(name, tensor, [BFLOAT16], "when scales or zero_points is bfloat16")
