@@ -1,18 +1,22 @@
 """What the vector unit's quantizers have in common: their types, and operands that run along one axis of x."""
 
+import math
 from abc import ABC
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ascend_sim.base.threads import threaded_map
 from ascend_sim.calls.arguments import bad_shape, tensor_format
-from ascend_sim.calls.call import Call
+from ascend_sim.calls.call import Call, PlanT, Tensors
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.alu.model import to_float32
-from ascend_sim.numbers.dtypes import Array, Shape, format_of
+from ascend_sim.native.binding import check, output, profile_struct, readable
+from ascend_sim.native.sharing import LEAST_PER_THREAD
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, HIFLOAT8, Format
 
 MAX_RANK = 8
@@ -40,6 +44,26 @@ def shape_along(axis: int | None, shape: Shape) -> Shape:
     return tuple(size if at == axis else 1 for at, size in enumerate(shape))
 
 
+def in_c(call: Call[PlanT], kernel: int, function: Any, config: Any, sizes: Callable[[Call[PlanT]], Shape]) -> Tensors:
+    """The outputs of a C function that takes its sizes, every input and then the outputs. Threads share the pieces."""
+
+    def compute(part: Call[PlanT]) -> Tensors:
+        inputs = (
+            readable(part.optional_codes(name), format_of(part.inputs.get(name, part.inputs["x"])))
+            for name in part.op.input_names
+        )
+        codes, buffers = zip(*(output(shape, fmt) for fmt, shape in part.outputs.values()), strict=True)
+        check(function(kernel, profile_struct(part.chip), config, *sizes(part), *inputs, *buffers))
+        return dict(zip(part.outputs, codes, strict=True))
+
+    if call.lead_type.size <= max(LEAST_PER_THREAD, math.prod(call.op.granule(call))):
+        return compute(call)
+    outputs = {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in call.outputs.items()}
+    for _ in threaded_map(lambda piece: call.assemble([piece], compute, outputs), call.pieces(LEAST_PER_THREAD)):
+        pass
+    return outputs
+
+
 @dataclass(frozen=True)
 class AlongPlan:
     target: Format
@@ -53,6 +77,16 @@ def widened(call: Call[AlongPlanT], name: str) -> Array:
     """An input's float32 values, in a shape that broadcasts to x."""
     values = to_float32(np.ascontiguousarray(call.codes(name)), format_of(call.inputs[name]))
     return values if name == "x" else values.reshape(shape_along(call.plan.axes[name], call.lead_type.shape))
+
+
+def around_the_scale(call: Call[AlongPlanT]) -> Shape:
+    """The elements before the scale's axis, along it, and after it."""
+    shape, axis = call.lead_type.shape, call.plan.axes[call.op.input_names[1]]
+    return (
+        (1, 1, math.prod(shape))
+        if axis is None
+        else (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
+    )
 
 
 class AlongAnAxis(Operator[AlongPlanT], ABC):

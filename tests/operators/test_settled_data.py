@@ -18,6 +18,8 @@ def has_no_settled_data(call):
     """Attributes that leave an output open whatever the inputs hold."""
     if call.op.name == "quant_conv3d":
         return bool(call.op.cautions(call))
+    if call.op.name == "dynamic_quant_v2":  # the scalar unit's 1 / dst_type_max is in every scale
+        return call.lead_type.format.name == "hifloat8" and math.frexp(call.plan.full_scale)[0] != 0.5
     return call.attrs.get("min_scale") in ("nan", "inf", 1e38) or str(call.attrs.get("min_scale")) == "-0.0"
 
 

@@ -108,7 +108,12 @@ def _bytes_swapped(call: Call[Any], outputs: Tensors) -> Tensors:
 
 
 FAULTS = (
-    Fault("byte_order", "bytes in big-endian order", garble=_bytes_swapped),
+    Fault(
+        "byte_order",
+        "bytes in big-endian order",
+        applies=lambda call: any(output.format.itemsize > 1 for output in call.outputs.values()),
+        garble=_bytes_swapped,
+    ),
     _garbling(
         "nibble_order",
         "4-bit codes packed with the even index in the high nibble",

@@ -26,7 +26,9 @@ add_offset = total.as_step("quantizer.add_offset", "The scaled element plus the 
 @stage("quantizer.convert")
 def convert(values: Array, fmt: Format, round_mode: str, clamps: bool) -> Array:
     """One rounding into the output's type. A kernel's route to an integer, by int16 and float16, gives the same."""
-    return to_float(values, fmt, round_mode, SATURATING) if fmt.is_float else to_integer(values, fmt, round_mode, clamps)
+    return (
+        to_float(values, fmt, round_mode, SATURATING) if fmt.is_float else to_integer(values, fmt, round_mode, clamps)
+    )
 
 
 def fuses(readings: Readings) -> bool:
@@ -65,7 +67,12 @@ def quantize(
 
 
 def _suspects(
-    x: Array, factors: Sequence[Signal], divisor: "Signal | None", offset: "Signal | None", target: Format, round_mode: str
+    x: Array,
+    factors: Sequence[Signal],
+    divisor: "Signal | None",
+    offset: "Signal | None",
+    target: Format,
+    round_mode: str,
 ) -> Array:
     """The flat indices of all but the elements that lie, by any route, well inside one code's range."""
     if round_mode == "hybrid":  # its threshold is made of the low bits

@@ -45,7 +45,9 @@ def anti_quant_cases(chip: Chip) -> Iterator[Recipe]:
         yield from by_columns(op, chip, "corners", inputs, {"dst_type": target})
     # The order of sqrt_mode's two multiplies shows only next to a tie.
     x, ties = np.arange(3, 128), Dice("sqrt_mode").significands(10, (125,)) + 2.0**-11
-    yield given(op, chip, "squared-ties", {"x": numbers(x, INT8), "scale": _float32(np.sqrt(ties / x))}, {"sqrt_mode": True})
+    yield given(
+        op, chip, "squared-ties", {"x": numbers(x, INT8), "scale": _float32(np.sqrt(ties / x))}, {"sqrt_mode": True}
+    )
 
 
 def bias_cases(chip: Chip) -> Iterator[Recipe]:

@@ -11,7 +11,7 @@ from ascend_sim.datapath.paths import Datapath
 from ascend_sim.numbers.boxes import Box
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, INT32
-from ascend_sim.operators.dequant import model
+from ascend_sim.operators.dequant import model, native
 from ascend_sim.operators.dequant.model import DequantPlan
 
 WEIGHT_SCALES = {FLOAT16: FLOAT32, BFLOAT16: BFLOAT16}  # for each output type
@@ -75,6 +75,9 @@ class AscendAntiQuantV2(AlongAnAxis[DequantPlan]):
     def steps(self, dp: Datapath, call: Call[DequantPlan]) -> dict[str, Signal]:
         return {"y": model.anti_quantize(dp, call)}
 
+    def native(self, call: Call[DequantPlan], kernel: int) -> Tensors:
+        return native.anti_quantize(call, kernel)
+
     def restrict(self, call: Call[DequantPlan], box: Box) -> Piece[DequantPlan]:
         """A scale for each row takes the rank of x, since a square piece would read a vector along its columns."""
         if call.plan.axes["scale"] == len(box) - 2:
@@ -111,6 +114,9 @@ class DequantBias(AlongAnAxis[DequantPlan]):
 
     def steps(self, dp: Datapath, call: Call[DequantPlan]) -> dict[str, Signal]:
         return {"y": model.dequantize(dp, call)}
+
+    def native(self, call: Call[DequantPlan], kernel: int) -> Tensors:
+        return native.dequantize(call, kernel)
 
 
 ASCEND_ANTI_QUANT_V2, DEQUANT_BIAS = AscendAntiQuantV2(), DequantBias()

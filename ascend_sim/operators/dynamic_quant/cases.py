@@ -92,7 +92,9 @@ def _special_groups(top: float, low: float) -> Array:
     inf, nan, exact = np.inf, np.nan, np.array([top, low, 1, -1])
     groups = [[0, -0.0], [0], [-0.0], [3], [-3], [1, nan, -2], [-nan, 1], [1, inf, -2], [1, -inf, -2], [inf], [-inf]]
     groups += [[inf, -inf, 0], [3e38, -3e38, 1], [1, 2, 4], [-1, -2, -4], [2.0**-133, 0]]
-    return np.array([*(np.resize(each, 4) for each in groups), *(exact * 2.0**power for power in (-126, -127, -130, 99))])
+    return np.array(
+        [*(np.resize(each, 4) for each in groups), *(exact * 2.0**power for power in (-126, -127, -130, 99))]
+    )
 
 
 def _long_rows(op: Operator[Any], chip: Chip) -> Iterator[Recipe]:
@@ -103,7 +105,9 @@ def _long_rows(op: Operator[Any], chip: Chip) -> Iterator[Recipe]:
     if not is_arch35(chip):
         tiny = 2.0**-127
         yield given(op, chip, "overlooked-group", {"x": _row(17_408, 9, 18)}, {})
-        yield given(op, chip, "forgotten-nan", {"x": _row(18_432, np.nan, 127, -128 if op is DYNAMIC_QUANT_V2 else 5)}, {})
+        yield given(
+            op, chip, "forgotten-nan", {"x": _row(18_432, np.nan, 127, -128 if op is DYNAMIC_QUANT_V2 else 5)}, {}
+        )
         symmetric = {"is_symmetrical": True} if op is DYNAMIC_QUANT_V2 else {}
         yield given(op, chip, "subnormal-scale", {"x": _row(15_100, 127 * tiny, 64 * tiny)}, symmetric)
 

@@ -49,7 +49,9 @@ def _by_first_group(site: Site) -> Replacements:
 @quietly
 def _smoothed_in_16_bits(call: Call[Any]) -> Call[Any]:
     x, smooth = data_of(call).widened(whole(call.lead_type.shape))
-    return call.op.bind({"x": from_codes(encode(x * smooth, call.plan.source), call.plan.source)}, call.attrs, call.chip)
+    return call.op.bind(
+        {"x": from_codes(encode(x * smooth, call.plan.source), call.plan.source)}, call.attrs, call.chip
+    )
 
 
 FAULTS = (
@@ -92,7 +94,9 @@ FAULTS = (
                 stages.find_extremes(dp, data, "hi"), stages.find_extremes(dp, data, "lo")
             )
         },
-        lambda call: call.plan.quant_mode == "pertoken" and not call.plan.symmetric and call.shape_of("x")[-1] > _LONG_ROW,
+        lambda call: (
+            call.plan.quant_mode == "pertoken" and not call.plan.symmetric and call.shape_of("x")[-1] > _LONG_ROW
+        ),
     ),
     Fault(
         "scaled_by_first_group",
@@ -110,10 +114,14 @@ FAULTS = (
     Fault(
         "zero_forced_into_range",
         "a group's range widened to hold zero",
-        after(stages.find_extremes, lambda found, _, __, which: (np.minimum if which == "lo" else np.maximum)(found, 0)),
+        after(
+            stages.find_extremes, lambda found, _, __, which: (np.minimum if which == "lo" else np.maximum)(found, 0)
+        ),
         lambda call: not call.plan.symmetric,
     ),
-    Fault("offset_rounded", "the offset rounded to a whole number", after(stages.subtract_top, lambda y, *_: np.rint(y))),
+    Fault(
+        "offset_rounded", "the offset rounded to a whole number", after(stages.subtract_top, lambda y, *_: np.rint(y))
+    ),
     Fault(
         "dynamic_scale_inverted",
         "the scale output is the scale's reciprocal",

@@ -77,7 +77,9 @@ class Data(NamedTuple):
 
     def kernel(self, readings: Readings) -> Kernel:
         """A2's. The buffer's size is asked only for the lengths that it decides."""
-        found = {size: a2_kernel(self.x.shape[-1], self.smooth is not None, self.plan.symmetric, size) for size in _LIMITS}
+        found = {
+            size: a2_kernel(self.x.shape[-1], self.smooth is not None, self.plan.symmetric, size) for size in _LIMITS
+        }
         return found["reserved" if found["reserved"] == found["whole"] else readings.quantizer_buffer]
 
 
@@ -99,7 +101,9 @@ def quantize_groups(dp: Datapath, data: Data) -> dict[str, Signal]:
     scaling = (on_950 if not on_a2 else _symmetric_on_a2 if data.plan.symmetric else _asymmetric_on_a2)(dp, data)
 
     def elements(box: Box) -> Signal:
-        scale, offset, multiplier = (each if each is None else dp.moved(each, partial(part_of, box=box)) for each in scaling)
+        scale, offset, multiplier = (
+            each if each is None else dp.moved(each, partial(part_of, box=box)) for each in scaling
+        )
         x, *smooth = data.widened(box)
         if multiplier is None:
             return quantize(dp, x, target, nearest_mode(target), smooth, scale, offset)

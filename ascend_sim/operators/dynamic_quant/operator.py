@@ -17,6 +17,7 @@ from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, Format
 from ascend_sim.numbers.rounding import largest_finite, nearest, quietly
+from ascend_sim.operators.dynamic_quant import native
 from ascend_sim.operators.dynamic_quant.model import Data, DynamicQuantPlan, quantize_groups
 
 SOURCES = (FLOAT16, BFLOAT16)
@@ -94,6 +95,9 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
 
     def steps(self, dp: Datapath, call: Call[DynamicQuantPlan]) -> dict[str, Signal]:
         return quantize_groups(dp, data_of(call))
+
+    def native(self, call: Call[DynamicQuantPlan], kernel: int) -> Tensors:
+        return native.run(call, kernel)
 
     def follows(self, call: Call[DynamicQuantPlan], name: str) -> tuple[int | None, ...]:
         axes = tuple(range(call.inputs["x"].ndim))

@@ -24,7 +24,17 @@ def _dividing() -> Iterator[Sample]:
 
 
 KITS = tuple(
-    Kit(op, samples, stimulus.STIMULI, directed, partial(cases.reachable, op), cases.hit, own, probes, spared=faults.spared)
+    Kit(
+        op,
+        samples,
+        stimulus.STIMULI,
+        directed,
+        partial(cases.reachable, op),
+        cases.hit,
+        own,
+        probes,
+        spared=faults.spared,
+    )
     for op, samples, directed, own, probes in (
         (ASCEND_QUANT_V2, _multiplying, cases.multiplying_cases, faults.MULTIPLYING, cases.multiplying_probes),
         (QUANTIZE, _dividing, cases.dividing_cases, faults.DIVIDING, cases.dividing_probes),

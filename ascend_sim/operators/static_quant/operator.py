@@ -15,7 +15,7 @@ from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
 from ascend_sim.numbers.dtypes import Array, Shape, format_of
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT8, Format
-from ascend_sim.operators.static_quant import model
+from ascend_sim.operators.static_quant import model, native
 from ascend_sim.operators.static_quant.model import StaticQuantPlan
 
 SOURCES = (FLOAT32, FLOAT16, BFLOAT16)
@@ -96,6 +96,9 @@ class AscendQuantV2(AlongAnAxis[StaticQuantPlan]):
     def steps(self, dp: Datapath, call: Call[StaticQuantPlan]) -> dict[str, Signal]:
         return {"y": model.multiply_by_scale(dp, call)}
 
+    def native(self, call: Call[StaticQuantPlan], kernel: int) -> Tensors:
+        return native.multiply_by_scale(call, kernel)
+
     def granule(self, call: Call[StaticQuantPlan]) -> Shape:
         """A piece is by row if the whole is: these steps never leave a single row or column."""
         granule, shape = super().granule(call), call.lead_type.shape
@@ -136,6 +139,9 @@ class Quantize(AlongAnAxis[StaticQuantPlan]):
 
     def steps(self, dp: Datapath, call: Call[StaticQuantPlan]) -> dict[str, Signal]:
         return {"y": model.divide_by_scale(dp, call)}
+
+    def native(self, call: Call[StaticQuantPlan], kernel: int) -> Tensors:
+        return native.divide_by_scale(call, kernel)
 
 
 def _axes(inputs: Tensors, scale_name: str, offset_name: str, axis: int) -> dict[str, int | None]:
