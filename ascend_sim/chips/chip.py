@@ -129,6 +129,7 @@ FIXPIPE_MODES = (
 )
 
 _FLOAT8_TYPES = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
+_MX_TYPES = ("float4_e2m1fn", "float4_e1m2", "float8_e8m0fnu")
 
 ASCEND950 = Chip(
     "ascend950",
@@ -137,7 +138,7 @@ ASCEND950 = Chip(
             "float32": ("float32", "float16", "bfloat16", *_FLOAT8_TYPES, "int16", "int32", "int64"),
             # No instruction takes float16 to the two OCP types, or bfloat16 to any 8-bit float: kernels widen first.
             "float16": ("float32", "bfloat16", *_FLOAT8_TYPES, "int4", "int8", "uint8", "int16", "int32"),
-            "bfloat16": ("float32", "float16", *_FLOAT8_TYPES, "int32"),
+            "bfloat16": ("float32", "float16", *_FLOAT8_TYPES, "int32", *_MX_TYPES),
             "float8_e4m3fn": ("float32",),
             "float8_e5m2": ("float32",),
             "hifloat8": ("float32", "float16"),
@@ -149,6 +150,7 @@ ASCEND950 = Chip(
             "int32": ("float32", "uint8", "int16", "uint16", "int64"),
             "uint32": ("uint8", "int16", "uint16"),
             "int64": ("float32", "int32"),
+            **dict.fromkeys(_MX_TYPES, ("bfloat16",)),
         },
         mmad_operands=("int8", *_FLOAT8_TYPES, "float16", "bfloat16", "float32"),
         fixpipe_modes=tuple(dict.fromkeys(mode.name for mode in FIXPIPE_MODES)),

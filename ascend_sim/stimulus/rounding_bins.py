@@ -85,9 +85,9 @@ def rounding_hit(values: Array, target: Format, round_mode: str, source: Format 
 
 def rounding_reachable(source: Format, target: Format, round_mode: str) -> list[str]:
     """The bins that some value of `source` reaches."""
-    signs = SIGNS[:1] if source.kind == "unsigned" else SIGNS
+    signs = SIGNS if source.has_sign else SIGNS[:1]
     names = [f"{corner}, {sign}" for sign in signs for corner in _corners(source, target, round_mode, sign)]
-    return [*names, NAN] if source.is_float else names
+    return [*names, NAN] if source.has_nan else names
 
 
 def _corners(source: Format, target: Format, round_mode: str, sign: str) -> Iterator[str]:
@@ -98,8 +98,8 @@ def _corners(source: Format, target: Format, round_mode: str, sign: str) -> Iter
         value = np.array([magnitude if sign == "positive" else -magnitude])
         return abs(float(round_value(value, target, round_mode, source)[0]))
 
-    # The 8-bit floats are only ever widened, so none of their bits is dropped.
-    spans = [] if source.is_float and source.bits == 8 else binades(source, target)
+    # The 8-bit and 4-bit floats are only ever widened, so none of their bits is dropped.
+    spans = [] if source.is_float and source.bits <= 8 else binades(source, target)
     inside = [span for span in spans if math.ldexp(1, span.exponent) < last]
     # How many bits go, and how many the source has below its leading one.
     cuts = [(span.dropped, span.fraction_bits) for span in inside]

@@ -1,4 +1,4 @@
-"""Faults in packing a scale word."""
+"""Faults in packing a scale word, and in the power of two that a block shares."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,14 @@ import numpy as np
 
 from ascend_sim.datapath.fault import UnitFault, Use, after, before, runs, skipped, ties_away
 from ascend_sim.datapath.scale import model as stages
+from ascend_sim.datapath.scale import power
 from ascend_sim.datapath.scale.model import FP19
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.numbers.formats import BFLOAT16, E8M0, FLOAT32
 from ascend_sim.numbers.rounding import flush, leading_power, nearest, spacing
 from ascend_sim.numbers.scale_word import SIGNED
+from ascend_sim.numbers.values import decode
 
 _ABOVE_OFFSET = np.uint64(2**64 - 2**46)
 _ABOVE_SCALE = np.uint64(2**64 - 2**32)
@@ -124,5 +126,55 @@ FAULTS = (
         "the vendor's V1 host function: low scale bits kept, offset ties away from zero",
         {stages.write_scale: lambda _, codes: codes, **skipped(stages.round_scale), **_offset_by(ties_away)},
         _HAS_OFFSET,
+    ),
+    UnitFault(
+        "e8m0_zero_is_a_power",
+        "the float8_e8m0fnu code 0 widened to 2^-127, as by OCP and ml_dtypes, instead of to 0",
+        {power.widen: lambda codes: decode(codes, E8M0)},
+    ),
+    UnitFault(
+        "e8m0_nan_is_infinity",
+        "the float8_e8m0fnu code 0xFF widened to an infinity instead of NaN",
+        after(power.widen, lambda values, _: np.where(np.isnan(values), np.inf, values)),
+    ),
+    UnitFault(
+        "mx_maximum_via_bfloat16",
+        "a block's maximum rounded to bfloat16, which doubles the scale just below a power of two",
+        before(power.from_exponent, lambda amax, _: nearest(amax, BFLOAT16)),
+    ),
+    UnitFault(
+        "mx_exponent_wraps",
+        "a tiny block's scale code wraps instead of stopping at 0",
+        after(
+            power.from_exponent,
+            lambda codes, amax, emax: np.where(codes, codes, (power.fields(amax)[0] - emax).astype(np.uint8)),
+        ),
+    ),
+    UnitFault(
+        "mx_scale_not_rounded_up",
+        "the scale cut to a power of two instead of rounded up",
+        before(power.round_up, lambda scale, _: np.where(np.isfinite(scale), leading_power(scale), scale)),
+    ),
+    UnitFault(
+        "mx_exact_scale_rounded_up",
+        "a scale that is a power of two doubled all the same",
+        before(power.round_up, lambda scale, _: np.where(scale == leading_power(scale), 1.5 * scale, scale)),
+    ),
+    UnitFault(
+        "mx_threshold_inclusive",
+        "the scale doubled at exactly dst_type_max, and not only above it",
+        {power.from_threshold: lambda amax, emax, limit: power.from_threshold.correct(amax, emax, limit - 2**-10)},
+    ),
+    UnitFault(
+        "mx_maximum_shortened_otherwise",
+        "a float32 maximum rounded to 16 bits on the last axis, or truncated on another",
+        {power.shorten_maximum: lambda codes, fmt, cuts: power.shorten_maximum.correct(codes, fmt, not cuts)},
+        runs(power.shorten_maximum, lambda _, source, __: source == FLOAT32),
+    ),
+    UnitFault(
+        "script_mx_code_0_scales",
+        "the golden script is wrong: like the vendor's and OCP, it scales a block with the code 0, which is cleared",
+        {power.invert: lambda codes, _: power.invert.correct(codes, False)},
+        runs(power.invert, lambda _, zero_clears: zero_clears),
     ),
 )

@@ -48,6 +48,9 @@ def hit(call: Call[CastPlan]) -> set[str]:
         return {f"deq_scale: {name}" for each in chunks for name, where in each.items() if where.any()}
     for piece in call.pieces(_PIECE_ELEMENTS):
         values = read_source(piece.call.codes("x").ravel(), source)
+        if "power" in (source.kind, target.kind):
+            corners |= {corner for corner, where in _power_corners(values, source).items() if where.any()}
+            continue
         corners |= rounding.rounding_hit(values, grid_of(source, target), mode, source)
         if source.is_float:
             subnormal = (values != 0) & (np.abs(values) < smallest_normal(source))
@@ -70,7 +73,18 @@ def _dequantization_corners(x: Array, scale: float) -> dict[str, Array]:
     }
 
 
+def _power_corners(x: Array, source: Format) -> dict[str, Array]:
+    """Of the two casts that only move an exponent field."""
+    sizes, significands = np.abs(x), np.frexp(np.abs(x))[0] * 2
+    corners = {"code 0": sizes < 2.0**-126, "code 1": sizes == 2.0**-126, "code 254": sizes == 2.0**127}
+    dropped = {"sign dropped": x < 0, "fraction above a half dropped": (significands > 1.5) & np.isfinite(x)}
+    return corners | {rounding.NAN: np.isnan(x)} | (dropped | {"infinite input": np.isinf(x)} if source.has_sign else {})
+
+
 def _reachable_corners(source: Format, target: Format, mode: str) -> Iterator[str]:
+    if "power" in (source.kind, target.kind):
+        yield from _power_corners(np.zeros(0), source)
+        return
     yield from rounding.rounding_reachable(source, grid_of(source, target), mode)
     more = [_SUBNORMAL_INPUT] if source.is_float else []
     if mode == "hybrid":

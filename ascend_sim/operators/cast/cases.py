@@ -57,6 +57,8 @@ def grid_of(source: Format, target: Format) -> Format:
 @functools.cache
 def rounds(source: Format, target: Format) -> bool:
     """Whether the round mode can matter."""
+    if target.kind == "power":
+        return False
     return source.bits > 8 and any(span.dropped > 0 for span in patterns.binades(source, grid_of(source, target)))
 
 

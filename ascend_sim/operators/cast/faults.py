@@ -3,12 +3,13 @@
 import numpy as np
 
 from ascend_sim.calls.fault import Fault, target, with_attrs, writes
+from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.convert import model as stages
 from ascend_sim.datapath.convert.faults import with_edges, with_threshold
 from ascend_sim.datapath.fault import after, before, skipped
 from ascend_sim.datapath.scale.model import FP19
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT64, Format
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, HIFLOAT8, INT64, Format
 from ascend_sim.numbers.rounding import flush, nearest, smallest_normal
 from ascend_sim.numbers.values import decode, sign_bit
 from ascend_sim.operators.cast import model as casting
@@ -21,6 +22,11 @@ def _via(fmt: Format) -> Fault:
 
 def _normalised_bit(threshold: Array, magnitudes: Array) -> Array:
     return np.where(magnitudes < smallest_normal(FLOAT16), 0.25, threshold)
+
+
+def _as_ml_dtypes(codes: Array, source: Format) -> Array:
+    values = decode(codes, source)
+    return encode(np.where(values > 0, values, np.nan), E8M0)
 
 
 # The Fixpipe has these settings too.
@@ -105,6 +111,11 @@ FAULTS = (
         "a signed integer input is extended with zeros",
         {casting.read_integer: lambda codes, _: codes.astype(np.int64)},
         lambda call: call.plan.source.kind == "signed",
+    ),
+    Fault(
+        "script_e8m0_rounds",
+        "the golden script is wrong: it rounds to float8_e8m0fnu, as ml_dtypes does, where Cast copies the exponent",
+        {casting.copy_exponent: _as_ml_dtypes},
     ),
     Fault(
         "script_hifloat8_underflow",

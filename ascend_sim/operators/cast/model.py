@@ -15,10 +15,11 @@ from ascend_sim.datapath.convert.model import (
     to_float,
     to_integer,
 )
+from ascend_sim.datapath.scale import power
 from ascend_sim.datapath.stages import stage
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT16, INT64, UINT32, Format
-from ascend_sim.numbers.rounding import add_to_odd, largest_finite, nearest
+from ascend_sim.numbers.rounding import add_to_odd, largest_finite, nearest, patch
 from ascend_sim.numbers.values import decode, decode_integers, integer_codes, sign_bit
 
 _GLOBAL_ONLY_SATURATION = ((FLOAT16, BFLOAT16), (HIFLOAT8, FLOAT16))
@@ -39,7 +40,17 @@ def convert(plan: CastPlan, readings: Readings, x: Array) -> Array:
     source, target = plan.source, plan.target
     if not source.is_float and not target.is_float:
         return resize_integer(read_integer(x, source), target, saturates(plan, readings))
+    if target.kind == "power":
+        return copy_exponent(x, source)
+    if source.kind == "power":
+        return to_float(power.widen(x), target, plan.round_mode, Edges(nan_code="quiet"))
     values = read_source(x, source)
+    if source.kind == "bare":
+        return to_float(values, target, plan.round_mode, Edges())
+    if target.kind == "bare":
+        codes = to_float(values, target, plan.round_mode, SATURATING)
+        keeps_sign = np.isnan(values) & (x >= sign_bit(source)) & (readings.float4_nan == "signed")
+        return patch(codes, keeps_sign, sign_bit(target))
     if not target.is_float:
         return to_integer(values, target, plan.round_mode, saturates(plan, readings))
     if source == target == FLOAT32:
@@ -67,7 +78,7 @@ def scale_integer(x: Array, scale: Array, reading: str) -> Array:
 
 def suspects(plan: CastPlan, codes: Array) -> Array:
     """The open questions concern only NaN, magnitudes past the target's range, and the sign of an integral zero."""
-    if not (plan.source.is_float and plan.target.is_float):
+    if not (plan.source.has_nan and plan.source.has_sign and plan.target.is_float):
         return np.zeros(0, np.intp)
     if plan.source == plan.target or plan.source.kind == "tapered":
         values = decode(codes, plan.source)
@@ -75,6 +86,12 @@ def suspects(plan: CastPlan, codes: Array) -> Array:
     # In the other sources the codes without their sign rise with the magnitude, and end with inf and NaN.
     last_safe = encode(min(largest_finite(plan.source), largest_finite(plan.target)), plan.source, "trunc")
     return np.flatnonzero(codes & codes.dtype.type(sign_bit(plan.source) - 1) >= last_safe)
+
+
+@stage("casting.copy_exponent")
+def copy_exponent(codes: Array, source: Format) -> Array:
+    """The exponent field is the code. Nothing is rounded, and the sign is dropped."""
+    return (codes % sign_bit(source) >> source.fraction_bits).astype(np.uint8)
 
 
 @stage("casting.saturates")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.formats import BFLOAT16, E1M2, E2M1, FLOAT16, FLOAT32, HIFLOAT8, Format
 from ascend_sim.operators.cast.operator import CAST
 from ascend_sim.stimulus.probes import FLOAT32_NANS, INFINITIES, Probe, bits, numbers
 
@@ -23,6 +23,9 @@ def probes(chip: Chip) -> Iterator[Probe]:
     yield _cast("cast_nan_code", "float32", bits(_FLOAT16_NANS, FLOAT16), FLOAT32, "rint")
     yield _cast("float16_inward_overflow", "", numbers([65505, 65536, -65505, -65536], FLOAT32), FLOAT16, "trunc")
     yield _cast("integral_zero_sign", "", numbers([-0.25, -1.25], FLOAT32), FLOAT32, "rint")
+    for target in (E2M1, E1M2):
+        if target.name in chip.features.casts:
+            yield _cast("float4_nan", target.name, bits([0xFFC0, 0x7FC0, 0xFF81, 0x3F80], BFLOAT16), target, "rint")
     if "hifloat8" in chip.features.casts:
         yield _cast("hybrid_overflow_band", "float32", bits([0x47203FFF, 0xC7203FFF], FLOAT32), HIFLOAT8, "hybrid")
         yield _cast("hybrid_overflow_band", "float16", bits([0x7901, 0xF901], FLOAT16), HIFLOAT8, "hybrid")

@@ -11,6 +11,7 @@ from ascend_sim.calls.arguments import as_choice, as_float, as_format, as_int, b
 from ascend_sim.calls.call import Attrs, Call, Piece, Tensors, TensorType
 from ascend_sim.calls.interfaces import Ttk
 from ascend_sim.calls.operator import Operator
+from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.chips.chip import CHIPS, Chip
 from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.codec import encode
@@ -20,7 +21,7 @@ from ascend_sim.datapath.paths import Datapath
 from ascend_sim.numbers.boxes import Box, Index, box_around
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array, Shape, codes_of
-from ascend_sim.numbers.formats import BFLOAT16, E1M2, E2M1, E4M3, E5M2, E8M0, FLOAT16, FLOAT32
+from ascend_sim.numbers.formats import BFLOAT16, E1M2, E2M1, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, Format
 from ascend_sim.numbers.paired import MX_BLOCK, paired_shape
 from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.numbers.values import decode
@@ -29,7 +30,6 @@ from ascend_sim.operators.microscaling.model import MxPlan
 
 WIDE_TYPES = (FLOAT16, BFLOAT16, FLOAT32)
 SCALE_ALGS = {E5M2: (0, 1), E4M3: (0, 1), E2M1: (0, 2), E1M2: (0,)}  # of each element type
-FLOAT4_MODES = ("rint", "round", "floor")
 _MAX_RANK = 7
 
 
@@ -121,7 +121,7 @@ class DynamicMxQuant(_Microscaling):
         if not x.size:
             raise bad_shape("x", x, "one that is not empty")
         axis, where = as_int("axis", attrs["axis"], -x.ndim, x.ndim - 1), f"for {target}"
-        mode = as_choice("round_mode", attrs["round_mode"], FLOAT4_MODES if target.is_packed else ["rint"], where)
+        mode = as_choice("round_mode", attrs["round_mode"], round_modes(target), where)
         alg = as_choice("scale_alg", attrs["scale_alg"], SCALE_ALGS[target], where)
         blocksize = as_int("blocksize", attrs["blocksize"], MX_BLOCK, 1024)
         if blocksize % MX_BLOCK:
@@ -187,13 +187,13 @@ class AntiMxQuant(_Microscaling):
         return [describe_element(name, call.inputs[name], place) for name, place in places.items()]
 
 
-def has_mx(chip: Chip) -> bool:
-    return chip.features.kernel_family == "arch35"
+def round_modes(target: Format) -> tuple[str, ...]:
+    return ("rint", "round", "floor") if target.is_packed else ("rint",)
 
 
 def _require_mx(name: str, chip: Chip) -> None:
-    if not has_mx(chip):
-        raise not_one_of("chip", chip.name, [each.name for each in CHIPS.values() if has_mx(each)], f"for {name}")
+    if not is_arch35(chip):
+        raise not_one_of("chip", chip.name, [each.name for each in CHIPS.values() if is_arch35(each)], f"for {name}")
 
 
 def _require_rows(x: Array, is_packed: bool) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from ascend_sim.numbers.dtypes import from_codes
 from ascend_sim.numbers.formats import E8M0, FLOAT32
 from ascend_sim.numbers.paired import paired_shape
-from ascend_sim.operators.microscaling.operator import FLOAT4_MODES, SCALE_ALGS, WIDE_TYPES
+from ascend_sim.operators.microscaling.operator import SCALE_ALGS, WIDE_TYPES, round_modes
 from tests.random_calls import choose, pick, tensor
 
 
@@ -16,7 +16,7 @@ def _quantization(draw, rng, chip):
     attrs = {
         "axis": axis,
         "dst_type": target.ge_number,
-        "round_mode": draw(pick(FLOAT4_MODES)) if target.is_packed else "rint",
+        "round_mode": draw(pick(round_modes(target))),
         "blocksize": 32 if source == FLOAT32 or alg == 2 else draw(pick([32, 32, 64, 96, 1024])),
         "scale_alg": alg,
         "dst_type_max": draw(pick([0, 6, 7, 6.5, 11.3, 12])),
