@@ -2,7 +2,7 @@
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.native._c_ref import lib
-from ascend_sim.native.binding import check, chip_struct, constant, output, profile_struct, readable, struct
+from ascend_sim.native.binding import check, constant, output, profile_struct, readable, struct
 from ascend_sim.native.sharing import GROUP, share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.operators.cast.model import CastPlan
@@ -16,13 +16,13 @@ def run(chip: Chip, plan: CastPlan, x: Array, kernel: int) -> Array:
         round_mode=constant(plan.round_mode),
         saturate=plan.saturate,
     )
-    setup = kernel, chip_struct(chip), config
+    setup = kernel, profile_struct(chip), config
     x_buffer, (y, y_buffer) = readable(x, plan.source), output(x.shape, plan.target)
 
     def part(start: int, stop: int) -> None:
         span = stop - start, x_buffer + start * x.itemsize, y_buffer + start * y.itemsize
         if plan.deq_scale is None:
-            check(lib.asim_cast_on(*setup, *span))
+            check(lib.asim_cast_with(*setup, *span))
         else:
             check(lib.asim_cast_deq(profile_struct(chip), plan.saturate, plan.deq_scale, *span))
 

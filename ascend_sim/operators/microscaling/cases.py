@@ -34,14 +34,14 @@ _RULES: dict[str, tuple[Format, float, Attrs]] = {
     **{f"alg0-{target}": (target, 1, {}) for target in SCALE_ALGS},
     **{f"alg1-{target}": (target, largest_finite(target), {"scale_alg": 1}) for target in (E5M2, E4M3)},
     "alg1-bounded": (E4M3, 448, {"scale_alg": 1, "max_low_bound": 0.3}),
-    **{f"alg2-max{limit}": (E2M1, limit or 6, {"scale_alg": 2, "dst_type_max": limit}) for limit in (0, 7, 11, 12)},
+    **{f"alg2-max{limit}".replace(".", "_"): (E2M1, limit or 6, {"scale_alg": 2, "dst_type_max": limit}) for limit in (0, 7, 11.75, 12)},
 }
 # The shape, axis and blocksize: tails, odd and even numbers of blocks, and axes shorter than a block.
 _GEOMETRIES = (
     ((2, 64), -1, 32),
     ((17, 70), -1, 32),
     ((96, 6), 0, 32),
-    ((2, 130, 3, 2), 1, 64),
+    ((2, 200, 3, 2), 1, 64),
     ((3, 4), 0, 32),
     ((2200,), 0, 1024),
     ((2, 1, 2, 1, 2, 3, 2), -3, 96),
@@ -86,9 +86,11 @@ def _roundings(chip: Chip) -> Iterator[Recipe]:
     for source, target in itertools.product(WIDE_TYPES, SCALE_ALGS):
         largest = np.array(largest_finite(target))
         codes = corners.joined(corners.boundaries(source, target, source == FLOAT32), corners.edges(source, target))
+        codes = corners.joined(codes, corners.specials(source))
         codes = codes[np.abs(decode(codes, source)) < 2 * leading_power(largest)]
         rows = np.resize(codes, (len(codes) // (MX_BLOCK - 1) + 1, MX_BLOCK - 1))
-        x = from_codes(np.insert(rows, 0, encode(largest, source), axis=1), source)
+        spoilt = encode(np.resize([np.nan, -1.0], (1, MX_BLOCK)), source)
+        x = from_codes(np.vstack([np.insert(rows, 0, encode(largest, source), axis=1), spoilt]), source)
         for mode in round_modes(target):
             yield from _split(DYNAMIC_MX_QUANT, f"{mode}-boundaries", {"x": x}, _attrs(target, round_mode=mode), chip)
     for source in (BFLOAT16, FLOAT32):
@@ -99,8 +101,8 @@ def _roundings(chip: Chip) -> Iterator[Recipe]:
 def _scales(chip: Chip) -> Iterator[Recipe]:
     for source, (purpose, (target, step, rule)) in itertools.product(WIDE_TYPES, _RULES.items()):
         maxima = _maxima(source, step)
-        rest = decode(maxima, source)[:, np.newaxis] * [-0.4, 0.07, -0.0]
-        rows = np.column_stack([maxima, encode(np.where(np.isfinite(rest), rest, -1.0), source)])
+        sizes = np.nan_to_num(decode(maxima, source), nan=1, posinf=1, neginf=1)
+        rows = np.column_stack([maxima, encode(np.outer(sizes, [-0.4, 0.07, -0.0]), source)])
         purpose = f"scales-{purpose.removesuffix(f'-{target}')}"
         for axis in (1, 0) if rule.get("dst_type_max") in (0, 7) else (1,):
             is_short = source != FLOAT32 and axis == 1

@@ -25,7 +25,7 @@ from ascend_sim.numbers.formats import BFLOAT16, E1M2, E2M1, E4M3, E5M2, E8M0, F
 from ascend_sim.numbers.paired import MX_BLOCK, paired_shape
 from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.microscaling import model
+from ascend_sim.operators.microscaling import model, native
 from ascend_sim.operators.microscaling.model import MxPlan
 
 WIDE_TYPES = (FLOAT16, BFLOAT16, FLOAT32)
@@ -150,6 +150,9 @@ class DynamicMxQuant(_Microscaling):
     def steps(self, dp: Datapath, call: Call[MxPlan]) -> dict[str, Signal]:
         return model.quantize(dp, call.plan, np.ascontiguousarray(call.codes("x")))
 
+    def native(self, call: Call[MxPlan], kernel: int) -> Tensors:
+        return native.quantize(call, kernel)
+
     def describe_inputs(self, call: Call[MxPlan], output: str, index: Index) -> list[str]:
         x, plan = call.inputs["x"], call.plan
         if output != "y" and (2 * index[plan.axis] + index[-1]) * plan.blocksize >= x.shape[plan.axis]:
@@ -181,6 +184,9 @@ class AntiMxQuant(_Microscaling):
 
     def steps(self, dp: Datapath, call: Call[MxPlan]) -> dict[str, Signal]:
         return model.dequantize(dp, call.plan, call.codes("x"), call.codes("mxscale"))
+
+    def native(self, call: Call[MxPlan], kernel: int) -> Tensors:
+        return native.dequantize(call, kernel)
 
     def describe_inputs(self, call: Call[MxPlan], output: str, index: Index) -> list[str]:
         places = {"x": index, "mxscale": (*index[:-1], *divmod(index[-1] // MX_BLOCK, 2))}
