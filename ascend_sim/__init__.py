@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ascend_sim.chips.source_text import chip_constant as chip_constant
     from ascend_sim.fitting.fit import fit as fit
     from ascend_sim.fitting.probe_set import probe as probe
+    from ascend_sim.generate import SetWriter as SetWriter
     from ascend_sim.generate import gen as gen
     from ascend_sim.generate import run as run
     from ascend_sim.native.backends import backends as backends
@@ -68,7 +69,7 @@ _NAMES_BY_MODULE = {
     "chips.source_text": ("chip_constant",),
     "fitting.fit": ("fit",),
     "fitting.probe_set": ("probe",),
-    "generate": ("gen", "run"),
+    "generate": ("SetWriter", "gen", "run"),
     "native.backends": ("backends",),
     "native.library": ("dpi",),
     "numbers.describe": ("values",),

@@ -3,7 +3,7 @@
 import functools
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +69,7 @@ class _WatchedDraw(Draw):
 
 def write_cases(
     folder: Path, recipes: Sequence[Recipe], settings: Settings, advances: Iterable[Advance], executor: Executor | None
-) -> Iterator[Written]:
+) -> Generator[Written, None, None]:
     if executor is None:
         for recipe, advance in zip(recipes, advances, strict=True):
             yield write_case(folder, recipe, settings, advance)

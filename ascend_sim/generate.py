@@ -1,36 +1,35 @@
 """A spec, or a user's own tensors, in; a vector set out."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict
-from typing import Any
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Self
 
 from ascend_sim.base.errors import InvalidArgument
-from ascend_sim.base.names import MANIFEST_NAME
-from ascend_sim.base.phrases import count_of, first_of
-from ascend_sim.base.progress import Meter, Progress
+from ascend_sim.base.phrases import count_of
+from ascend_sim.base.progress import Progress
 from ascend_sim.calls.arguments import as_bool, as_path
-from ascend_sim.case_writing import Settings, write_cases
+from ascend_sim.case_writing import Settings
 from ascend_sim.chips.chip import Chip
-from ascend_sim.chips.profiles import ChipLike, chip_to_table, load_chip
+from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.operators import kit_named, operator_named
+from ascend_sim.set_writing import Draft, drafting
 from ascend_sim.specs import load_spec
+from ascend_sim.stimulus.distributions import Bits
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.source import located
-from ascend_sim.vectors import ttk_replay
-from ascend_sim.vectors.disk_space import least_bytes, require_space
 from ascend_sim.vectors.hex_file import Bus
-from ascend_sim.vectors.loose_inputs import bind_loose, parse_files, require_outside
-from ascend_sim.vectors.manifest import SET_FORMAT, Manifest, manifest_bytes
+from ascend_sim.vectors.loose_inputs import Loose, bind_loose, parse_files, require_outside
 from ascend_sim.vectors.reader import VectorSet
 from ascend_sim.vectors.selection import as_words, select
-from ascend_sim.vectors.set_layouts import layout_warnings, parse_layouts
-from ascend_sim.vectors.staging import staged
+from ascend_sim.vectors.set_layouts import parse_layouts
+from ascend_sim.vectors.staging import writing
 from ascend_sim.vectors.tensor_file import TensorLike
-from ascend_sim.vectors.testbench import testbench_files, testbench_warnings
-from ascend_sim.vectors.writer import other_formats, write_file
+from ascend_sim.vectors.writer import other_formats
 
 
 def gen(
@@ -85,6 +84,7 @@ def run(
     *,
     out: str | os.PathLike[str],
     name: str | None = None,
+    append: bool = False,
     formats: str | Sequence[str] = (),
     layouts: Mapping[str, str] | None = None,
     lanes: int = 1,
@@ -98,14 +98,94 @@ def run(
     """Write a one-case set from your own tensors. The case is named after the operator unless `name` is given.
 
     An input is an array, a path or "FILE:DTYPE:SHAPE". `layouts` is as for `gen`, and a file may be in its layout.
+    With `append`, the case joins the set in `out`, if there is one, and gets its file formats and benches.
     """
     bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
     settings = Settings(load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench, named)
-    sources = parse_files(inputs, "inputs")
-    call = bind_loose(op, sources, {} if attrs is None else attrs, settings.chip, Bus(), named)
-    require_outside(as_path(out, "out"), "out", sources)
-    recipe = given_recipe(call.op.name if name is None else name, call.op, call.inputs, call.attrs)
-    return write_set([recipe], out, settings, progress=progress)
+    destination, sources = as_path(out, "out"), parse_files(inputs, "inputs")
+    if not as_bool("append", append):
+        require_outside(destination, "out", sources)
+    with drafting(destination, settings, append) as draft:
+        recipes = draft.portable([_users_recipe(draft, op, sources, attrs, name)])
+        draft.review(recipes)
+        draft.write(recipes, progress)
+    return draft.written
+
+
+class SetWriter:
+    """Writes a set from your own tensors, case by case, in a `with` block. The arguments are those of `run`.
+
+    The set appears whole when the block ends, and not at all on an error. `written` is then that set.
+    """
+
+    def __init__(
+        self,
+        out: str | os.PathLike[str],
+        chip: ChipLike = "ascend950",
+        formats: str | Sequence[str] = (),
+        *,
+        append: bool = False,
+        layouts: Mapping[str, str] | None = None,
+        lanes: int = 1,
+        first_lane: str = "low",
+        testbench: bool = False,
+        taps: bool = False,
+        backend: str | None = None,
+    ) -> None:
+        bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
+        self._settings = Settings(
+            load_chip(chip), 0, _formats(formats, testbench), backend, taps, bus, testbench, named
+        )
+        self._out, self._append = as_path(out, "out").absolute(), as_bool("append", append)  # the block may chdir
+        self._drafting = ExitStack()
+        self._draft: Draft | None = None
+        self._added: list[Recipe] = []  # without their tensors
+        self.written: VectorSet | None = None
+
+    def __enter__(self) -> Self:
+        self._draft = self._drafting.enter_context(drafting(self._out, self._settings, self._append))
+        self._added, self.written = [], None
+        return self
+
+    def add(
+        self, op: str, inputs: Mapping[str, TensorLike], attrs: Mapping[str, Any] | None = None, name: str | None = None
+    ) -> str:
+        """Compute and store one case now, and return its name: by default OP, then OP-2 and so on.
+
+        A case that is refused leaves nothing behind, so the block may go on.
+        """
+        if (draft := self._draft) is None:
+            raise InvalidArgument("add needs an open set; call it inside `with SetWriter(out) as writer:`")
+        sources = parse_files(inputs, "inputs")
+        if not self._append:
+            require_outside(self._out, "out", sources)
+        (recipe,) = draft.portable([_users_recipe(draft, op, sources, attrs, name)])
+        with writing(self._out):
+            draft.write([recipe], None)
+        hollow = {key: replace(tensor, stimulus=Bits()) for key, tensor in recipe.inputs.items()}
+        self._added.append(replace(recipe, inputs=hollow))
+        return recipe.name
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        draft, self._draft = self._draft, None
+        if kind is not None or draft is None:
+            # The user's own error goes on as it is, and is not mistaken for a failure to write.
+            self._drafting.__exit__(GeneratorExit, GeneratorExit(), None)
+            return
+        with self._drafting:
+            if not self._added:
+                raise InvalidArgument(f"{self._out}: no case was added, so nothing was written")
+            draft.review(self._added)
+        self.written = draft.written
+        for warning in draft.kept:
+            warnings.warn(warning, stacklevel=2)
+
+
+def _users_recipe(draft: Draft, op: str, sources: Loose, attrs: Mapping[str, Any] | None, name: str | None) -> Recipe:
+    settings = draft.settings
+    call = bind_loose(op, sources, {} if attrs is None else attrs, settings.chip, Bus(), settings.layouts)
+    recipe = given_recipe(draft.free_name(call.op.name) if name is None else name, call.op, call.inputs, call.attrs)
+    return replace(recipe, users_inputs=tuple(call.inputs))
 
 
 def write_set(
@@ -117,58 +197,16 @@ def write_set(
     executor: Executor | None = None,
     *,
     asks_seed: bool = False,
-    quiet: bool = False,
 ) -> VectorSet:
-    """With `asks_seed`, a seed that most cases ignore gets a warning. With `quiet`, only a kept old set does."""
-    destination, chip_table = as_path(out, "out"), chip_to_table(settings.chip)
-    if settings.testbench and (
-        unported := [each.name for each in recipes if not each.operator.is_portable(each.attrs)]
-    ):
-        reason = f"no bench has a port for an attribute of {count_of(len(unported), 'case')} ({first_of(unported)})"
-        if not (recipes := [each for each in recipes if each.operator.is_portable(each.attrs)]):
-            raise InvalidArgument(f"{reason}; the format memh gives the hex files alone")
-        notices = [*notices, f"left out, as {reason}"]
-    weights, needed, laid_out = [], 0, {}
-    for recipe in recipes:
-        call = recipe.validate(settings.chip)
-        weights.append(call.work)
-        needed += least_bytes(call, settings.formats)
-        if settings.layouts:
-            laid_out[recipe.name] = call
-    meter = Meter(sum(weights), progress)
-    advances = (meter.part(recipe.name, weight) for recipe, weight in zip(recipes, weights, strict=True))
-    entries, warnings = [], [*notices, *layout_warnings(laid_out, settings.layouts, settings.taps)]
-    if "testfloat" in settings.formats and (
-        others := sum(
-            not (recipe.operator.has_testfloat_form and recipe.operator.is_portable(recipe.attrs)) for recipe in recipes
-        )
-    ):
-        warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
-    if settings.testbench:
-        warnings += testbench_warnings({recipe.name: recipe.op for recipe in recipes})
-    if settings.bus.lanes == 1 and settings.bus != Bus():
-        warnings.append("first_lane changes nothing, as a word has one lane; give lanes too")
-    kept: list[str] = []
-    seeded = 0
-    with staged(destination, kept.append) as folder:
-        require_space(folder, needed, destination)
-        for entry, case_warnings, is_seeded in write_cases(folder, recipes, settings, advances, executor):
-            entries.append(entry)
-            warnings += case_warnings
-            seeded += is_seeded
-        if asks_seed and 2 * seeded < len(entries):
-            warnings.append(
-                f"the seed changes nothing in {len(entries) - seeded:,} of {count_of(len(entries), 'case')}, "
+    """With `asks_seed`, a seed that most cases ignore gets a warning."""
+    with drafting(as_path(out, "out"), settings) as draft:
+        draft.warnings += notices
+        recipes = draft.portable(recipes)
+        draft.review(recipes)
+        draft.write(recipes, progress, executor)
+        if asks_seed and 2 * draft.seeded < len(recipes):
+            draft.warnings.append(
+                f"the seed changes nothing in {len(recipes) - draft.seeded:,} of {count_of(len(recipes), 'case')}, "
                 "whose data are fixed; for random data, write a spec"
             )
-        if settings.taps and not any(entry.taps for entry in entries):
-            warnings.append("taps adds no file, as no operator of these cases has a tap")
-        manifest = Manifest(SET_FORMAT, chip_table, settings.seed, entries, **asdict(settings.bus))
-        texts = testbench_files(manifest) if settings.testbench else {}
-        if "ttk" in settings.formats:
-            texts |= ttk_replay.set_files(entries)
-            warnings += ttk_replay.set_warnings(entries)
-        for file, text in texts.items():
-            manifest.other_files[file] = write_file(folder / file, [text.encode()])
-        (folder / MANIFEST_NAME).write_bytes(manifest_bytes(manifest))
-    return VectorSet(destination, manifest, settings.chip, tuple(kept if quiet else warnings + kept))
+    return draft.written

@@ -12,7 +12,7 @@ PACKAGE = REPOSITORY / "ascend_sim"
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 LAYERS = [
     *("base", "numbers", "chips", "datapath", "native", "calls", "stimulus", "operators", "vectors", "specs"),
-    *("case_writing", "generate", "checking", "traces", "fitting", "sweeping", "showing", "ttk", "cli"),
+    *("case_writing", "set_writing", "generate", "checking", "traces", "fitting", "sweeping", "showing", "ttk", "cli"),
     *("shlo", "ngraph", "testing", "cocotb", "torch", "__init__", "__main__"),
 ]
 

@@ -42,7 +42,8 @@ def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
 @click.argument("op")
 @options.call_options
 @options.out_option
-@click.option("--name", help="The case's name. Default: the operator's.")
+@click.option("--name", help="The case's name. Default: the operator's, numbered if the set has that name.")
+@click.option("--append", is_flag=True, help="Add the case to the set, with the set's file formats and benches.")
 @options.format_option
 @options.layout_option("Also write this tensor in a device layout. An input's file may already be in it. One of")
 @options.bench_options
@@ -50,7 +51,7 @@ def gen(spec: str, out: str, scheduler: str | None, **settings: Any) -> None:
 @options.backend_option
 @options.threads_option
 def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: Any) -> None:
-    """Make a one-case set from your own tensors.
+    """Make a one-case set from your own tensors, or add a case to a set.
 
     `ascend-sim show OP` lists an operator's inputs and attributes.
     """
@@ -58,6 +59,8 @@ def run(op: str, inputs: tuple[str, ...], attrs: tuple[str, ...], **settings: An
     with progress_bar() as progress:
         written = sim.run(op, options.parse_inputs(inputs), options.parse_attrs(attrs), progress=progress, **settings)
     announce(written)
+    if settings["append"]:
+        click.echo(f"the new case is {written.manifest.cases[-1].name}")
 
 
 def announce(written: "VectorSet") -> None:

@@ -55,7 +55,13 @@ class CaseNames:
     def __init__(self) -> None:
         self._places: dict[str, str] = {}
 
-    def claim(self, name: str, place: str) -> None:
-        if name.lower() in self._places:
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._places
+
+    def require_free(self, name: str) -> None:
+        if name in self:
             raise InvalidArgument(f"the name {name!r} is already taken, by {self._places[name.lower()]}")
+
+    def claim(self, name: str, place: str) -> None:
+        self.require_free(name)
         self._places[name.lower()] = place

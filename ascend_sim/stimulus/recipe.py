@@ -48,6 +48,7 @@ class Recipe:
     inputs: dict[str, InputRecipe]
     settled: bool = False  # a promise, which gen checks, that every output is
     layouts: dict[str, str] = field(default_factory=dict)  # tensors to write as LAYOUT:C0 too
+    users_inputs: tuple[str, ...] = ()  # the user's own tensors, which are never redrawn and may share a file
 
     @property
     def op(self) -> str:

@@ -11,12 +11,15 @@ from ascend_sim.numbers.dtypes import format_of
 from ascend_sim.vectors.files import FILE_FORMATS
 
 
-def least_bytes(call: Call[Any], formats: Collection[str]) -> int:
-    """A lower bound on a case's files, so that no set which fits is refused. Masks are not known beforehand."""
-    bits = sum(tensor.size * format_of(tensor).bits for tensor in call.inputs.values())
-    bits += sum(output.size * output.format.bits for output in call.outputs.values())
+def least_bytes(call: Call[Any], formats: Collection[str], shared: Collection[str]) -> int:
+    """A lower bound on a case's files, so that no set which fits is refused. Masks are not known beforehand.
+
+    The inputs in `shared` may need no .bin file of their own.
+    """
+    inputs = {name: tensor.size * format_of(tensor).bits for name, tensor in call.inputs.items()}
+    bits = sum(inputs.values()) + sum(output.size * output.format.bits for output in call.outputs.values())
     copies = 1 + sum(2 if name == "memh" else 1 for name in formats if name in FILE_FORMATS)
-    return bits // 8 * copies
+    return (bits * copies - sum(inputs[name] for name in shared)) // 8
 
 
 def require_space(folder: Path, needed: int, destination: Path) -> None:

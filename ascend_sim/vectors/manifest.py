@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -97,7 +97,22 @@ def read_manifest(folder: Path) -> Manifest:
 
 def manifest_bytes(manifest: Manifest) -> bytes:
     """One line for each tensor, so that a changed set gives a readable diff."""
-    data = (_layout(msgspec.to_builtins(manifest), depth=0) + "\n").encode()
+    return _within_limit(_layout(msgspec.to_builtins(manifest), depth=0))
+
+
+def extended_bytes(folder: Path, cases: Sequence[CaseEntry], other_files: dict[str, str]) -> bytes:
+    """The folder's manifest with more cases. Its text is kept, and so are keys that this release does not know."""
+    raw = msgspec.json.decode((folder / MANIFEST_NAME).read_text("utf-8-sig"), type=dict[str, msgspec.Raw])
+    members = {key: bytes(value).decode() for key, value in raw.items()}
+    opening = members["cases"].removesuffix("]").rstrip()
+    members["cases"] = opening + ("" if opening == "[" else ",") + _layout(msgspec.to_builtins(cases), depth=1)[1:]
+    if other_files:
+        members["other_files"] = _layout(other_files, depth=1)
+    return _within_limit("{\n" + ",\n".join(f" {json.dumps(key)}: {text}" for key, text in members.items()) + "\n}")
+
+
+def _within_limit(text: str) -> bytes:
+    data = (text + "\n").encode()
     if len(data) > MAX_MANIFEST_BYTES:
         raise InvalidArgument(f"the manifest would have {len(data):,} bytes; the limit is {MAX_MANIFEST_BYTES:,}")
     return data

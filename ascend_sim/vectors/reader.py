@@ -133,6 +133,13 @@ def path_inside(folder: Path, file: str) -> Path:
     return path
 
 
+def is_intact(folder: Path, file: str, sha256: str) -> bool:
+    try:
+        return file_sha256(path_inside(folder, file)) == sha256
+    except InvalidFile:
+        return False
+
+
 def file_sha256(path: Path) -> str:
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

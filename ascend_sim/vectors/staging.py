@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import hashlib
 import itertools
 import os
 import shutil
@@ -14,32 +15,48 @@ from ascend_sim.base.errors import InvalidFile
 from ascend_sim.base.locking import try_lock
 from ascend_sim.base.names import MANIFEST_NAME
 from ascend_sim.base.phrases import count_of, first_of
+from ascend_sim.vectors.joining import join, undo_join
 from ascend_sim.vectors.manifest import read_manifest
-from ascend_sim.vectors.reader import file_sha256
+from ascend_sim.vectors.reader import is_intact
 
-_LEFTOVERS = ("new", "old", "scratch")
+_LEFTOVERS = ("new", "old", "scratch", "replaced")
+# No manifest lists it, so a copy of a set that lost its hidden files is still whole.
+_ATTRIBUTES_NAME = ".gitattributes"
+_ATTRIBUTES = b"# These files are compared by hash, so git must not convert their line ends.\n* -text\n"
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
 
 @contextmanager
-def staged(destination: Path, warn: Callable[[str], None] = warnings.warn) -> Iterator[Path]:
+def staged(destination: Path, warn: Callable[[str], None] = warnings.warn, append: bool = False) -> Iterator[Path]:
     """An empty folder that takes the place of `destination` if the block ends without an error.
 
     It lies in a hidden sibling, which the next run clears if this one is killed. An old set in which
     somebody has changed a file is kept beside the new one, and `warn` is told.
+    With `append`, if `destination` is a set, the folder's files join it instead.
     """
     target = Path(os.path.realpath(destination))
-    if Path.cwd().is_relative_to(target):
-        raise InvalidFile(
-            f"{destination}: a set replaces its whole folder, so it cannot be the current one; name a new folder"
-        )
-    try:
-        require_replaceable(destination)
+    with writing(destination):
+        if not (append and os.path.exists(target / MANIFEST_NAME)) and Path.cwd().is_relative_to(target):
+            raise InvalidFile(
+                f"{destination}: a set replaces its whole folder, so it cannot be the current one; name a new folder"
+            )
+        _require_swappable(destination)
         with _parents_made(target), _locked_workspace(destination, target) as workspace:
+            # Only now, when what a killed run left is cleared and no other run can write.
+            joins = append and os.path.exists(target / MANIFEST_NAME)
+            if not joins:
+                require_replaceable(destination)
             fresh = workspace / "new"
             fresh.mkdir()
             yield fresh
+            (fresh / _ATTRIBUTES_NAME).write_bytes(_ATTRIBUTES)
+            if joins:
+                join(fresh, target, workspace / "replaced")
+                if not os.path.lexists(target / _ATTRIBUTES_NAME):
+                    with suppress(OSError):  # The cases are in, so this is no failure.
+                        (fresh / _ATTRIBUTES_NAME).rename(target / _ATTRIBUTES_NAME)
+                return
             require_replaceable(destination)  # again: a file may have been saved there meanwhile
             if altered := _altered_files(target):
                 kept = _swap_in_keeping(fresh, target)
@@ -49,6 +66,12 @@ def staged(destination: Path, warn: Callable[[str], None] = warnings.warn) -> It
                 )
             else:
                 _swap_in(fresh, target, workspace / "old")
+
+
+@contextmanager
+def writing(destination: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InvalidFile(f"{destination}: cannot be written: {error.strerror or error}; nothing was changed") from None
 
@@ -92,9 +115,10 @@ def _locked_workspace(destination: Path, target: Path) -> Iterator[Path]:
 
 
 def _clear(workspace: Path, target: Path) -> None:
-    """Remove what a run leaves, first putting the old set back if the run stopped between its two renames."""
+    """Remove what a run leaves, first putting the old set back as it was if the run stopped between its renames."""
     if (workspace / "old").exists() and not target.exists():
         (workspace / "old").rename(target)
+    undo_join(workspace / "new", target, workspace / "replaced")
     for leftover in _LEFTOVERS:
         # Without its manifest, a partly deleted folder is no set.
         (workspace / leftover / MANIFEST_NAME).unlink(missing_ok=True)
@@ -103,15 +127,9 @@ def _clear(workspace: Path, target: Path) -> None:
 
 def _altered_files(folder: Path) -> list[str]:
     """Those that `gen` could not make again. A file that is gone is no loss."""
-    files = read_manifest(folder).files() if (folder / MANIFEST_NAME).exists() else ()
-    return [file for file, sha256 in files if os.path.lexists(folder / file) and not _has_hash(folder / file, sha256)]
-
-
-def _has_hash(path: Path, sha256: str) -> bool:
-    try:
-        return file_sha256(path) == sha256
-    except InvalidFile:
-        return False
+    files = dict(read_manifest(folder).files()) if (folder / MANIFEST_NAME).exists() else {}
+    files.setdefault(_ATTRIBUTES_NAME, hashlib.sha256(_ATTRIBUTES).hexdigest())
+    return [file for file, sha in files.items() if os.path.lexists(folder / file) and not is_intact(folder, file, sha)]
 
 
 def _swap_in_keeping(fresh: Path, target: Path) -> Path:
@@ -150,8 +168,7 @@ def _is_mount_point(folder: Path) -> bool:
     return os.path.ismount(folder)
 
 
-def require_replaceable(folder: Path) -> None:
-    """Only nothing, an empty folder, or a set with no file of anybody else's may be replaced."""
+def _require_swappable(folder: Path) -> None:
     if not os.path.exists(folder):
         return
     if not folder.is_dir():
@@ -161,10 +178,15 @@ def require_replaceable(folder: Path) -> None:
             f"{folder}: a set replaces its whole folder, so it cannot be a mount point; "
             f"name a folder inside it, such as {folder / 'set'}"
         )
+
+
+def require_replaceable(folder: Path) -> None:
+    """Only nothing, an empty folder, or a set with no file of anybody else's may be replaced."""
+    _require_swappable(folder)
     owned: set[str] = set()
     if (folder / MANIFEST_NAME).exists():
         try:
-            files = [MANIFEST_NAME, *(file for file, _ in read_manifest(folder).files())]
+            files = [MANIFEST_NAME, _ATTRIBUTES_NAME, *(file for file, _ in read_manifest(folder).files())]
         except InvalidFile as error:
             raise InvalidFile(f"{folder}: not replaced, as it is no set that this release can read ({error})") from None
         for file in files:

@@ -61,16 +61,17 @@ def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterab
     return {f"{REPLAY_FOLDER}/{ttk_name(case)}/{file}": parts for file, parts in files.items()}
 
 
-def set_files(cases: Sequence[CaseEntry]) -> dict[str, str]:
-    """The text of the case list, by its path in the set. Nothing if there is no case to replay."""
+def set_files(cases: Sequence[CaseEntry], earlier: str = "") -> dict[str, str]:
+    """The case list by its path in the set, going on from the `earlier` text. Nothing if there is no case to replay."""
     rows = [_row(case) for case in cases if _is_replayed(case.op, case.attrs)]
     if not rows:
         return {}
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
+    if not earlier:
+        writer.writeheader()
     writer.writerows(rows)
-    return {CASE_LIST: text.getvalue()}
+    return {CASE_LIST: earlier + text.getvalue()}
 
 
 def set_warnings(cases: Sequence[CaseEntry]) -> list[str]:
