@@ -40,7 +40,6 @@ class Kit:
     hit_bins: Callable[[Call[Any]], set[str]] = lambda call: set()
     faults: Sequence[Fault] = ()  # those that are peculiar to it; its units bring the others
     probes: Callable[[Chip], Iterable[Probe]] = lambda chip: ()
-    immune_to: Sequence[str] = ()  # faults of its units that no input of this operator can show
     # The units' faults that its data cannot reach, or that only repeat a reading of an open question.
     spared: Callable[[Call[Any]], Collection[str]] = lambda call: ()
 

@@ -20,12 +20,11 @@ def all_faults() -> dict[str, Fault]:
 
 def faults_of(call: Call[Any]) -> list[Fault]:
     """Of two that explain the same, the earlier is named first."""
-    steps, kit = steps_of(call), kit_named(call.op.name)
+    steps = steps_of(call)
     ran = {stage for step in steps for stage in (step.stage, step.stage.shared)}
     units = [Fault.of_unit(each) for each in UNIT_FAULTS if not ran.isdisjoint(each.stages) and each.applies(steps)]
     units = [fault for fault in units if fault.name not in kit_named(call.op.name).spared(call)]
-    units = [each for each in units if each.name not in kit.immune_to]
-    others = (fault for fault in (*kit.faults, *transport.FAULTS) if fault.applies(call))
+    others = (fault for fault in (*kit_named(call.op.name).faults, *transport.FAULTS) if fault.applies(call))
     return units + [
         each for each in others if callable(each.stages) or not each.stages or not ran.isdisjoint(each.stages)
     ]

@@ -78,7 +78,9 @@ def _power_corners(x: Array, source: Format) -> dict[str, Array]:
     sizes, significands = np.abs(x), np.frexp(np.abs(x))[0] * 2
     corners = {"code 0": sizes < 2.0**-126, "code 1": sizes == 2.0**-126, "code 254": sizes == 2.0**127}
     dropped = {"sign dropped": x < 0, "fraction above a half dropped": (significands > 1.5) & np.isfinite(x)}
-    return corners | {rounding.NAN: np.isnan(x)} | (dropped | {"infinite input": np.isinf(x)} if source.has_sign else {})
+    return (
+        corners | {rounding.NAN: np.isnan(x)} | (dropped | {"infinite input": np.isinf(x)} if source.has_sign else {})
+    )
 
 
 def _reachable_corners(source: Format, target: Format, mode: str) -> Iterator[str]:

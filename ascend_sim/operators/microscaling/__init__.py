@@ -37,6 +37,7 @@ KITS = (
         hit_bins=bins.quantizer_hits,
         faults=faults.QUANTIZER_FAULTS,
         probes=cases.probes,
+        spared=lambda call: ["infinity_not_saturated"],  # its block is all NaN by then
     ),
     Kit(
         ANTI_MX_QUANT,
@@ -45,5 +46,6 @@ KITS = (
         reachable_bins=bins.dequantizer_bins,
         hit_bins=bins.dequantizer_hits,
         faults=faults.DEQUANTIZER_FAULTS,
+        spared=lambda call: ["sticky_too_short", "carry_lost"],  # a product has at most 4 significant bits
     ),
 )

@@ -34,7 +34,10 @@ _RULES: dict[str, tuple[Format, float, Attrs]] = {
     **{f"alg0-{target}": (target, 1, {}) for target in SCALE_ALGS},
     **{f"alg1-{target}": (target, largest_finite(target), {"scale_alg": 1}) for target in (E5M2, E4M3)},
     "alg1-bounded": (E4M3, 448, {"scale_alg": 1, "max_low_bound": 0.3}),
-    **{f"alg2-max{limit}".replace(".", "_"): (E2M1, limit or 6, {"scale_alg": 2, "dst_type_max": limit}) for limit in (0, 7, 11.75, 12)},
+    **{
+        f"alg2-max{limit}".replace(".", "_"): (E2M1, limit or 6, {"scale_alg": 2, "dst_type_max": limit})
+        for limit in (0, 7, 11.75, 12)
+    },
 }
 # The shape, axis and blocksize: tails, odd and even numbers of blocks, and axes shorter than a block.
 _GEOMETRIES = (
@@ -150,7 +153,10 @@ def _split(
     """The settled rows, and the rest. For the axis 0 they become columns, of which there must be an even number."""
 
     def oriented(rows: Array) -> Tensors:
-        return {name: each[rows] if axis else each[np.append(rows, rows[: len(rows) % 2])].T for name, each in inputs.items()}
+        return {
+            name: each[rows] if axis else each[np.append(rows, rows[: len(rows) % 2])].T
+            for name, each in inputs.items()
+        }
 
     count, attrs = len(inputs["x"]), attrs | {"axis": axis}
     found = masks(op.bind(oriented(np.arange(count)), attrs, chip)).values()

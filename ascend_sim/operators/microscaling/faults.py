@@ -117,5 +117,7 @@ DEQUANTIZER_FAULTS = (
         "the two scales of each pair swapped",
         recall=with_input("mxscale", lambda codes: codes[..., ::-1]),
     ),
-    Fault("mx_negative_zero_kept", "-0 kept, where the kernel's last addition makes it +0", skipped(model.merge_registers)),
+    Fault(
+        "mx_negative_zero_kept", "-0 kept, where the kernel's last addition makes it +0", skipped(model.merge_registers)
+    ),
 )

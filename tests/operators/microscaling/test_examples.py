@@ -9,7 +9,6 @@ from gfloat import formats
 import ascend_sim as sim
 from ascend_sim.operators import bind
 
-BACKENDS = sim.backends()
 EVERY_BFLOAT16 = np.arange(1 << 16, dtype=np.uint16).view(ml_dtypes.bfloat16)
 NUMBERS = EVERY_BFLOAT16[EVERY_BFLOAT16.view(np.uint16) & 0x7FFF <= 0x7F80]
 ROUND_MODES = {
@@ -49,7 +48,6 @@ def cast(x, dtype, **more):
     return sim.cast(x, dtype, **{"saturate": False} | more)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("mode", ROUND_MODES)
 @pytest.mark.parametrize("dtype", FLOAT4)
 def test_every_bfloat16_rounds_to_float4_as_in_gfloat(dtype, mode, backend):
@@ -60,7 +58,6 @@ def test_every_bfloat16_rounds_to_float4_as_in_gfloat(dtype, mode, backend):
         assert sim.values(y).tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 def test_the_casts_that_do_not_round(backend):
     assert cast(NUMBERS, "e2m1", backend=backend).tobytes() == NUMBERS.astype(ml_dtypes.float4_e2m1fn).tobytes()
     nibbles = typed(range(16), "e2m1")
@@ -72,7 +69,6 @@ def test_the_casts_that_do_not_round(backend):
         assert y.view(np.uint16).tolist() == [*(code << 7 for code in range(255)), 0x7FC0]
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 def test_only_a_negative_nan_is_open_as_float4(backend):
     x, signed = typed([0xFFC0, 0x7FC0], "bf16"), sim.load_chip("ascend950").with_readings(float4_nan="signed")
     assert cast(x, "e1m2", backend=backend).tobytes() == b"\x00\x00"
@@ -81,7 +77,6 @@ def test_only_a_negative_nan_is_open_as_float4(backend):
     assert np.flatnonzero(~is_settled).tolist() == list(range(0xFF81, 0x10000))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("values", "attrs", "code", "y"),
     [
@@ -113,7 +108,6 @@ def test_one_block(values, attrs, code, y, backend):
     assert (mxscale.tobytes(), got[: len(values)].tobytes().hex(" ")) == (bytes([code, 0]), y)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("first", "on_last_axis", "on_first_axis"),
     [(0x40C08800, "7f0702", "800501"), (0x7F7F8000, "fd0400", "ff0000"), (0x7FFFFFFF, "ff0000", "000000")],
@@ -127,7 +121,6 @@ def test_a_float32_maximum_is_shortened_by_its_axis(first, on_last_axis, on_firs
     assert (mxscale.tobytes()[:1] + y[:2, 0].tobytes()).hex() == on_first_axis
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("x", "source", "code", "target", "y"),
     [
