@@ -11,6 +11,7 @@ MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of this
 MAX_PROFILE_BYTES = 1 << 20  # a whole profile is under 10 kB
 
 MAX_MANIFEST_BYTES = 1 << 30  # a case takes from 0.5 kB to 10 kB, with every format
+MAX_DUMP_HEADER_BYTES = 1 << 20  # a tensor takes under 200 bytes of it
 MAX_FILE_PATH = 1024
 
 MAX_LANES = 4096

@@ -12,12 +12,12 @@ from ascend_sim.base.errors import InvalidArgument, InvalidFile
 from ascend_sim.base.names import MANIFEST_NAME
 from ascend_sim.base.phrases import count_of, first_of
 from ascend_sim.operators import operator_named
-from ascend_sim.vectors.files import FILE_FORMATS
+from ascend_sim.vectors.files import FILE_FORMATS, PT
 from ascend_sim.vectors.layouts import LAYOUT_NAMES
 from ascend_sim.vectors.reader import Case, VectorSet
 from ascend_sim.vectors.ttk_replay import ttk_name
 
-SUFFIXES = tuple(file_format.suffix for file_format in FILE_FORMATS.values())
+SUFFIXES = tuple(file_format.suffix for file_format in (*FILE_FORMATS.values(), PT))
 
 # What may follow a result's name, in lower case, with the layout that it states.
 _ENDINGS: dict[str, str | None] = {
@@ -137,7 +137,7 @@ def _sorted_out(case: Case, files: Sequence[str]) -> CaseDumps:
     for file, stem, name in others:
         if stem in taps and name[len(stem) :] in _ENDINGS:
             dumps.add(stem, file, name[len(stem) :])
-        elif name.endswith((*SUFFIXES, ".pt")) or _mentions(name, [*results, *taps]):
+        elif name.endswith(SUFFIXES) or _mentions(name, [*results, *taps]):
             dumps.not_judged.append(file)
     return dumps
 

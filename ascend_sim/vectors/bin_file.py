@@ -28,10 +28,14 @@ def read(path: Path, fmt: Format | None, shape: Shape | None) -> Array:
     return from_codes(codes_at(path, 0, size, fmt, shape), fmt)
 
 
+def length_of(fmt: Format, shape: Shape) -> int:
+    return (math.prod(shape) * fmt.bits + 7) // 8
+
+
 def codes_at(path: Path, offset: int, size: int, fmt: Format, shape: Shape) -> Array:
     """The tensor that these bytes of a file hold."""
     count = math.prod(shape)
-    require_length(size, (count * fmt.bits + 7) // 8, fmt, shape)
+    require_length(size, length_of(fmt, shape), fmt, shape)
     require_possible_shape(shape)
     stored = map_bytes(path, offset, size)
     if fmt.is_packed:

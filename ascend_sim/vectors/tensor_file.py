@@ -10,7 +10,16 @@ from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.numbers.dtypes import Array, Shape, codes_of, format_of
 from ascend_sim.numbers.formats import Format, format_named
 from ascend_sim.vectors import safetensors_file
-from ascend_sim.vectors.files import HEX, SAFETENSORS, FileFormat, file_format_of, load_tensor
+from ascend_sim.vectors.files import (
+    HEX,
+    RAW,
+    WITH_NAMES,
+    FileFormat,
+    file_format_of,
+    has_named_tensors,
+    load_tensor,
+    tensor_names,
+)
 from ascend_sim.vectors.hex_file import Bus, read_with_unknowns
 from ascend_sim.vectors.layouts import (
     Blocking,
@@ -81,7 +90,8 @@ class TensorFile:
 
     def read(self, tensor: Logical, bus: Bus) -> Dump:
         """In logical order, and without a layout's padding."""
-        if (layout := self.layout) is None or layout == ROW_MAJOR:
+        is_undone = self.name is not None and self.file_format is RAW  # A CANN dump says its own layout.
+        if (layout := self.layout) is None or layout == ROW_MAJOR or is_undone:
             return self.read_stored(tensor.format, tensor.shape, bus)
         with reading(self.path), explaining(layout, "the tensor"):
             unmerged = unmerged_blocking(layout, tensor)
@@ -127,9 +137,9 @@ def tensor_file(given: str | os.PathLike[str]) -> TensorFile:
     rest, name = text[len(file) :], None
     with reading(file):
         if rest.startswith("#"):
-            if file_format_of(Path(file)) is not SAFETENSORS:
-                raise InvalidArgument(f"only a .safetensors file or its index has tensors to name, as {rest!r} does")
-            names, starts = safetensors_file.tensor_names(Path(file)), _starts(rest[1:], ":")
+            if not has_named_tensors(Path(file)):
+                raise InvalidArgument(f"only {WITH_NAMES} has tensors to name, as {rest!r} does")
+            names, starts = tensor_names(Path(file)), _starts(rest[1:], ":")
             name = next((start for start in reversed(starts) if start in names), starts[0])
             rest = rest[1 + len(name) :]
         dtype, shape, layout = (*rest.split(":", 3)[1:], None, None, None)[:3]

@@ -28,8 +28,7 @@ CONTAINERS = {
     "from_numpy.dump": (framed(b'{"version": "2.0"}'), "JSON header"),
     "nano.bin": (b"\x5a" * 4 + bytes(12) + DATA, "Nano"),
     "Opdebug.Node_OpDebug.1.25.1760000000000000": (bytes(64), "overflow record"),
-    "outtensor0.bin": (ATB_KEYS + DATA, "ATB"),
-    "intensor0.bin": (b"dtype=1\ndims=4\n$End=1\n" + DATA, "ATB"),
+    "intensor0.bin": (b"dtype=1\ndims=4\n" + DATA, "ATB"),
     "asc_kernel_data_aiv_0.bin": (kernel_dump(b"\x86\xae"), "DumpTensor"),
     "older.bin": (kernel_dump(b"\xcd\xbc\xa5\x5a"), "DumpTensor"),
     "printed.log": (b"DumpTensor: desc=5, addr=0, data_type=float16\n[1.000000]\n", "lost their bits"),
@@ -51,7 +50,7 @@ def test_a_container_is_named_unless_a_shape_makes_it_raw_bits(tmp_path, name):
 
 
 def test_a_container_is_named_as_an_input_and_as_a_dump(tmp_path):
-    (path := tmp_path / "outtensor0.bin").write_bytes(ATB_KEYS + DATA)
+    (path := tmp_path / "outtensor0.bin").write_bytes(ATB_KEYS + DATA[:-1])
     np.save(tmp_path / "x.npy", np.float32([1, -2, 3, 4]))
     cast = "cast", "--attr", "dtype=float16", "--attr", "saturate=true"
     assert "ATB" in refusal("run", *cast, "--in", f"x={path}:int8", "-o", tmp_path / "set")
