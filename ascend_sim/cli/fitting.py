@@ -33,7 +33,9 @@ def probe(out: str, **settings: Any) -> None:
 @click.option("-o", "--out", required=True, metavar="CHIP.toml", help="The profile to write, for use with --chip.")
 @options.backend_option
 def fit(vector_set: str, **settings: Any) -> None:
-    """Turn your results for a probe set into a chip profile.
+    """Turn your results for a vector set into a chip profile.
+
+    Any set will do, such as one ordinary matmul. The set that `probe` writes answers every question.
 
     Exit status: 0 the profile was written, 1 your results match no known answer to some question,
     2 the results could not be used.

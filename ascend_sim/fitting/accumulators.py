@@ -1,102 +1,69 @@
-"""Fitting a float accumulator: each probe removes the designs that would have given other bits."""
+"""Fitting a float accumulator. The probes rule out designs by the thousand; other data guide a search among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from ascend_sim.base.phrases import count_of
 from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
-from ascend_sim.chips.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS, canonical
+from ascend_sim.chips.equivalence import canonical
+from ascend_sim.fitting.descent import Descent, likely_designs
 from ascend_sim.fitting.design_space import DesignSpace
-from ascend_sim.fitting.evidence import Trial, beyond_bounds, refutation
-from ascend_sim.fitting.findings import Finding, design_text
-from ascend_sim.fitting.observations import Observation
-from ascend_sim.native.backends import kernel_of
-from ascend_sim.numbers.dtypes import Array
-from ascend_sim.operators.mmad.model import Product
+from ascend_sim.fitting.evidence import nearest
+from ascend_sim.fitting.family import Family
 from ascend_sim.stimulus.probes import Sight
 
-# The window and block probes leave about half as many at worst. Without them a search would take minutes.
-_MOST_DESIGNS = 8000
-_FIRST_ELEMENTS = 32
+# The window and block probes leave a few less at worst. Without them, trying each would take minutes.
+_MOST_DESIGNS = 10_000
+_MOST_SURVIVORS = 24  # that are fitted jointly with the readings
 _ALL_FIELDS = Sight(tuple(DESIGN_CHOICES))
 
 
-def fit_accumulator(question: str, observations: Sequence[Observation], default: AccumulatorDesign) -> Finding:
-    family, space = question.removeprefix("accumulators."), DesignSpace(default)
-    waiting, confirmed = list(observations), False
+@dataclass(frozen=True)
+class Found:
+    """`designs` fit, the preferred one first. They stand for all that do, unless there are `rivals`."""
+
+    family: Family
+    designs: Sequence[AccumulatorDesign] = ()
+    rivals: Sequence[AccumulatorDesign] = ()  # some of the others that fit
+    open_fields: dict[str, list[Any]] | None = None  # if every design was tried: where the survivors disagree
+    evidence: list[str] = field(default_factory=list)  # if none fits
+
+
+def search(family: Family) -> Found:
+    space, refuted = _sieve(family)
+    best = space.representative()
+    if refuted:
+        return _nothing(family, [best, *likely_designs(family)])
+    if survivors := space.stand_ins(_ALL_FIELDS, _MOST_DESIGNS):
+        classes: dict[AccumulatorDesign, AccumulatorDesign] = {}
+        for design in (best, *survivors):
+            classes.setdefault(canonical(design, family.name), design)
+        if len(classes) <= _MOST_SURVIVORS:
+            return Found(family, list(classes.values()), open_fields=space.open_fields())
+    descent = Descent(family)
+    if not (answers := descent.find(best)):
+        return Found(family, evidence=nearest(family.samples, family.chip, descent.near_misses))
+    designs, rivals = descent.company(answers)
+    return Found(family, designs[:1] if rivals else designs, rivals)
+
+
+def _sieve(family: Family) -> tuple[DesignSpace, bool]:
+    """The designs that the probes leave, and whether some probe left none. Such a one is passed over."""
+    space, refuted = DesignSpace(family.default), False
+    waiting = {each: probe.sight for each in family.samples if (probe := each.case.probe) and probe.sight}
     # A probe that has too many designs to try waits for the others to remove some.
-    for observation in [*observations, *observations]:
-        sight = observation.probe.sight or _ALL_FIELDS
-        if any(observation is other for other in waiting) and (groups := space.stand_ins(sight, _MOST_DESIGNS)):
-            waiting = [other for other in waiting if other is not observation]
-            survivors, evidence = _eliminate(observation, family, list(groups))
-            if not survivors:
-                return Finding(question, "no fit", evidence=tuple(evidence))
-            space.keep(sight, (cell for design in survivors for cell in groups[design]))
-            confirmed |= observation.probe.confirms
-    if evidence := [line for observation in waiting for line in beyond_bounds(observation)]:
-        return Finding(question, "no fit", evidence=tuple(evidence))
-    if waiting:
-        note = f"{count_of(len(waiting), 'dump')} could only be checked against bounds: the block probes must come too"
-        return Finding(question, "missing", space.representative(), (note,))
-    return _conclusion(question, family, space, confirmed)
+    for sample in [*waiting, *waiting]:
+        if sample in waiting and (groups := space.stand_ins(waiting[sample], _MOST_DESIGNS)):
+            sight = waiting.pop(sample)
+            cells = [cell for design, group in groups.items() if family.allows(design, [sample]) for cell in group]
+            if cells:
+                space.keep(sight, cells)
+            elif refuted:
+                break
+            refuted |= not cells
+    return space, refuted
 
 
-def _conclusion(question: str, family: str, space: DesignSpace, confirmed: bool) -> Finding:
-    design, designs = space.representative(), space.stand_ins(_ALL_FIELDS, _MOST_DESIGNS)
-    choices = "; ".join(f"{name} {_alternatives(values)}" for name, values in space.open_fields().items())
-    if designs is None or len({canonical(survivor, family) for survivor in designs}) > 1:
-        return Finding(question, "ambiguous", design, (f"{len(space):,} designs still possible: {choices}",))
-    if not confirmed:
-        return Finding(question, "missing", design, ("no dump of random data confirms it",))
-    if design.join in IDEAL_JOINS:
-        choices = f"any {', '.join(IGNORED_BY_IDEAL_JOINS)}"
-    return Finding(question, "decided", design, (f"equivalent: {choices}",) if choices else ())
-
-
-def _alternatives(values: list[Any]) -> str:
-    if isinstance(values[0], int) and values[-1] - values[0] == len(values) - 1 > 1:
-        return f"{values[0]} to {values[-1]}"
-    return " or ".join(map(str, values))
-
-
-def _eliminate(
-    observation: Observation, family: str, designs: list[AccumulatorDesign]
-) -> tuple[list[AccumulatorDesign], list[str]]:
-    """The designs that give every bit or, if none does, the evidence against the last ones."""
-    got = observation.got["y"]
-    for rows in _growing_slices(*got.shape):
-        results = {design: _sums(observation, family, design, rows) for design in designs}
-        designs = [design for design, sums in results.items() if np.array_equal(sums, got[rows])]
-        if not designs:
-            predictions = {_label(design, observation): sums for design, sums in results.items()}
-            heading = "these rule out the designs that fitted the probes up to here:"
-            return [], [heading, *refutation([Trial(observation, "y", predictions, first_row=rows.start)])]
-    return designs, []
-
-
-def _growing_slices(rows: int, columns: int) -> Iterator[slice]:
-    """Most wrong designs fail on the first few sums."""
-    start, step = 0, max(1, _FIRST_ELEMENTS // columns)
-    while start < rows:
-        yield slice(start, start + step)
-        start, step = start + step, 4 * step
-
-
-def _sums(observation: Observation, family: str, design: AccumulatorDesign, rows: slice) -> Array:
-    call = observation.call
-    product = Product.of(call.plan, call.codes("a")[rows], call.codes("b"), call.optional_codes("bias"))
-    return product.computed(call.chip.with_accumulators(**{family: design}), kernel_of(observation.backend))
-
-
-def _label(design: AccumulatorDesign, observation: Observation) -> str:
-    """Only the fields that the probe sees: the others are a stand-in's."""
-    fields = (observation.probe.sight or _ALL_FIELDS).fields
-    others = [f"{name} {getattr(design, name)}" for name in fields if name.startswith("subnormal")]
-    if "result_bits" in fields:
-        return ", ".join([design_text(design), *others])
-    if "join" in fields and design.join in IDEAL_JOINS:
-        return design.join
-    return ", ".join(f"{name} {getattr(design, name)}" for name in fields if name != "join")
+def _nothing(family: Family, designs: Sequence[AccumulatorDesign]) -> Found:
+    tried = [variant for design in dict.fromkeys(designs) for variant in family.variants(design)]
+    return Found(family, evidence=nearest(family.samples, family.chip, tried))

@@ -1,4 +1,4 @@
-"""The accumulator designs that are still possible, as one flag for each of the 1.8 million."""
+"""The accumulator designs that are still possible, as one flag for each."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
-from ascend_sim.chips.equivalence import IDEAL_JOINS, IGNORED_BY_IDEAL_JOINS
+from ascend_sim.chips.equivalence import IGNORED_FIELDS
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.stimulus.probes import DesignFields, Sight
 
@@ -22,22 +22,20 @@ class DesignSpace:
         self._default = asdict(default)
         self._alive = np.ones([len(choices) for choices in _CHOICES.values()], bool)
         # One design stands for all those that differ only in fields that its join ignores.
-        for join in IDEAL_JOINS:
+        for join, ignored in IGNORED_FIELDS.items():
             self._alive[self._where({"join": join})] = False
-            kept = {name: self._default[name] for name in IGNORED_BY_IDEAL_JOINS}
+            kept = {name: self._default[name] for name in ignored}
             self._alive[self._where({"join": join} | kept)] = True
-
-    def __len__(self) -> int:
-        return int(np.count_nonzero(self._alive))
+        self._survivors = np.flatnonzero(self._alive)
 
     def stand_ins(self, sight: Sight, most: int) -> dict[AccumulatorDesign, list[Cell]] | None:
         """One design to run for each group of survivors that look the same; None if there are too many."""
         fields = [name for name in _CHOICES if name in sight.fields]
-        cells = np.argwhere(self._projected(fields))
-        if len(cells) > (most if sight.stand_in is dict else 4 * most):
+        projected = self._projected(fields)
+        if np.count_nonzero(projected) > (most if sight.stand_in is dict else 4 * most):
             return None
         groups = defaultdict(list)
-        for cell in cells.tolist():
+        for cell in np.transpose(np.unravel_index(np.flatnonzero(projected), projected.shape)).tolist():
             seen = sight.stand_in({name: _CHOICES[name][at] for name, at in zip(fields, cell, strict=True)})
             groups[tuple(seen.items())].append(tuple(cell))
         return {AccumulatorDesign(**self._default | dict(seen)): group for seen, group in groups.items()}
@@ -47,6 +45,7 @@ class DesignSpace:
         for cell in cells:
             kept[cell] = True
         self._alive &= np.expand_dims(kept, self._other_axes(sight.fields))
+        self._survivors = np.flatnonzero(self._alive)
 
     def open_fields(self) -> dict[str, list[Any]]:
         """The values of each field on which the survivors disagree."""
@@ -63,10 +62,9 @@ class DesignSpace:
 
     def _projected(self, fields: list[str]) -> Array:
         # NumPy's any() is slow over short inner axes, and the survivors are soon few.
-        survivors = np.flatnonzero(self._alive)
-        if len(survivors) > self._alive.size // 64:
+        if len(self._survivors) > self._alive.size // 64:
             return np.asarray(self._alive.any(axis=self._other_axes(fields)))
-        index = dict(zip(_CHOICES, np.unravel_index(survivors, self._alive.shape), strict=True))
+        index = dict(zip(_CHOICES, np.unravel_index(self._survivors, self._alive.shape), strict=True))
         projected = np.zeros([len(_CHOICES[name]) for name in fields], bool)
         projected[tuple(index[name] for name in fields)] = True
         return projected

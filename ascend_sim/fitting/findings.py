@@ -1,6 +1,6 @@
 """What `fit` found, and its text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from ascend_sim.base.phrases import columns, count_of, first_of
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.designs import AccumulatorDesign
+from ascend_sim.chips.equivalence import IGNORED_FIELDS
 
 Status: TypeAlias = Literal["decided", "ambiguous", "missing", "no fit", "not on this chip"]
 
@@ -23,8 +24,11 @@ class Finding:
     status: Status
     answer: str | AccumulatorDesign | None = None  # None: the dumps say nothing, or nothing fits
     notes: tuple[str, ...] = ()  # equivalent or surviving readings; the divider's errors
-    missing: tuple[str, ...] = ()  # the question's cases that have no dump
+    missing: tuple[str, ...] = ()  # the question's probes that have no dump
     evidence: tuple[str, ...] = ()  # why nothing fits
+    observed: bool = False  # the dumps leave one design for ordinary data
+    departs: bool = False  # from the published runs
+    least_bits: int | None = None  # the fewest fraction bits that a design which was found to fit keeps
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,8 +55,11 @@ class Fit:
     def __str__(self) -> str:
         rows = [row for finding in self.findings.values() for row in _rows(finding)]
         lines = columns([("question", "status", "answer"), *rows], indent="")
+        refuted = defaultdict(list)
         for name in self.questions("no fit"):
-            lines += ["", f"no reading of {name} fits:", *(f"  {line}" for line in self.findings[name].evidence)]
+            refuted[self.findings[name].evidence].append(name)
+        for evidence, names in refuted.items():
+            lines += ["", f"no reading of {', '.join(names)} fits:", *(f"  {line}" for line in evidence)]
         return "\n".join([*lines, "", self._verdict()])
 
     def _verdict(self) -> str:
@@ -66,12 +73,16 @@ class Fit:
         return f"FITTED: {tally}" + (f"; wrote {self.written}" if self.written else "")
 
 
-def design_text(design: AccumulatorDesign) -> str:
-    window = f"block {design.block}, {design.fraction_bits} fraction bits ({design.lost_bits}), "
-    return (
-        f"{design.join}, {'' if design.join in ('exact', 'fma') else window}"
-        f"{design.result_bits} result bits ({design.result_rounding})"
-    )
+def answer_lines(answer: str | AccumulatorDesign) -> list[str]:
+    if isinstance(answer, str):
+        return [answer]
+    ignored = IGNORED_FIELDS.get(answer.join, ())
+    block = "" if "block" in ignored else f"block {answer.block}, "
+    window = "" if ignored else f"{answer.fraction_bits} fraction bits ({answer.lost_bits}), "
+    return [
+        f"{answer.join}, {block}{window}{answer.result_bits} result bits ({answer.result_rounding})",
+        f"subnormal operands {answer.subnormal_operands}, subnormal results {answer.subnormal_results}",
+    ]
 
 
 def remarks(finding: Finding) -> list[str]:
@@ -82,12 +93,7 @@ def remarks(finding: Finding) -> list[str]:
 
 
 def _rows(finding: Finding) -> Iterator[tuple[str, str, str]]:
-    answer = finding.answer
-    if isinstance(answer, AccumulatorDesign):
-        subnormals = f"subnormal operands {answer.subnormal_operands}, subnormal results {answer.subnormal_results}"
-        lines = [design_text(answer), subnormals]
-    else:
-        lines = [answer] if answer else []
+    lines = answer_lines(finding.answer) if finding.answer else []
     first, *rest = [*lines, *remarks(finding)] or [""]
     yield finding.question, finding.status, first
     yield from (("", "", line) for line in rest)

@@ -1,13 +1,14 @@
 """`probe`: the vector set that separates the readings."""
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ascend_sim.base.progress import Progress
 from ascend_sim.case_writing import Settings
 from ascend_sim.chips.chip import Chip
-from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.chips.profiles import ChipLike, base_of, load_chip
 from ascend_sim.generate import write_set
 from ascend_sim.operators import OPERATORS
 from ascend_sim.stimulus.given import given_recipe
@@ -31,6 +32,11 @@ def probe(
     return replace(write_set(recipes, out, settings, progress=progress), warnings=())
 
 
-def probes_for(chip: Chip) -> list[Probe]:
+def probes_for(chip: Chip) -> Sequence[Probe]:
     """They depend on the chip's features, never on its readings."""
-    return [each for kit in OPERATORS.values() for each in kit.probes(chip)]
+    return _probes(base_of(chip), tuple(kit.probes for kit in OPERATORS.values()))
+
+
+@functools.cache
+def _probes(chip: Chip, sources: tuple[Callable[[Chip], Iterable[Probe]], ...]) -> Sequence[Probe]:
+    return tuple(each for source in sources for each in source(chip))

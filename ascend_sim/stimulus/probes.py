@@ -34,14 +34,16 @@ class Sight:
 
 @dataclass(frozen=True)
 class Probe:
-    """One case of the probe set. Only `question` and `depends_on` change its results, apart from the codes of NaNs."""
+    """One case of the probe set, whose results differ with each reading of `question`.
+
+    Other questions may change them too: `fit` finds those from the operator's steps, and fits them jointly.
+    """
 
     question: str
     variant: str
     op: Operator[Any]
     inputs: Tensors
     attrs: Attrs = field(default_factory=dict)
-    depends_on: tuple[str, ...] = ()
     sight: Sight | None = None
     confirms: bool = False  # random data, which would expose a design that only looks like a known one
 

@@ -5,20 +5,21 @@ import functools
 import numpy as np
 
 import ascend_sim as sim
-from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, CHIPS
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, CHIPS, HF32
 from ascend_sim.chips.designs import DESIGN_CHOICES
 from ascend_sim.datapath.codec import encode
 from ascend_sim.fitting.probe_set import probes_for
 from ascend_sim.numbers.dtypes import from_codes
 from ascend_sim.numbers.formats import FLOAT32
-from ascend_sim.operators import bind
-from tests.random_calls import choose, random_design, random_profile, tensor
+from tests.random_calls import any_profile, choose, random_design, tensor
+
+RIDERS = {"window_c", "float32_split", "float32_window"}  # which only a windowed design asks
 
 
 @functools.cache
 def probe_calls(chip_name):
     chip = CHIPS[chip_name]
-    return [(probe, bind(probe.op, probe.inputs, probe.attrs, chip)) for probe in probes_for(chip)]
+    return [(probe, probe.op.bind(probe.inputs, probe.attrs, chip)) for probe in probes_for(chip)]
 
 
 def dump(device, folder, only=lambda probe: True, alter=lambda probe, call, outputs: outputs):
@@ -32,11 +33,11 @@ def dump(device, folder, only=lambda probe: True, alter=lambda probe, call, outp
 
 
 def without_accumulators(probe):
-    return probe.sight is None
+    return probe.sight is None and probe.question not in RIDERS
 
 
 def of_type(name):
-    return lambda probe: probe.op == "mmad" and all(probe.inputs[x].dtype == sim.dtype(name) for x in "ab")
+    return lambda probe: probe.op.name == "mmad" and all(probe.inputs[x].dtype == sim.dtype(name) for x in "ab")
 
 
 def plausible_design(rng, **fixed):
@@ -49,15 +50,16 @@ def plausible_design(rng, **fixed):
 
 
 def plausible_device(rng, chip, first_join=0):
-    """Random readings, and the next three joins."""
+    """Random readings, and the next join for each family."""
     joins = np.roll(DESIGN_CHOICES["join"], -first_join).tolist()
     families = zip(vars(chip.accumulators), joins, strict=False)
     designs = {family: plausible_design(rng, join=join) for family, join in families}
-    return random_profile(rng, chip).with_accumulators(**designs)
+    return any_profile(rng, chip).with_accumulators(**designs)
 
 
 def fresh_sums(rng, fmt):
     """Operands and biases that no probe holds: ordinary ones, ones that cancel, and any codes at all."""
+    fmt = FLOAT32 if fmt == HF32 else fmt
     for k in (7, 64, 100, 256):
         a, b, bias = rng.normal(size=(12, k)), rng.normal(size=(k, 12)), rng.normal(size=12)
         yield [from_codes(encode(x, f), f) for x, f in ((a, fmt), (b, fmt), (bias, FLOAT32))]
@@ -69,10 +71,14 @@ def fresh_sums(rng, fmt):
         yield tensor(rng, fmt, (12, k)), tensor(rng, fmt, (k, 12)), tensor(rng, FLOAT32, (12,))
 
 
+def sums(inputs, fmt, chip):
+    return sim.mmad(*inputs, hf32="rint" if fmt == HF32 else None, chip=chip).view(np.uint32)
+
+
 def assert_predicts_sums(rng, fitted, device):
-    formats = [fmt for fmt in ACCUMULATOR_FAMILY if fmt.name in device.features.mmad_operands]
+    formats = [fmt for fmt in ACCUMULATOR_FAMILY if fmt.name in (*device.features.mmad_operands, "hf32")]
     assert formats
     for fmt in formats:
         for inputs in fresh_sums(rng, fmt):
-            got, expected = (sim.mmad(*inputs, chip=chip).view(np.uint32) for chip in (fitted, device))
+            got, expected = (sums(inputs, fmt, chip) for chip in (fitted, device))
             np.testing.assert_array_equal(got, expected, f"{fmt}: {device.accumulator(fmt)}")

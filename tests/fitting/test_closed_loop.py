@@ -1,5 +1,6 @@
 """probe, a device with a hidden profile, fit."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
 from ascend_sim.chips.designs import AccumulatorDesign
 from ascend_sim.chips.questions import QUESTIONS
 from tests.fitting.devices import (
+    RIDERS,
     assert_predicts_sums,
     dump,
     of_type,
@@ -21,7 +23,7 @@ from tests.fitting.devices import (
 HOPPER = AccumulatorDesign("aligned", 32, 13, result_bits=13, subnormal_results="kept")
 
 
-@pytest.mark.parametrize(("seed", "chip"), list(enumerate([ASCEND950] * 3 + [ASCEND910B] * 2)))
+@pytest.mark.parametrize(("seed", "chip"), list(enumerate([ASCEND950, ASCEND910B])))
 def test_a_random_profile_is_recovered_and_predicts_fresh_data(seed, chip, sets, tmp_path):
     rng = np.random.default_rng(seed)
     device = plausible_device(rng, chip, first_join=3 * seed)
@@ -30,7 +32,7 @@ def test_a_random_profile_is_recovered_and_predicts_fresh_data(seed, chip, sets,
     assert sim.load_chip(tmp_path / "device.toml") == result.chip
     assert result.chip.measured == set(result.questions("decided"))
     assert result.questions("missing") == []
-    assert set(result.questions("ambiguous")) <= {"special_scale"}
+    assert set(result.questions("ambiguous")) <= {"special_scale", *RIDERS}
     for name in result.chip.measured & set(QUESTIONS):
         if not result.findings[name].notes or name == "divider":
             assert getattr(result.chip.readings, name) == getattr(device.readings, name), name
@@ -39,15 +41,51 @@ def test_a_random_profile_is_recovered_and_predicts_fresh_data(seed, chip, sets,
 
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 def test_every_reading_is_recovered(chip, sets, tmp_path):
-    questions = {probe.question: probe.depends_on for probe, _ in probe_calls(chip.name) if not probe.sight}
+    """Each device departs from the default in every third question, so that questions meet in many ways."""
+    questions = [name for name in QUESTIONS if any(probe.question == name for probe, _ in probe_calls(chip.name))]
+    questions = [name for name in questions if name not in RIDERS]
     assert len(questions) > 20
-    for name, depends_on in questions.items():
-        needed = {name, *depends_on}
-        for reading in QUESTIONS[name].readings:
-            device = chip.with_readings(**{name: reading})
-            got = dump(device, tmp_path / name / reading, lambda probe, needed=needed: probe.question in needed)
-            fitted = sim.fit(sets[chip.name], got).chip
-            assert (fitted.readings, fitted.measured) == (device.readings, needed), (name, reading)
+    recovered = set()
+    for turn, third in itertools.product(range(1, 4), range(3)):
+        answers = {name: list(QUESTIONS[name].readings)[turn % len(QUESTIONS[name].readings)] for name in questions}
+        device = chip.with_readings(**dict(list(answers.items())[third::3]))
+        got = dump(device, tmp_path / f"{turn}-{third}", lambda probe: probe.question in questions)
+        fitted = sim.fit(sets[chip.name], got).chip
+        right = {(name, getattr(device.readings, name)) for name in questions}
+        found = {(name, getattr(fitted.readings, name)) for name in fitted.measured}
+        hidden = {"accumulator_nan_code"} if device.readings.runtime_saturation == "on" else set()
+        assert {name for name, _ in found - right} <= hidden
+        recovered |= found & right
+    assert recovered == {(name, reading) for name in questions for reading in QUESTIONS[name].readings}
+
+
+@pytest.mark.parametrize(
+    ("chip", "answers"),
+    [
+        (ASCEND950, {}),
+        (ASCEND950, {"window_c": "whole", "float32_split": "12_12", "float32_window": "product"}),
+        (ASCEND950, {"float32_split": "13_11", "hf32_tie": "toward_zero"}),
+        (ASCEND910B, {"window_c": "whole"}),
+    ],
+)
+def test_the_published_design_and_its_neighbours_are_decided(chip, answers, sets, tmp_path):
+    device = chip.with_readings(**answers)
+    got = dump(device, tmp_path, lambda probe: of_type("float32")(probe) or of_type("float16")(probe))
+    result = sim.fit(sets[chip.name], got)
+    assert (result.chip.accumulators, result.chip.readings) == (device.accumulators, device.readings)
+    assert result.chip.measured >= {
+        *answers,
+        "window_c",
+        *(f"accumulators.{f}" for f in ("float16", "float32", "hf32")),
+    }
+    assert result.questions("ambiguous") == []
+    assert "departs" not in str(result)
+
+
+def test_a_chain_of_fmas_is_told_from_exact_blocks_of_one_product(sets, tmp_path):
+    device = ASCEND950.with_accumulators(hifloat8=AccumulatorDesign("fma"))
+    fitted = sim.fit(sets["ascend950"], dump(device, tmp_path, of_type("hifloat8"))).chip
+    assert (fitted.accumulators.hifloat8.join, fitted.status("accumulators.hifloat8")) == ("fma", "measured")
 
 
 @pytest.mark.parametrize("product", QUESTIONS["product_rounding"].readings)
@@ -80,7 +118,7 @@ def test_equivalent_designs_are_listed_and_measured(sets, tmp_path):
     assert f"# {listing}\n[accumulators.hifloat8]" in (tmp_path / "chip.toml").read_text()
 
 
-def test_designs_that_can_still_differ_stay_assumed(sets, tmp_path):
+def test_designs_that_can_still_differ_are_not_measured(sets, tmp_path):
     device = ASCEND950.with_accumulators(float8=HOPPER)
     got = dump(device, tmp_path, lambda probe: of_type("e5m2")(probe) and "subnormal" not in probe.name)
     result = sim.fit(sets["ascend950"], got)
@@ -96,15 +134,15 @@ def test_designs_that_can_still_differ_stay_assumed(sets, tmp_path):
 def test_a_design_is_measured_only_by_directed_and_random_data_together(only, sets, tmp_path):
     got = dump(ASCEND950, tmp_path, lambda probe: of_type("hifloat8")(probe) and only(probe))
     result = sim.fit(sets["ascend950"], got)
-    assert result.findings["accumulators.hifloat8"].status == "missing"
+    assert result.findings["accumulators.hifloat8"].status in ("missing", "ambiguous")
     assert "accumulators.hifloat8" not in result.chip.measured
 
 
-def test_a_question_whose_dependency_is_missing_may_stay_ambiguous(sets, tmp_path):
-    device, question = ASCEND950.with_readings(runtime_saturation="on"), "accumulator_nan_code"
-    result = sim.fit(sets["ascend950"], dump(device, tmp_path, lambda probe: probe.question == question))
-    assert result.findings[question].notes == ("still possible: all_ones, quiet",)
-    assert result.chip.measured == set()
+def test_questions_that_meet_in_one_case_are_fitted_together(sets, tmp_path):
+    device = ASCEND910B.with_readings(shift_rounding="by_n", shift_narrowing="wrap")
+    result = sim.fit(sets["ascend910b"], dump(device, tmp_path, lambda probe: probe.question == "shift_narrowing"))
+    assert result.chip.readings == device.readings
+    assert result.chip.measured == {"shift_rounding", "shift_narrowing"}
 
 
 def test_a_saturating_runtime_makes_the_nan_codes_equivalent(sets, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
 from ascend_sim.chips.profile_file import profile_text, save_chip
-from tests.commands import REPOSITORY, command, flip_bit, refusal
+from tests.commands import command, flip_bit, refusal
 from tests.fitting.devices import dump, without_accumulators
 from tests.random_calls import random_profile
 
@@ -35,7 +35,7 @@ def test_the_fitted_profile_explains_the_device_and_settles_its_elements(tmp_pat
     assert result.exit_code == 0
     rows = [line.split() for line in result.output.splitlines()]
     assert ["byte_nan", "decided", "zero"] in rows
-    assert ["accumulators.float16", "missing"] in [row[:2] for row in rows]
+    assert ["accumulators.hf32", "missing"] in [row[:2] for row in rows]
     check = ("check", vectors, "--got", got, "--case", "byte_nan")
     assert (command(*check).exit_code, command(*check, "--chip", profile).exit_code) == (1, 0)
     inputs = sim.open_set(vectors).select(case="byte_nan")[0].inputs
@@ -61,7 +61,7 @@ def test_two_dumps_of_one_output_must_agree(sets, got):
 def test_no_usable_dump_is_refused(sets, tmp_path):
     assert "no such folder" in refused_fit(sets["ascend950"], tmp_path / "got")
     (tmp_path / "got").mkdir()
-    assert "holds the results of no probe" in refused_fit(sets["ascend950"], tmp_path / "got")
+    assert "holds no result that bears on" in refused_fit(sets["ascend950"], tmp_path / "got")
     assert "the set itself" in refused_fit(sets["ascend950"], sets["ascend950"])
 
 
@@ -73,7 +73,7 @@ def test_a_copy_of_the_set_gets_a_warning(sets, got, trace):
     shutil.copy2(probes / file, got / file)
     result = command("fit", probes, "--got", got, "-o", got.parent / "chip.toml")
     assert result.exit_code == 0
-    assert "looks like a copy of the probe set" in result.stderr
+    assert "looks like a copy of the set" in result.stderr
 
 
 def test_inputs_beside_a_devices_own_answers_are_no_copy(sets, tmp_path):
@@ -82,8 +82,7 @@ def test_inputs_beside_a_devices_own_answers_are_no_copy(sets, tmp_path):
     assert sim.fit(sets["ascend950"], case.parent).warnings == ()
 
 
-def test_another_or_an_altered_set_is_refused(sets, got, tmp_path):
-    assert "is no probe" in refused_fit(REPOSITORY / "vectors" / "smoke", got)
+def test_an_altered_set_is_refused(sets, got, tmp_path):
     altered = shutil.copytree(sets["ascend950"], tmp_path / "set")
     flip_bit(altered / "byte_nan" / "acc.bin")
     assert "it was altered" in refused_fit(altered, got)
@@ -115,6 +114,7 @@ def test_a_saved_profile_loads_back_whatever_its_text(base, name, tmp_path):
         name=name,
         features=replace(base.features, unified_buffer_bytes=4096),
         measured=frozenset({"divider", "accumulators.float16"}),
+        observed=frozenset({"accumulators.hf32"}),
     )
     save_chip(chip, tmp_path / "chip.toml", {"divider": ["one\ndivider = 3\r\x00"]})
     assert sim.load_chip(tmp_path / "chip.toml") == chip

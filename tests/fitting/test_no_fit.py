@@ -5,7 +5,8 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950, CHIPS
-from ascend_sim.operators.dynamic_block_quant import model as block_quant
+from ascend_sim.datapath.alu.model import quotient
+from ascend_sim.datapath.stages import replacing
 from tests.commands import command
 from tests.fitting.devices import dump, of_type, without_accumulators
 
@@ -40,13 +41,14 @@ def test_one_wrong_bit_in_the_last_random_sum(sets, tmp_path):
     alter = changing("accumulator-hifloat8-cancelling", (15, 15), lambda code: code ^ 1)
     text = no_fit(sets, dump(ASCEND950, tmp_path, of_type("hifloat8"), alter))
     assert "accumulator-hifloat8-cancelling: y[15, 15]" in text
-    assert "under separate, block 32, 23 fraction bits" in text
+    assert "nearest: separate, block 32, 23 fraction bits" in text
 
 
-def test_a_dump_that_cannot_be_searched_must_still_lie_within_its_bounds(sets, tmp_path):
+def test_a_probe_is_judged_without_the_others_of_its_series(sets, tmp_path):
     alter = changing("accumulator-float16-random", (3, 4), lambda code: 0x7F000000)
     text = no_fit(sets, dump(ASCEND950, tmp_path, lambda probe: probe.name == "accumulator-float16-random", alter))
-    assert "1 element of y out of bounds" in text
+    assert "it reproduces 255 of 256 outputs in 1 case" in text
+    assert "accumulator-float16-random: y[3, 4]" in text
 
 
 def test_the_evidence_shows_the_input_the_device_and_each_reading(sets, tmp_path):
@@ -80,7 +82,7 @@ def test_a_mismatch_on_a_settled_element(sets, tmp_path):
 def test_an_unlisted_nan_code_fails_its_own_question_alone(question, ops, sets, tmp_path):
     def other_nan(probe, call, outputs):
         for name, (fmt, _) in call.outputs.items():
-            if probe.op in ops and fmt.bits > 8:
+            if probe.op.name in ops and fmt.bits > 8:
                 outputs[name][np.isnan(sim.values(outputs[name].view(sim.dtype(fmt))))] -= 2
         return outputs
 
@@ -89,28 +91,23 @@ def test_an_unlisted_nan_code_fails_its_own_question_alone(question, ops, sets, 
     assert (result.questions("no fit"), result.chip, result.exit_code) == ([question], None, 1)
 
 
-def erratic_dump(chip, folder, monkeypatch, ulps):
+def erratic_dump(chip, folder, ulps):
     """A divider that is off by `ulps`, either way, in a tenth of the quotients that are not known to be exact."""
-    rng = np.random.default_rng(0)
+    rng, above = np.random.default_rng(0), chip.with_readings(divider="ulp_above").readings
 
-    def erratic(divide):
-        def quotient(numerator, divisor, readings):
-            correct = divide(numerator, divisor, readings)
-            free = correct != divide(numerator, divisor, chip.with_readings(divider="ulp_above").readings)
-            step = rng.choice([-ulps, 0, ulps], correct.shape, p=[0.05, 0.9, 0.05]) * (free & np.isfinite(correct))
-            return (correct.astype(np.float32).view(np.int32) + step.astype(np.int32)).view(np.float32).astype(float)
+    def erratic(numerator, divisor, flushes, readings):
+        correct = quotient.correct(numerator, divisor, flushes, readings)
+        free = correct != quotient.correct(numerator, divisor, flushes, above)
+        step = rng.choice([-ulps, 0, ulps], correct.shape, p=[0.05, 0.9, 0.05]) * (free & np.isfinite(correct))
+        return (correct.astype(np.float32).view(np.int32) + step.astype(np.int32)).view(np.float32).astype(float)
 
-        return quotient
-
-    with monkeypatch.context() as patched:
-        for name in ("divide", "divide_flushing"):
-            patched.setattr(block_quant, name, erratic(getattr(block_quant, name)))
+    with replacing({quotient: erratic}):
         return dump(chip, folder, without_accumulators, lambda probe, call, outputs: call.run("numpy"))
 
 
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
-def test_an_erratic_divider_within_one_ulp_stays_assumed_and_spoils_nothing(chip, sets, tmp_path, monkeypatch):
-    result = sim.fit(sets[chip.name], erratic_dump(chip, tmp_path, monkeypatch, 1))
+def test_an_erratic_divider_within_one_ulp_stays_assumed_and_spoils_nothing(chip, sets, tmp_path):
+    result = sim.fit(sets[chip.name], erratic_dump(chip, tmp_path, 1))
     assert (result.exit_code, result.questions("ambiguous")) == (0, ["divider"])
     assert result.chip.readings == chip.readings
     assert "scale_nan_code" in result.chip.measured
@@ -118,8 +115,8 @@ def test_an_erratic_divider_within_one_ulp_stays_assumed_and_spoils_nothing(chip
     assert chip == ASCEND910B or "below by at most 1 ulp" in str(result)
 
 
-def test_a_divider_beyond_one_ulp(sets, tmp_path, monkeypatch):
-    text = no_fit(sets, erratic_dump(ASCEND950, tmp_path, monkeypatch, 2))
+def test_a_divider_beyond_one_ulp(sets, tmp_path):
+    text = no_fit(sets, erratic_dump(ASCEND950, tmp_path, 2))
     assert "NO FIT for divider;" in text
     assert "above by at most 2 ulp" in text
 

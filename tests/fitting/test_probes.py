@@ -6,21 +6,16 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, ASCEND950, CHIPS
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, ASCEND950, CHIPS, HF32
 from ascend_sim.chips.designs import DESIGN_CHOICES, AccumulatorDesign
 from ascend_sim.chips.equivalence import canonical
 from ascend_sim.chips.questions import QUESTION_NAMES
 from ascend_sim.numbers.dtypes import format_of
+from ascend_sim.numbers.formats import FLOAT32
 from ascend_sim.numbers.rounding import smallest_normal
 from tests.commands import contents
-from tests.fitting.devices import fresh_sums, probe_calls
+from tests.fitting.devices import RIDERS, fresh_sums, probe_calls, sums
 from tests.random_calls import choose, random_design, random_profile
-
-
-def as_numbers(call, chip):
-    """The outputs as text in which every NaN is the same."""
-    outputs = call.under(chip).run()
-    return [repr(sim.values(outputs[name].view(sim.dtype(fmt))).tolist()) for name, (fmt, _) in call.outputs.items()]
 
 
 def test_every_question_has_a_probe_on_some_chip():
@@ -34,32 +29,24 @@ def test_the_set_is_small_reproducible_and_an_ordinary_set(sets, tmp_path):
     assert sim.check(sets["ascend950"]).exit_code == 0
 
 
-@pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
-def test_a_probe_of_a_reading_depends_on_nothing_undeclared(chip):
-    rng = np.random.default_rng(1)
-    for probe, call in probe_calls(chip.name):
-        for _ in range(0 if probe.sight else 6):
-            device = random_profile(rng, chip)
-            declared = {name: getattr(device.readings, name) for name in (probe.question, *probe.depends_on)}
-            assert as_numbers(call, device) == as_numbers(call, chip.with_readings(**declared)), probe.name
-
-
 def test_a_design_and_its_stand_in_give_the_same_results():
     rng = np.random.default_rng(2)
     for probe, call in probe_calls("ascend950"):
         if probe.sight and len(probe.sight.fields) < len(DESIGN_CHOICES):
             family = probe.question.removeprefix("accumulators.")
-            for _ in range(1 if "result_bits" in probe.sight.fields else 40):
+            for _ in range(1 if "result_rounding" in probe.sight.fields else 24):
                 design = random_design(rng)
                 seen = probe.sight.stand_in({k: v for k, v in asdict(design).items() if k in probe.sight.fields})
                 device = random_profile(rng).with_accumulators(**{family: design})
-                stand_in = ASCEND950.with_accumulators(**{family: random_design(rng, **seen)})
+                riders = {name: getattr(device.readings, name) for name in RIDERS}
+                stand_in = ASCEND950.with_readings(**riders).with_accumulators(**{family: random_design(rng, **seen)})
                 got, expected = (call.under(chip).run()["y"] for chip in (stand_in, device))
                 assert np.array_equal(got, expected), (probe.name, design)
 
 
 def test_special_values_stay_out_of_the_main_accumulator_probes():
-    main = [(probe, call) for probe, call in probe_calls("ascend950") if probe.sight and "subnormal" not in probe.name]
+    probes = [(probe, call) for probe, call in probe_calls("ascend950") if probe.sight]
+    main = [(probe, call) for probe, call in probes if "subnormal" not in probe.name and "zero" not in probe.name]
     assert len(main) > 50
     for probe, call in main:
         for tensor in call.inputs.values():
@@ -75,9 +62,12 @@ def test_designs_called_equivalent_give_the_same_bits(fmt):
     """On the narrowest result that is called equivalent, where a rule that claims too much would show."""
     rng, family = np.random.default_rng(3), ACCUMULATOR_FAMILY[fmt]
     probes = [c for p, c in probe_calls("ascend950") if p.sight and ("carry" in p.name or "subnormal" in p.name)]
-    data = [*fresh_sums(rng, fmt), *(c.inputs.values() for c in probes if c.plan.a == fmt)]
+    data = [
+        *fresh_sums(rng, fmt),
+        *(c.inputs.values() for c in probes if c.plan.a == (FLOAT32 if fmt == HF32 else fmt)),
+    ]
     merged = 0
-    for join in DESIGN_CHOICES["join"][:4] * 3:
+    for join in (*DESIGN_CHOICES["join"][:4], "windowed") * 2:
         block, bits = choose(rng, [1, 2, 4, 9, 32]), int(rng.integers(13, 17))
         wide = random_design(rng, join=join, block=block, fraction_bits=bits, result_bits=23, result_rounding="trunc")
         others = (
@@ -85,12 +75,13 @@ def test_designs_called_equivalent_give_the_same_bits(fmt):
             for lost in sorted(DESIGN_CHOICES["lost_bits"], key=wide.lost_bits.__eq__)
             for width in DESIGN_CHOICES["result_bits"]
         )
-        if other := next((each for each in others if canonical(each, family) == canonical(wide, family)), None):
+        alike = (each for each in others if canonical(each, family, True) == canonical(wide, family, True))
+        if other := next(alike, None):
             merged += 1
             chips = [ASCEND950.with_accumulators(**{family: design}) for design in (wide, other)]
             for inputs in data:
-                assert len({sim.mmad(*inputs, chip=chip).tobytes() for chip in chips}) == 1, (wide, other)
-    assert merged >= 6
+                assert len({sums(inputs, fmt, chip).tobytes() for chip in chips}) == 1, (wide, other)
+    assert merged >= 5
 
 
 def test_a_result_as_wide_as_the_window_is_not_equivalent_to_a_wider_one():

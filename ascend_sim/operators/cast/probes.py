@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ascend_sim.chips.chip import Chip
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import BFLOAT16, E1M2, E2M1, FLOAT16, FLOAT32, HIFLOAT8, Format
@@ -26,6 +28,11 @@ def probes(chip: Chip) -> Iterator[Probe]:
     for target in (E2M1, E1M2):
         if target.name in chip.features.casts:
             yield _cast("float4_nan", target.name, bits([0xFFC0, 0x7FC0, 0xFF81, 0x3F80], BFLOAT16), target, "rint")
+    if chip.features.deq_scale_method == "instruction":
+        # 2049 is no float16. The last integer lies above a tie of the result, and on it once it is a float32.
+        for variant, whole, scale in (("float16", 2049, 3.0), ("float32", 2**24 + 2**13 + 1, 2.0**-10)):
+            attrs = {"dtype": FLOAT16.name, "deq_scale": scale, "saturate": True}
+            yield Probe("deq_scale_product", variant, CAST, {"x": np.array([whole, -whole, 1], np.int32)}, attrs)
     if "hifloat8" in chip.features.casts:
         yield _cast("hybrid_overflow_band", "float32", bits([0x47203FFF, 0xC7203FFF], FLOAT32), HIFLOAT8, "hybrid")
         yield _cast("hybrid_overflow_band", "float16", bits([0x7901, 0xF901], FLOAT16), HIFLOAT8, "hybrid")

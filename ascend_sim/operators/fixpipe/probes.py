@@ -15,7 +15,6 @@ from ascend_sim.stimulus.probes import FLOAT32_NANS, INFINITIES, Dice, Probe, bi
 
 
 def probes(chip: Chip) -> Iterator[Probe]:
-    """A probe comes after those of the questions that it depends on."""
     yield from _fixpipe_probes(chip)
     yield from _scaled_float_probes() if _scales_floats(chip) else _unscaled_float_probes()
     if chip.features.fixpipe_shift:
@@ -45,11 +44,10 @@ def _fixpipe(
     words: Array | None,
     target: Format,
     variant: str = "",
-    depends_on: tuple[str, ...] = (),
     **attrs: Any,
 ) -> Probe:
     inputs = {"acc": acc} if words is None else {"acc": acc, "scale": words}
-    return Probe(question, variant, FIXPIPE, inputs, {"dtype": target.name, **attrs}, depends_on)
+    return Probe(question, variant, FIXPIPE, inputs, {"dtype": target.name, **attrs})
 
 
 def _near_float16_ties(accumulator_bits: int) -> tuple[Array, Array]:
@@ -66,7 +64,7 @@ def _fixpipe_probes(chip: Chip) -> Iterator[Probe]:
     one, nans = words_for(1), bits([FLOAT32_NANS], FLOAT32)
     one_if_possible = one if _scales_floats(chip) else None
     yield _fixpipe("product_rounding", *_near_float16_ties(24), FLOAT16, "float16")
-    yield _fixpipe("int_to_float", *_near_float16_ties(28), FLOAT16, depends_on=("product_rounding",))
+    yield _fixpipe("int_to_float", *_near_float16_ties(28), FLOAT16)
     yield _fixpipe("deqf16_overflow", _integers(70000, -70000, 65504), one, FLOAT16)
     yield _fixpipe("f322bf16_overflow", _floats(*INFINITIES, 1), None, BFLOAT16)
     yield _fixpipe("finite_overflow", _floats(70000, -70000, 65504), one_if_possible, FLOAT16, "float16")
@@ -77,7 +75,7 @@ def _fixpipe_probes(chip: Chip) -> Iterator[Probe]:
     yield _fixpipe("byte_nan", _floats(math.nan, 1), words_for(1, offset=5), INT8)
     # Only the signalling NaN tells a copy from a multiplier that keeps payloads.
     copied = bits([[0x7FC00001, 0x7F800001, 0x3F800000]], FLOAT32)
-    yield _fixpipe("noquant_float32", copied, None, FLOAT32, depends_on=("fixpipe_nan_code",))
+    yield _fixpipe("noquant_float32", copied, None, FLOAT32)
 
 
 def _scaled_float_probes() -> Iterator[Probe]:
@@ -104,4 +102,4 @@ def _shift_probes() -> Iterator[Probe]:
         return words_for(1) | SHIFT_ENABLE.place(np.array([1])) | SHIFT_COUNT.place(np.array(counts))
 
     yield _fixpipe("shift_rounding", _integers(7, -9, 45), shifting(0, 1, 2), FLOAT16)
-    yield _fixpipe("shift_narrowing", _integers(80000, -80000), shifting(0), FLOAT16, depends_on=("shift_rounding",))
+    yield _fixpipe("shift_narrowing", _integers(80000, -80000), shifting(0), FLOAT16)

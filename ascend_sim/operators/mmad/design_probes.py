@@ -1,7 +1,7 @@
 """Probes of the float accumulator. Each operand type has a full series, so a dump of one type can stand alone.
 
 Below, c is the bias, t_k the product in lane k, L a large power of two and s a small one. Operands are normal and
-sums are finite, normal and not zero, except in the probes that are named for subnormals.
+sums are finite, normal and not zero, except in the probes that are named for subnormals and zeros.
 """
 
 import math
@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, Chip
-from ascend_sim.chips.designs import DESIGN_CHOICES, MAX_ACCUMULATOR_BLOCK
-from ascend_sim.chips.equivalence import IDEAL_JOINS, fraction_bits_of
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, HF32, Chip
+from ascend_sim.chips.designs import DESIGN_CHOICES, MAX_ACCUMULATOR_BLOCK, UNCUT_JOINS, AccumulatorDesign
+from ascend_sim.chips.equivalence import fraction_bits_of
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.rounding import smallest_normal
@@ -21,22 +21,33 @@ from ascend_sim.operators.mmad.operator import MMAD
 from ascend_sim.stimulus.probes import DesignFields, Dice, Probe, Sight, numbers
 
 _DEPTH = 192  # whole blocks for most sizes, and the last lane is never in the first block
+_HF32_BITS = 10  # which every chip keeps
 _LANES = np.arange(1, MAX_ACCUMULATOR_BLOCK + 1)
 
 
 def _any_join(design: DesignFields) -> DesignFields:
-    return design if design["join"] in IDEAL_JOINS else design | {"join": "separate"}
+    return design if design["join"] in UNCUT_JOINS else design | {"join": "separate"}
 
 
 def _first_two_lanes(design: DesignFields) -> DesignFields:
     return _any_join(design) | {"block": min(design["block"], 2)}
 
 
+def _kept_bits(design: DesignFields) -> DesignFields:
+    """A windowed design may leave c uncut, so its two widths count apart."""
+    if design["join"] == "windowed":
+        return design | {"fraction_bits": min(design["fraction_bits"], design["result_bits"])}
+    kept = AccumulatorDesign(**design).kept_bits
+    return {"join": "separate", "fraction_bits": kept, "result_bits": kept}
+
+
+_WIDTH = Sight(("join", "fraction_bits", "result_bits"), _kept_bits)
 _WINDOW = Sight(("join", "block", "fraction_bits"), _first_two_lanes)
 _BLOCK = Sight(("join", "block"), _any_join)
 _BLOCK_AND_WINDOW = Sight(("join", "block", "fraction_bits"), _any_join)
 _NORMAL_RANGE = Sight(tuple(name for name in DESIGN_CHOICES if not name.startswith("subnormal")))
 _OPERAND_FLUSH = Sight(("subnormal_operands",))
+_JOIN = Sight(("join",))
 _EVERYTHING = Sight(tuple(DESIGN_CHOICES))
 
 
@@ -49,17 +60,22 @@ class _Series:
     high: int
 
     def probes(self) -> Iterator[Probe]:
-        yield self._window()
+        yield from (self._window(), self._width())
         yield from self._blocks()
         yield self.random("random", -3, 2)
         yield self.random("wide", self.low, self.high - 1)
         yield from (self._cancelled_bias(), self._cancelled_products(), self._cancelling(), self._ties())
         yield from self._carries()
         yield from self._subnormals()
+        yield self._negative_zero()
 
     @property
     def _bits(self) -> int:
-        return fraction_bits_of(self.fmt)
+        return _HF32_BITS if self.fmt == HF32 else fraction_bits_of(self.fmt)
+
+    @property
+    def stored(self) -> Format:
+        return FLOAT32 if self.fmt == HF32 else self.fmt
 
     def _probe(
         self,
@@ -72,11 +88,12 @@ class _Series:
         confirms: bool = False,
         b_format: Format | None = None,
     ) -> Probe:
-        inputs = {"a": numbers(a, self.fmt), "b": numbers(b, b_format or self.fmt)}
+        inputs = {"a": numbers(a, self.stored), "b": numbers(b, b_format or self.stored)}
         if bias is not None:
             inputs["bias"] = numbers(np.broadcast_to(bias, b.shape[1:]), FLOAT32)
         question = f"accumulators.{ACCUMULATOR_FAMILY[self.fmt]}"
-        return Probe(question, f"{self.fmt}-{kind}", MMAD, inputs, sight=sight, confirms=confirms)
+        attrs = {"hf32": "rint"} if self.fmt == HF32 else {}
+        return Probe(question, f"{self.fmt}-{kind}", MMAD, inputs, attrs, sight=sight, confirms=confirms)
 
     def _marked(self, rows: int, columns: int, sign: int = -1) -> tuple[Array, Array]:
         """Zeros, but for the least product in the last lane. It keeps a sum that cancels from being zero."""
@@ -94,6 +111,15 @@ class _Series:
         a[:, 1] = a[:, -1] = lefts
         b[1] = b[-1] = rights
         return self._probe("window", a, b, top * top, _WINDOW)
+
+    def _width(self) -> Probe:
+        """With no product, c = 1 + s keeps s if every cut and rounding does."""
+        bias = 1 + np.ldexp(1.0, -np.arange(13, 24))
+        return self._probe("width", np.zeros((1, 64)), np.ones((64, len(bias))), bias, _WIDTH)
+
+    def _negative_zero(self) -> Probe:
+        """c and every product are -0. Nothing else tells a chain of FMAs from exact blocks of one product."""
+        return self._probe("negative_zero", np.zeros((1, 64)), -np.ones((64, 2)), [-0.0, 1], _JOIN)
 
     def _blocks(self) -> Iterator[Probe]:
         top, least = 2.0**self.high, 2.0**self.low
@@ -207,7 +233,7 @@ class _Series:
             a, b = np.zeros((1, _DEPTH)), np.ones((_DEPTH, len(units)))
             yield self._probe(kind, a, b, np.ldexp(units, -149), _EVERYTHING)
 
-        if self.fmt == BFLOAT16:
+        if self.stored in (BFLOAT16, FLOAT32):
             a, b = np.zeros((16, _DEPTH)), np.zeros((_DEPTH, 8))
             a[:, -1] = np.ldexp(dice.significands(self._bits, (16,)), -64 - np.arange(16))
             b[-1] = np.ldexp(dice.significands(self._bits, (8,)), -65 - np.arange(8))
@@ -221,12 +247,14 @@ _SERIES = (
     _Series(HIFLOAT8, -14, 15),
     _Series(FLOAT16, -14, 15),
     _Series(BFLOAT16, -14, 15),
+    _Series(FLOAT32, -14, 15),
+    _Series(HF32, -14, 15),
 )
 
 
 def accumulator_probes(chip: Chip) -> Iterator[Probe]:
     for series in _SERIES:
-        if series.fmt.name in chip.features.mmad_operands:
+        if series.stored.name in chip.features.mmad_operands:
             yield from series.probes()
             if series.fmt == E4M3:
                 yield series.random(f"by_{E5M2}", series.low, series.high - 1, b_format=E5M2)

@@ -30,5 +30,4 @@ def probes(chip: Chip) -> Iterator[Probe]:
         QUANT_CONV3D,
         {"x": x, "filter": weights, "scale": words_for(1, 1)},
         {"dtype": FLOAT32.ge_number, "strides": strides, "groups": 2},
-        depends_on=("runtime_saturation",),
     )
