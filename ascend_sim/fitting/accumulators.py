@@ -43,8 +43,7 @@ def search(family: Family) -> Found:
     descent = Descent(family)
     if not (answers := descent.find(best)):
         return Found(family, evidence=nearest(family.samples, family.chip, descent.near_misses))
-    designs, rivals = descent.company(answers)
-    return Found(family, designs[:1] if rivals else designs, rivals)
+    return Found(family, *descent.company(answers))
 
 
 def _sieve(family: Family) -> tuple[DesignSpace, bool]:

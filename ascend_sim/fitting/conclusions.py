@@ -15,10 +15,11 @@ from ascend_sim.fitting.divider import DIVIDER, departures
 from ascend_sim.fitting.family import with_any_subnormals
 from ascend_sim.fitting.findings import Finding, answer_lines
 from ascend_sim.fitting.inquiry import Inquiry
-from ascend_sim.fitting.samples import answer_of, answered, family_of
+from ascend_sim.fitting.samples import Sample, answer_of, answered, family_of
 
 # Fewer outputs than this might fit a design by chance, while a quite different one fits too.
 _CONFIRMING_OUTPUTS = 256
+_COMPARED = 1 << 28  # products of a case, with the published design
 
 
 def finding_of(question: str, inquiry: Inquiry, missing: tuple[str, ...]) -> Finding:
@@ -87,8 +88,9 @@ def _design(found: Found, inquiry: Inquiry) -> Finding:
     if not confirmed:
         return replace(finding, notes=(*notes, f"it takes {count_of(_CONFIRMING_OUTPUTS, 'sum')} of random data"))
     # Masks take it that the published 16-bit design keeps subnormal operands, so these dumps must show that too.
-    borrows = family == "float16" and design == ASCEND950.accumulators.float16 and "subnormal_operands" in fields
-    if borrows or len({on_ordinary_data(each, family, cuts_c) for each in left}) > 1:
+    if family == "float16" and design == ASCEND950.accumulators.float16 and "subnormal_operands" in fields:
+        return replace(finding, notes=(*notes, "a dump that holds a subnormal operand would make it observed"))
+    if len({on_ordinary_data(each, family, cuts_c) for each in left}) > 1:
         return replace(finding, notes=tuple(notes))
     note = "observed: the one design for ordinary data; subnormals, overflow and -0 stay open"
     return replace(finding, notes=(note, *notes), observed=True)
@@ -126,7 +128,8 @@ def _departs(question: str, inquiry: Inquiry) -> bool:
     widths = [published.fraction_bits, *([published.fraction_bits + 1] if family.name == "hf32" else [])]
     designs = [each for bits in widths for each in with_any_subnormals(replace(published, fraction_bits=bits))]
     designs = [each for each in designs if family.name != "float16" or each.subnormal_operands == "kept"]
-    return question in inquiry.refuted or not any(family.allows(design, family.samples) for design in designs)
+    samples = [*family.samples, *(Sample.first(case, _COMPARED, _COMPARED) for case in inquiry.cases[question])]
+    return question in inquiry.refuted or not any(family.allows(design, samples) for design in designs)
 
 
 def profile_of(chip: Chip, findings: Mapping[str, Finding]) -> Chip:

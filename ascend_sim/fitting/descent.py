@@ -6,6 +6,7 @@ it misses join the few.
 """
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
@@ -34,11 +35,12 @@ _STEPS = (
 _SURROUNDINGS = (
     ("join", "fraction_bits", "lost_bits", "result_rounding"),
     ("join", "block"),
-    ("fraction_bits", "result_bits", "result_rounding"),
+    ("fraction_bits", "result_bits"),
 )
+_FURTHER_PRODUCTS = (1 << 22, 1 << 25, 1 << 28)
 _RESTARTS, _ROUNDS, _NEW_MISSES = 3, 32, 4
 # In products, of which a call costs as much as the second number. A count, so that every host finds the same design.
-_EFFORT, _CALL_COST = 1 << 30, 1 << 15
+_EFFORT, _CALL_COST = 1 << 29, 1 << 15
 
 
 def likely_designs(family: Family) -> list[AccumulatorDesign]:
@@ -55,6 +57,8 @@ class Descent:
         # Wide outputs show the most of a sum, and dense data the most of a design.
         main = max(family.samples, key=lambda each: (each.call.lead_type.format.bits, each.call.work)).case
         self._few = [Sample.first(main, 48 if main.call.lead_type.format.bits >= 32 else 256, 1 << 17)]
+        # More of a large case can tell apart designs that agree on its sample.
+        self._parts += [Sample.first(main, most, most) for most in _FURTHER_PRODUCTS if main.call.work > most // 8]
         self._fewest = Sample.first(main, 4)
         self._distances: dict[tuple[Any, ...], int] = {}
         asked = dict.fromkeys(name for sample in family.samples for name in sample.case.questions)
@@ -75,7 +79,7 @@ class Descent:
         return None
 
     def company(self, found: Answers) -> tuple[list[AccumulatorDesign], list[AccumulatorDesign]]:
-        """The designs that fit and treat only subnormals otherwise; and a few that fit but differ on ordinary data."""
+        """The design with those that fit and treat only subnormals otherwise; or else a few rivals that fit too."""
         design, name = self._design(found), self._family.name
         # Another design may make up for another reading.
         backgrounds = [found, *(other for other in self._other_readings(found) if self._distance(other, 1))]
@@ -85,22 +89,28 @@ class Descent:
         def fits(variants: Iterable[Answers]) -> bool:
             return any(self._fits(background | variant) for variant in variants for background in backgrounds)
 
-        def differs(variant: Answers) -> bool:
+        def is_worth_trying(variant: Answers, most_riders: float) -> bool:
+            riders = sum(found.get(rider, answer) != answer for rider, answer in variant.items() if rider in QUESTIONS)
             both_cut = cuts_c and variant.get("window_c") == "cut"
-            return on_ordinary_data(self._design(variant), name, both_cut) != on_ordinary_data(design, name, both_cut)
+            other, own = (on_ordinary_data(each, name, both_cut) for each in (self._design(variant), design))
+            return other != own and riders <= most_riders
 
         def first_rival(*fields: str) -> list[AccumulatorDesign]:
-            others = (each for each in _varied(design, fields) if fits(filter(differs, self._family.variants(each))))
-            return list(itertools.islice(others, 1))
+            most_riders = math.inf if len(fields) == 1 else 1
+            for other in _varied(design, fields):
+                if fits(variant for variant in self._family.variants(other) if is_worth_trying(variant, most_riders)):
+                    return [other]
+            return []
 
         rivals = [rival for field in DESIGN_CHOICES for rival in first_rival(field)]
         rivals = rivals or next(filter(None, itertools.starmap(first_rival, _SURROUNDINGS)), [])
-        return [each for each in with_any_subnormals(design) if fits(self._family.variants(each))], rivals
+        others = [] if rivals else with_any_subnormals(design)[1:]
+        return [design, *(each for each in others if fits(self._family.variants(each)))], rivals
 
     def _explore(self, start: Answers) -> Answers:
         """Descend, and while that ends short of the device, start again from the best points of a wider grid."""
         best = self._descend(start)
-        if self._distance(best) and is_beyond_bounds(self._few[-1]):
+        if self._distance(best) and any(map(is_beyond_bounds, self._few[:_NEW_MISSES])):
             return best
         grids: list[tuple[tuple[str, ...], dict[str, Any]]] = [
             (("block", "result_bits", "result_rounding"), {"block": _USUAL_BLOCKS}),

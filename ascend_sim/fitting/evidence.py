@@ -19,6 +19,7 @@ from ascend_sim.fitting.samples import Answers, Sample, answered, whole_of
 from ascend_sim.fitting.tables import Outcomes
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.describe import describe_code
+from ascend_sim.numbers.rounding import quietly
 from ascend_sim.vectors.tensor_file import Dump
 
 _SHOWN_ELEMENTS = 4
@@ -113,6 +114,7 @@ def _heading(case: Observation, output: str, index: Index) -> Iterator[str]:
     yield f"    the device gave {describe_code(int(case.got[output][index]), call.outputs[output].format)}"
 
 
+@quietly
 def _terms(call: Call[Any]) -> list[str]:
     """Those of a call that is one float sum. Most probes of a sum are sparse, so their first lanes would say little."""
     with tracing() as steps:

@@ -21,7 +21,7 @@ Answer: TypeAlias = str | AccumulatorDesign
 Answers: TypeAlias = dict[str, Answer]
 Choices: TypeAlias = dict[str, list[Answer]]  # the answers that each question may still have, the preferred one first
 
-_MOST_ELEMENTS, _MOST_PRODUCTS = 1 << 16, 1 << 22
+_MOST_ELEMENTS, _MOST_PRODUCTS = 1 << 16, 1 << 19
 _GROWING_SIZES = (32, 256, 2048)
 
 
