@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ascend_sim.datapath.unsettled import Unsettled, hull
+from ascend_sim.datapath.unsettled import INTERVAL, Unsettled, hull
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import Format
 from ascend_sim.numbers.values import decode
@@ -118,6 +118,28 @@ class Forked:
         found, (owners, values, theirs) = self.also(np.ones(self.size, bool), other.table, questions), other.others
         more = Alternatives(owners, values, theirs | questions).take(differ(values, found.table[owners]))
         return replace(found, others=Alternatives.joined(found.others, more))
+
+    def pruned(self) -> "Forked":
+        """Of each element's float64 results only the least, the greatest and a NaN, so that a chain stays linear.
+
+        That loses nothing if each later step keeps their order, and makes a NaN only of an infinity, as a sum does.
+        """
+        flat = self.flattened()
+        owners, values, questions = flat.others
+        counts = np.bincount(owners, minlength=self.size)
+        forked = np.flatnonzero(counts)
+        elements, low, high, may_be_nan, questions = hull(
+            np.concatenate([forked, owners]),
+            np.concatenate([flat.table[forked], values]),
+            np.concatenate([(counts[forked] > 1) * INTERVAL, questions]),
+        )
+        table = flat.table.copy()
+        table[elements] = low
+        others = Alternatives.joined(
+            Alternatives(elements, high, questions).take(differ(high, low)),
+            Alternatives(elements, np.full(len(elements), np.nan), questions).take(may_be_nan),
+        )
+        return replace(flat, table=table, others=others)
 
     def unsettled(self, fmt: Format) -> Unsettled:
         """For the codes of an output."""

@@ -41,6 +41,10 @@ class Datapath:
         """A step that only moves, drops or repeats elements."""
         return signal.moved(move) if isinstance(signal, Forked) else move(signal)
 
+    def pruned(self, signal: Signal) -> Signal:
+        """Only saves time, on values that go on to sums and roundings alone. See `Forked.pruned`."""
+        return signal.pruned() if isinstance(signal, Forked) else signal
+
     def focus(self, suspects: Callable[[], Array], *signals: Signal) -> tuple[Signal, ...]:
         """Only saves time. `suspects` gives the flat indices outside which the `each` steps that follow are settled."""
         return signals

@@ -15,6 +15,7 @@ from ascend_sim.chips.questions import QUESTIONS, Readings
 from ascend_sim.datapath.accumulate.float_sum import splits
 from ascend_sim.datapath.accumulate.intervals import LANES, Floor, SumBounds, sum_bounds
 from ascend_sim.datapath.accumulate.model import Sums, blocks_of, tiles
+from ascend_sim.datapath.accumulate.scaled_sum import DESIGN
 from ascend_sim.datapath.forked import Forked, differ
 from ascend_sim.datapath.paths import Forking
 from ascend_sim.datapath.unsettled import INTERVAL, question_bits
@@ -34,22 +35,46 @@ def candidates(dp: Forking, sums: Sums) -> Forked:
     chip, operand, asks = dp.chip, sums.formats[0], sums.questions(dp.screens)
     if not operand.is_float:
         return _listed(dp, sums, [*(["int32_overflow"] if not dp.screens or _may_overflow(sums) else []), *asks])
+    if sums.is_scaled:
+        return _scaled(dp, sums)
     family, design = ACCUMULATOR_FAMILY[operand], chip.accumulator(operand)
     question = f"accumulators.{family}"
     neighbours = ["window_c"] * (design.join == "windowed") + ["float32_split", "float32_window"] * splits(
         operand, chip
     )
-    nan_questions = dp.note(question, *_SPECIAL_VALUE_QUESTIONS, *neighbours, *asks)
+    split = ["split_k"] * sums.may_split()
+    nan_questions = dp.note(question, *_SPECIAL_VALUE_QUESTIONS, *neighbours, *split, *asks)
     terms = 9 if operand == FLOAT32 and chip.features.float32_operands == "split" else 1
+    floor = Floor(design.kept_bits, terms, restarts=_may_depart(chip, split))
     if chip.is_open(question):
         least = chip.least_fraction_bits.get(family)
         is_coarse = least is None and operand.bits < 32
-        floor = Floor(min(least or FEWEST_FRACTION_BITS, design.kept_bits), terms, is_coarse)
-        return replace(_interval(dp, sums, floor, question), nan_questions=nan_questions)
+        floor = floor._replace(bits=min(least or FEWEST_FRACTION_BITS, floor.bits), is_coarse=is_coarse)
+    if doubts := [*filter(chip.is_open, [question, *split])]:
+        return replace(_interval(dp, sums, floor, doubts), nan_questions=nan_questions)
     found = _known_design(dp, sums, neighbours)
     if chip.status(question) == "observed":
-        found = _with_what_was_not_observed(dp, sums, found, Floor(design.kept_bits, terms), question)
+        found = _with_what_was_not_observed(dp, sums, found, floor, question)
     return replace(found, nan_questions=nan_questions)
+
+
+def _scaled(dp: Forking, sums: Sums) -> Forked:
+    """The readings on MmadMx's cuts stand for every design that fits what was measured, and a split may be anywhere."""
+    split, late = ["split_k"] * sums.may_split(), ["mx_bias"] * (sums.bias is not None)
+    unlisted = ["mx_opposite_signs", "mx_carry", *split]
+    listed = [*late, *["mx_float4_blocks"] * (sums.formats[0].bits == 4)]
+    nan_questions = dp.note(*unlisted, *listed, *_SPECIAL_VALUE_QUESTIONS, *sums.questions(dp.screens))
+    if any(map(dp.chip.is_open, unlisted)):
+        floor = Floor(DESIGN.kept_bits, restarts=_may_depart(dp.chip, split + late), may_flush_operands=False)
+        found = _interval(dp, sums, floor, [*filter(dp.chip.is_open, unlisted + listed)])
+    else:
+        found = _known_design(dp, sums, listed)
+    return replace(found, nan_questions=nan_questions)
+
+
+def _may_depart(chip: Chip, questions: list[str]) -> bool:
+    """Whether one of these may have another answer than its default."""
+    return any(chip.is_open(name) or getattr(chip.readings, name) != QUESTIONS[name].default for name in questions)
 
 
 def _known_design(dp: Forking, sums: Sums, neighbours: list[str]) -> Forked:
@@ -115,31 +140,32 @@ def _listed(dp: Forking, sums: Sums, questions: Sequence[str], chip: Chip | None
     return dp.whole(computed)
 
 
-def _interval(dp: Forking, sums: Sums, floor: Floor, question: str) -> Forked:
+def _interval(dp: Forking, sums: Sums, floor: Floor, doubts: list[str]) -> Forked:
     chip, asks = dp.chip, {name: each for name, each in sums.questions(dp.screens).items() if dp.chip.is_open(name)}
     widest = {name: answer for name, answer in asks.items() if answer}
     ends = _ends(chip.with_readings(**widest), sums, floor)
     everywhere = np.ones(ends.low.size, bool)
     found = Forked.of(float_codes(np.where(np.isnan(ends.low), -np.inf, ends.low), FLOAT32))
     found = _with_ends(
-        found, ends, everywhere, question_bits(question) | np.isnan(ends.low).ravel() * question_bits(*widest)
+        found, ends, everywhere, question_bits(*doubts) | np.isnan(ends.low).ravel() * question_bits(*widest)
     )
     for name in asks.keys() - widest.keys():
         for answer in QUESTIONS[name].readings.keys() - {getattr(chip.readings, name)}:
             other = _ends(chip.with_readings(**widest, **{name: answer}), sums, floor)
             moved = differ(other.low, ends.low) | differ(other.high, ends.high)
-            found = _with_ends(found, other, moved.ravel(), question_bits(question, name))
+            found = _with_ends(found, other, moved.ravel(), question_bits(*doubts, name))
     return found
 
 
 def _with_ends(found: Forked, ends: SumBounds, where: Array, questions: Array | np.uint64) -> Forked:
-    """The two ends of each interval, a zero between them, and NaN where the sum may be anything."""
+    """The two ends of each interval, the zeros between them, and NaN where the sum may be anything."""
     anything = np.isnan(ends.low).ravel()
     low, high = np.where(anything, -np.inf, ends.low.ravel()), np.where(anything, np.inf, ends.high.ravel())
     for chosen, values in (
         (where, low),
         (where, high),
-        (where & (low < 0) & (high > 0), np.zeros(1)),
+        (where & (low <= 0) & (high > 0), np.zeros(1)),
+        (where & (low < 0) & (high >= 0), -np.zeros(1)),
         (where & anything, np.full(1, np.nan)),
     ):
         found = found.also(chosen, float_codes(values, FLOAT32), questions | INTERVAL)

@@ -89,7 +89,7 @@ def add_block(c: Array, products: Array, block: Block, formats: tuple[Format, Fo
         total = _join_separate(c, products, design)
     elif design.join == "windowed":
         terms = _products_of_pieces(block, chip.readings.float32_split) if splits(formats[0], chip) else products
-        top = _largest_power(products if chip.readings.float32_window == "product" else terms)
+        top = largest_power(products if chip.readings.float32_window == "product" else terms)
         total = _join_windowed(c, terms, top, design, chip.readings.window_c)
     else:
         powers = _outer(_operand_power(block.a, formats[0]), _operand_power(block.b, formats[1]))
@@ -103,17 +103,17 @@ def add_block(c: Array, products: Array, block: Block, formats: tuple[Format, Fo
 
 
 def _join_separate(c: Array, products: Array, design: AccumulatorDesign) -> Array:
-    g = sum_products(products, _largest_power(products), design)
-    g = _cut(g, leading_power(g), design)
+    g = sum_products(products, largest_power(products), design)
+    g = cut(g, leading_power(g), design)
     top = leading_power(np.maximum(np.abs(c), np.abs(g)))
-    return _cut(c, top, design) + _cut(g, top, design)
+    return cut(c, top, design) + cut(g, top, design)
 
 
 def _join_windowed(c: Array, terms: Array, top: Array, design: AccumulatorDesign, window_c: str) -> Array:
     g = sum_products(terms, top, design)
     top = np.maximum(top, leading_power(c))
     # Two terms that were cut to one unit add exactly. A whole c may lie far below it.
-    return _cut(c, top, design) + _cut(g, top, design) if window_c == "cut" else add_to_odd(c, _cut(g, top, design))
+    return cut(c, top, design) + cut(g, top, design) if window_c == "cut" else add_to_odd(c, cut(g, top, design))
 
 
 def _products_of_pieces(block: Block, a_split: str) -> Array:
@@ -131,13 +131,13 @@ def _pieces(values: Array, split: str) -> list[Array]:
     return pieces
 
 
-def _largest_power(terms: Array) -> Array:
+def largest_power(terms: Array) -> Array:
     return leading_power(np.maximum(terms.max(axis=0, initial=0.0), -terms.min(axis=0, initial=0.0)))
 
 
 def _join_aligned(c: Array, products: Array, powers: Array, design: AccumulatorDesign) -> Array:
     top = np.maximum(powers.max(axis=0, initial=0.0), _operand_power(c, FLOAT32))
-    return _cut(c, top, design) + sum_products(products, top, design)
+    return cut(c, top, design) + sum_products(products, top, design)
 
 
 def _join_after(c: Array, products: Array, powers: Array, k: Array, design: AccumulatorDesign) -> Array:
@@ -149,7 +149,7 @@ def _join_after(c: Array, products: Array, powers: Array, k: Array, design: Accu
             for half in (k % 2 == 0, k % 2 == 1)
         )
         total = _floor(even, products_top, bits) + _floor(odd, products_top, bits)
-        c = np.where(c_top < _unit(top, bits + 1), 0.0, c)
+        c = np.where(c_top < unit_below(top, bits + 1), 0.0, c)
     else:
         total = sum_products(products, products_top, design)
     total = add_to_odd(total, _floor(c, top, bits))
@@ -159,7 +159,7 @@ def _join_after(c: Array, products: Array, powers: Array, k: Array, design: Accu
 @stage("float_accumulator.sum_products")
 def sum_products(products: Array, top: Array, design: AccumulatorDesign) -> Array:
     """Cut each product to fraction_bits below the power of two `top`, and add them."""
-    unit = _unit(top, design.fraction_bits)
+    unit = unit_below(top, design.fraction_bits)
     units = products * (1 / unit)
     (np.trunc if design.lost_bits == "trunc" else np.floor)(units, out=units)
     return units.sum(axis=0) * unit
@@ -186,7 +186,7 @@ def round_result(total: Array, design: AccumulatorDesign) -> Array:
     """The new c."""
     kept = design.subnormal_results == "kept"
     top = _operand_power(total, FLOAT32) if kept else leading_power(total)
-    c = patch(to_multiple(total, _unit(top, design.result_bits), design.result_rounding), np.isinf(total), total)
+    c = patch(to_multiple(total, unit_below(top, design.result_bits), design.result_rounding), np.isinf(total), total)
     c = patch(c, np.abs(c) > largest_finite(FLOAT32), c * np.inf)
     c = c if kept else flush(c, FLOAT32)
     return c + 0.0 if design.join == "aligned" else c
@@ -202,13 +202,13 @@ def _operand_power(values: Array, fmt: Format) -> Array:
     return power if fmt.kind == "tapered" else np.maximum(power, smallest_normal(fmt) * (values != 0))
 
 
-def _unit(top: Array, bits: int) -> Array:
+def unit_below(top: Array, bits: int) -> Array:
     return np.maximum(top, _BELOW_EVERY_TERM) * math.ldexp(1, -bits)
 
 
-def _cut(values: Array, top: Array, design: AccumulatorDesign) -> Array:
-    return to_multiple(values, _unit(top, design.fraction_bits), design.lost_bits)
+def cut(values: Array, top: Array, design: AccumulatorDesign) -> Array:
+    return to_multiple(values, unit_below(top, design.fraction_bits), design.lost_bits)
 
 
 def _floor(values: Array, top: Array, bits: int) -> Array:
-    return to_multiple(values, _unit(top, bits), "floor")
+    return to_multiple(values, unit_below(top, bits), "floor")

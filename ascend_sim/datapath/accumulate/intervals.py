@@ -11,6 +11,16 @@ that is not a multiple of U. Most products of short operands are multiples, whic
 
 U follows the real partial sums. Blocks have at most 128 lanes, so those that start in one stretch of 128 end by the
 next. A design that flushes subnormal operands sums other terms, so the bounds enclose both exact sums.
+
+MmadMx is such a design with W = 23, whose terms are the scaled products: a power of two commutes with every cut, so it
+is all one whether a block is scaled before or after it is summed. It flushes no operand.
+
+A sum *restarts* if K is split, anywhere and into any number of parts that are added in rising order, or if the bias
+joins late. Those additions round to float32, so they too are steps of the kind above, and belong to the stretch of the
+block before them. Three things change. A part's running sum is the difference of two exact partial sums, the first of
+which may be the bias alone, so U must also follow the span of all partial sums so far. Two sums come into a stretch,
+that of the finished parts and that of the current one, which costs one more U. And a late bias is a term of whichever
+stretch it joins in, which costs the largest U once.
 """
 
 import functools
@@ -41,6 +51,8 @@ class Floor(NamedTuple):
     bits: int = FEWEST_FRACTION_BITS  # W
     terms_per_product: int = 1
     is_coarse: bool = False  # no narrower than in release 0.1.0, so that a profile of that release keeps its masks
+    restarts: bool = False
+    may_flush_operands: bool = True
 
 
 class SumBounds(NamedTuple):
@@ -71,31 +83,42 @@ class _Drift:
 
     def __init__(self, bias: Array, floor: Floor) -> None:
         self.floor, self.error, self.highest = floor, np.zeros(bias.shape), np.abs(bias)
-        self._unit = np.zeros(bias.shape)
+        self._unit, self._span = np.zeros(bias.shape), (bias, bias)
         self._waiting: tuple[_Stretch, Array] | None = None
 
-    def add(self, stretch: _Stretch, peak: Array) -> None:
-        """`peak` bounds the exact running sum within the stretch."""
+    def add(self, stretch: _Stretch, before: _Stretch, after: _Stretch) -> None:
+        """With the sums of all that lies before its start, and before its end."""
+        peak = (np.abs(before.total) + np.abs(after.total) + stretch.magnitude) / 2
+        peak = peak + np.abs(before.flushed) + stretch.flushable  # bounds the exact running sum within the stretch
+        if self.floor.restarts:
+            middle = (before.total + after.total) / 2
+            radius = stretch.magnitude / 2 + np.abs(before.flushed) + stretch.flushable
+            low, high = middle - radius, middle + radius
+            least, greatest = self._span = np.minimum(self._span[0], low), np.maximum(self._span[1], high)
+            peak = np.maximum(peak, np.maximum(high - least, greatest - low))
         self._charge(stretch.reach, peak)
         self._waiting = stretch, peak
 
     def finish(self) -> Array:
         self._charge(0.0, 0.0)
-        return self.error
+        return self.error + self._unit_below(self.highest) if self.floor.restarts else self.error
+
+    def _unit_below(self, top: Array) -> Array:
+        return np.maximum(leading_power(top) * math.ldexp(1, -self.floor.bits), _TINY)
 
     def _charge(self, next_reach: Array | float, next_peak: Array | float) -> None:
         if self._waiting is None:
             return
-        (stretch, peak), (bits, terms, _) = self._waiting, self.floor
+        (stretch, peak), (bits, terms, _, restarts, _) = self._waiting, self.floor
         # These blocks add at most two stretches of terms, each of which may move the sum by a unit.
-        growth = 1 - (2 * LANES * terms + 2) * math.ldexp(1, -bits)
+        growth = 1 - (2 * LANES * terms + 2 + 2 * restarts) * math.ldexp(1, -bits)
         top = (np.maximum(np.maximum(peak, next_peak), stretch.reach + next_reach) + self.error) / growth
-        unit = np.maximum(leading_power(top) * math.ldexp(1, -bits), _TINY)
+        unit = self._unit_below(top)
         either = np.maximum(unit, self._unit)  # the first lanes may belong to a block of the stretch before
         # A product that is no multiple of the unit has a lowest bit of half the unit or less, and so counts 1 or more.
         cut_products = np.minimum(stretch.products, stretch.fineness * either / 2)
-        # One unit is for the incoming sum, and one covers the roundings of float64 here.
-        self.error = self.error + either * (cut_products * terms + 2)
+        # One unit is for each incoming sum, and one covers the roundings of float64 here.
+        self.error = self.error + either * (cut_products * terms + 2 + restarts)
         self._unit, self.highest = unit, np.maximum(self.highest, top)
 
 
@@ -105,14 +128,14 @@ def sum_bounds(bias: Array, blocks: Iterable[Block], formats: tuple[Format, Form
     lowest_bit, drift, nothing = _lowest_bits(bias), _Drift(bias, floor), np.zeros(bias.shape)
     so_far = _Stretch(bias, np.abs(bias), nothing, nothing, nothing, nothing)
     is_fine = _power(lowest_bit) < _TINY
+    least_normals = [smallest_normal(fmt) * floor.may_flush_operands for fmt in formats]
     for _, a, b in blocks:
         special_row, special_column = (np.asarray(~np.isfinite(operand).all(axis=0)) for operand in (a, b))
         unbounded = unbounded | special_row[:, :, np.newaxis] | special_column[:, np.newaxis]
         a, b = (np.where(np.isfinite(operand), operand, 0.0) for operand in (a, b))
-        stretch, start = _stretch_of(a, b, formats), so_far
+        stretch, start = _stretch_of(a, b, *least_normals), so_far
         so_far = _Stretch(*map(np.add, so_far, stretch))
-        peak = (np.abs(start.total) + np.abs(so_far.total) + stretch.magnitude) / 2
-        drift.add(stretch, peak + np.abs(start.flushed) + stretch.flushable)
+        drift.add(stretch, start, so_far)
         is_fine = is_fine | _has_a_bit_below_float32(a, b)
         lowest_bit = _lower(lowest_bit, a, b, so_far.magnitude, floor.bits)
 
@@ -145,8 +168,7 @@ def _coarse_error(one_sided: Array, whole: _Stretch) -> Array:
     return np.where(cuts < 0.5, error, 0.0)
 
 
-def _stretch_of(a: Array, b: Array, formats: tuple[Format, Format]) -> _Stretch:
-    a_floor, b_floor = map(smallest_normal, formats)
+def _stretch_of(a: Array, b: Array, a_floor: float, b_floor: float) -> _Stretch:
     a_small, b_small = (np.where(np.abs(v) < floor, v, 0.0) for v, floor in ((a, a_floor), (b, b_floor)))
     a_lifted, b_lifted = (a_small != 0) * a_floor, (b_small != 0) * b_floor
     return _Stretch(

@@ -5,12 +5,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.float_sum import Block, add_blocks
+from ascend_sim.datapath.accumulate.scaled_sum import add_scaled_blocks, lanes_per_block
 from ascend_sim.datapath.stages import stage
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, INT32, Format
@@ -40,6 +41,7 @@ class Matrices(NamedTuple):
     `k` rises and gives each lane's place on the reduction axis, which is `depth` long. A lane may be left out
     if its products are zeros whose sign cannot matter. `fetch(tile, lanes)` gives the values of A, as (lanes, batch,
     rows), and of B, as (lanes, batch, cols). `bias` holds codes that broadcast to `shape`: (batch, rows, cols).
+    If `is_scaled`, the instruction is MmadMx, and each value comes multiplied by its block's scale.
     """
 
     shape: Shape
@@ -48,6 +50,7 @@ class Matrices(NamedTuple):
     depth: int
     fetch: Callable[[Tile, slice], tuple[Array, Array]]
     bias: Array | None
+    is_scaled: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Sums(ABC):
     formats: tuple[Format, Format]
     products: int
     bias: Array | None  # codes that broadcast to `shape`
+    is_scaled: ClassVar[bool] = False  # MmadMx
 
     @abstractmethod
     def batches(self, chip: Chip) -> Iterable[tuple[slice, Matrices]]:
@@ -82,6 +86,10 @@ class Sums(ABC):
         """
         return {}
 
+    def may_split(self) -> bool:
+        """Whether `split_k` reaches these sums."""
+        return False
+
     def computed(self, chip: Chip, kernel: int | None) -> Array:
         if kernel is not None:
             return self.native(chip, kernel)
@@ -105,7 +113,7 @@ def multiply_into(acc: Array, matrices: Matrices, chip: Chip) -> None:
 
 
 def _float_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
-    c = sum_floats(c, matrices, tile, chip)
+    c = (sum_scaled if matrices.is_scaled else sum_floats)(c, matrices, tile, chip)
     return write_float(saturate_sum(c, chip.readings.runtime_saturation), chip.readings.accumulator_nan_code)
 
 
@@ -115,6 +123,15 @@ def sum_floats(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
     design = chip.accumulator(matrices.formats[0])
     block = K0 if design.join in ("exact", "fma") else design.block
     return add_blocks(c, blocks_of(matrices, tile, c.shape, block), matrices.formats, chip)
+
+
+@stage("cube.sum_scaled")
+def sum_scaled(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
+    """The finished sum of scaled blocks."""
+    blocks = blocks_of(matrices, tile, c.shape, lanes_per_block(matrices.formats[0], chip.readings))
+    if matrices.bias is None or chip.readings.mx_bias == "first":
+        return add_scaled_blocks(c, blocks, chip.readings)
+    return nearest(add_scaled_blocks(np.zeros(c.shape), blocks, chip.readings) + c, FLOAT32)
 
 
 @stage("cube.round_to_hf32")
@@ -158,8 +175,8 @@ def _lanes_per_fetch(tile_shape: Shape) -> int:
 
 def blocks_of(matrices: Matrices, tile: Tile, tile_shape: Shape, size: int) -> Iterator[Block]:
     """Every block of `size` consecutive k, even one with no lanes: it can still cut c."""
-    lanes_per_block = max(1, min(size, len(matrices.k)))
-    span = size * max(1, _lanes_per_fetch(tile_shape) // lanes_per_block)
+    filled = max(1, min(size, len(matrices.k)))
+    span = size * max(1, _lanes_per_fetch(tile_shape) // filled)
     for start in range(0, matrices.depth, span):
         bounds = np.searchsorted(matrices.k, np.arange(start, min(start + span, matrices.depth) + size, size))
         lanes = slice(bounds[0], bounds[-1])

@@ -46,7 +46,7 @@ class FixpipePlan:
         return cls(next(fitting), source, target)
 
 
-def scale_and_narrow(dp: Datapath, plan: FixpipePlan, acc: Signal, words: Array | None) -> Signal:
+def scale_and_narrow(dp: Datapath, plan: FixpipePlan, acc: Signal, words: "Signal | None") -> Signal:
     """From the accumulator's codes, and words that broadcast against them, to the output's codes."""
     if plan.mode.name != "NoQuant":
         return _scaled(dp, plan, acc, words)
@@ -63,7 +63,7 @@ def scale_and_narrow(dp: Datapath, plan: FixpipePlan, acc: Signal, words: Array 
     )
 
 
-def _scaled(dp: Datapath, plan: FixpipePlan, acc: Signal, words: Array | None) -> Signal:
+def _scaled(dp: Datapath, plan: FixpipePlan, acc: Signal, words: "Signal | None") -> Signal:
     x = dp.each(lambda _, codes: read_accumulator(codes, plan.source), acc)
     if plan.source == INT32:
         if words is not None and dp.features.fixpipe_shift:

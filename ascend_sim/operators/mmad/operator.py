@@ -102,14 +102,14 @@ class Mmad(Operator[MmadPlan]):
     def describe_inputs(self, call: Call[MmadPlan], output: str, index: Index) -> list[str]:
         row, column = index
         lines = [
-            _operands(f"a[{row}, :]", call.inputs["a"][row]),
-            _operands(f"b[:, {column}]", call.inputs["b"][:, column]),
+            describe_vector(f"a[{row}, :]", call.inputs["a"][row]),
+            describe_vector(f"b[:, {column}]", call.inputs["b"][:, column]),
         ]
         bias = call.inputs.get("bias")
         return lines if bias is None else [*lines, describe_element("bias", bias, index[-bias.ndim :])]
 
 
-def _operands(label: str, vector: Array) -> str:
+def describe_vector(label: str, vector: Array) -> str:
     shown = [describe_code(code_at(vector, (k,)), format_of(vector)) for k in range(min(len(vector), _SHOWN_OPERANDS))]
     more = f", ... ({len(vector):,} in all)" if len(vector) > len(shown) else ""
     return f"{label} = {', '.join(shown) or 'nothing'}{more}"

@@ -1,5 +1,16 @@
-"""MmadMx."""
+"""The Cube's MmadMx instruction."""
 
-from ascend_sim.operators.kit import Kit
+from collections.abc import Iterator
 
-KITS: tuple[Kit, ...] = ()
+from ascend_sim.numbers.formats import E2M1, E4M3, E8M0, FLOAT32
+from ascend_sim.operators.kit import Kit, Sample
+from ascend_sim.operators.mmad_mx.operator import MMAD_MX
+
+
+def _samples() -> Iterator[Sample]:
+    scales = {"a_scale": (E8M0, (2, 1, 2)), "b_scale": (E8M0, (1, 65, 2))}
+    for fmt in (E4M3, E2M1):
+        yield {"a": (fmt, (2, 64)), "b": (fmt, (64, 65)), "bias": (FLOAT32, (65,))} | scales, {}
+
+
+KITS = (Kit(MMAD_MX, _samples),)
