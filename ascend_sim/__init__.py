@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ascend_sim.checking.check import check as check
     from ascend_sim.checking.coverage import coverage as coverage
     from ascend_sim.checking.loose import check_op as check_op
+    from ascend_sim.checking.set_difference import diff as diff
     from ascend_sim.chips.chip import Chip as Chip
     from ascend_sim.chips.designs import AccumulatorDesign as AccumulatorDesign
     from ascend_sim.chips.profiles import load_chip as load_chip
@@ -63,6 +64,7 @@ _NAMES_BY_MODULE = {
     "checking.check": ("check",),
     "checking.coverage": ("coverage",),
     "checking.loose": ("check_op",),
+    "checking.set_difference": ("diff",),
     "chips.chip": ("Chip",),
     "chips.designs": ("AccumulatorDesign",),
     "chips.profiles": ("load_chip",),

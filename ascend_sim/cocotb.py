@@ -25,7 +25,7 @@ from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.generate import write_set
 from ascend_sim.numbers.dtypes import Array, code_dtype, codes_of, from_codes, to_format
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators import bind, operator_named
+from ascend_sim.operators import bind, find_kit, operator_named
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.vectors.reader import open_set
 from ascend_sim.vectors.staging import require_replaceable
@@ -49,10 +49,10 @@ class _Scoreboard:
     """Results are matched with expectations in order. `report` is set once the block has ended."""
 
     def __init__(self, op: str, folder: _Folder, dump: _Folder, settled_only: bool) -> None:
-        if op not in PORTS:
+        if (kit := find_kit(op)) is None or kit.op.name not in PORTS:
             raise not_one_of("op", op, PORTS)
         self.report: Report | None = None
-        self._op, self._folder, self._dump = op, Path(folder), Path(dump)
+        self._op, self._folder, self._dump = kit.op.name, Path(folder), Path(dump)
         self._settled_only = as_bool("settled_only", settled_only)
         if (self._dump / MANIFEST_NAME).exists() or self._dump.resolve().is_relative_to(self._folder.resolve()):
             raise InvalidFile(f"{dump}: the dump would lie in a vector set; name another folder")

@@ -18,6 +18,7 @@ from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.operators import kit_named, operator_named
 from ascend_sim.set_writing import Draft, drafting
 from ascend_sim.specs import load_spec
+from ascend_sim.specs.file_input import FromFile
 from ascend_sim.stimulus.distributions import Bits
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
@@ -61,6 +62,8 @@ def gen(
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile, settled = load_chip(chip), as_bool("settled", settled)
     loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op, "op")])
+    stimuli = (tensor.stimulus for recipe in loaded.recipes for tensor in recipe.inputs.values())
+    require_outside(as_path(out, "out"), "out", {str(s.file): s.file for s in stimuli if isinstance(s, FromFile)})
     asks_seed, seed = seed is not None, (loaded.seed or 0) if seed is None else seed
     bus, named = Bus(lanes, first_lane), parse_layouts(layouts)
     settings = Settings(profile, seed, _formats(formats, testbench), backend, taps, bus, testbench, named)

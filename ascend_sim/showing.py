@@ -18,7 +18,7 @@ from ascend_sim.calls.survey import steps_of
 from ascend_sim.checking.faults.catalogue import all_faults
 from ascend_sim.chips.chip import CHIPS, Chip
 from ascend_sim.chips.designs import DESIGN_CHOICES, FEWEST_FRACTION_BITS, AccumulatorDesign
-from ascend_sim.chips.profiles import load_chip
+from ascend_sim.chips.profiles import built_in_chip, load_chip
 from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS, Question
 from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.convert.model import nearest_mode
@@ -27,7 +27,7 @@ from ascend_sim.numbers.describe import BitField, code_fields, describe_code, sc
 from ascend_sim.numbers.dtypes import code_dtype, format_of
 from ascend_sim.numbers.formats import FORMATS, INT64, UINT64, Format, format_named
 from ascend_sim.numbers.scale_word import holds_scale_words
-from ascend_sim.operators import OPERATORS, operator_named
+from ascend_sim.operators import OPERATORS, find_kit, operator_named
 from ascend_sim.operators.kit import Kit
 from ascend_sim.specs.suite import suites
 from ascend_sim.stimulus.numbers import literal_codes
@@ -60,8 +60,8 @@ def show(*words: object) -> str:
 def _topic(topic: str, key: str) -> list[str]:
     if key in _LISTINGS:
         return _LISTINGS[key]()
-    if key in OPERATORS:
-        return _operator(OPERATORS[key])
+    if kit := find_kit(key):
+        return _operator(kit)
     if key in QUESTIONS:
         return _question(QUESTIONS[key])
     if key in ("accumulators", *ACCUMULATOR_QUESTIONS):
@@ -72,6 +72,8 @@ def _topic(topic: str, key: str) -> list[str]:
         return _chip(load_chip(topic))
     if os.path.isdir(topic):
         return _vector_set(topic)
+    if built_in_chip(key):
+        return _chip(load_chip(topic))
     if key.startswith("0x"):
         raise InvalidArgument(f"say what {topic} is: 'show DTYPE {topic}' for a code, or 'show word {topic}'")
     topics = [*_LISTINGS, "word", *OPERATORS, *CHIPS, *(fmt.name for fmt in FORMATS)]

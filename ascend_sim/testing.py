@@ -26,7 +26,6 @@ from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.numbers.chunks import flat_span, spans
 from ascend_sim.numbers.dtypes import Array, as_tensor, code_dtype, codes_of, format_of, to_format
 from ascend_sim.numbers.formats import INT64, UINT64, Format
-from ascend_sim.numbers.torch_tensors import array_of, is_torch_tensor
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.tensor_file import Dump
 
@@ -119,7 +118,7 @@ def _by_output(case: Case, got: Any, names: list[str]) -> dict[str, Any]:
 
 def _read(value: object, name: str, declared: Format | None) -> tuple[Array, TensorType]:
     """A tensor's codes and type. It has the declared type if it is one of the usual carriers of that type's bits."""
-    tensor = array_of(value, name) if is_torch_tensor(value) else as_tensor(value, name)
+    tensor = as_tensor(value, name)
     fmt = format_of(tensor)
     if declared is not None:
         carriers = [to_format(code_dtype(declared))] if declared.is_float else [INT64] if declared == UINT64 else []

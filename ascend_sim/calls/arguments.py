@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ascend_sim.base.errors import InvalidArgument, not_one_of
 from ascend_sim.numbers.dtypes import Array, Shape, format_of, to_format
 from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.torch_tensors import is_torch_tensor
 
 T = TypeVar("T")
 
@@ -32,8 +33,8 @@ def as_int(name: str, value: object, low: int, high: int) -> int:
     return number
 
 
-def as_ints(name: str, value: object, length: int | None = None) -> list[int]:
-    items = value.tolist() if isinstance(value, np.ndarray) else value
+def as_ints(name: str, value: Any, length: int | None = None) -> list[int]:
+    items = value.tolist() if isinstance(value, np.ndarray) or is_torch_tensor(value) else value
     if (
         not isinstance(items, list | tuple | range)
         or not all(map(_is_integer, items))

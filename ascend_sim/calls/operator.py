@@ -33,6 +33,7 @@ class Operator(ABC, Generic[PlanT]):
     """An operator must say how a call is validated, and its steps. The rest follows, or has a default."""
 
     name: ClassVar[str]
+    vendor_names: ClassVar[tuple[str, ...]] = ()  # those that are not just `name` in camel case
     function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
     input_names: ClassVar[tuple[str, ...]]  # in the function's order, optional ones last
     output_names: ClassVar[tuple[str, ...]] = ("y",)

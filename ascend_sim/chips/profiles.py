@@ -1,6 +1,7 @@
 """Chip profiles as plain tables: the form that a manifest stores and a TOML file holds."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -23,6 +24,14 @@ _STATUSES = ("assumed", "observed", "measured")
 _FLOOR = "least_fraction_bits"
 # The other features decide which calls exist, and the model has no rule for a call that no chip has.
 _ADJUSTABLE_FEATURE = "unified_buffer_bytes"
+# How the vendor's names start, as in Ascend910B3. Atlas A3 (910_93) shares A2's profile.
+_CHIP_OF_SERIES = {"ascend910b": "ascend910b", "ascend910_93": "ascend910b", "ascend950": "ascend950"}
+
+
+def built_in_chip(name: object) -> Chip | None:
+    """By our name, or the vendor's for any part of the series. A path is no name."""
+    match = re.fullmatch(rf"({'|'.join(_CHIP_OF_SERIES)})[a-z0-9_-]*", name.lower()) if isinstance(name, str) else None
+    return CHIPS[_CHIP_OF_SERIES[match[1]]] if match else None
 
 
 def load_chip(name_or_toml_path: ChipLike) -> Chip:
@@ -35,6 +44,8 @@ def load_chip(name_or_toml_path: ChipLike) -> Chip:
     if not isinstance(source, str | os.PathLike) or not (
         str(source).lower().endswith(".toml") or os.path.isfile(source)
     ):
+        if chip := built_in_chip(source):
+            return chip
         raise not_one_of("chip", source, [*CHIPS, "the path of a .toml profile"])
     path = Path(source)
     with reading(path, max_bytes=MAX_PROFILE_BYTES):
@@ -75,9 +86,9 @@ def chip_from_table(table: Mapping[str, Any]) -> Chip:
     if not isinstance(name, str) or not name.isprintable():
         raise InvalidArgument(f"the profile's name is {brief(name)}; allowed: one line of printable text")
     base = _word(table.get("base", name if _word(name) in CHIPS else "ascend950"))
-    if not isinstance(base, str) or base not in CHIPS:
+    if (built_in := built_in_chip(base)) is None:
         raise not_one_of("base", base, CHIPS)
-    chip = replace(CHIPS[base], name=name, least_fraction_bits={})
+    chip = replace(built_in, name=name, least_fraction_bits={})
     chip = _with_features(chip, _subtable(table, "features"))
     chip = _with_readings(chip, _subtable(table, "readings"))
     return _with_accumulators(chip, _subtable(table, "accumulators"))

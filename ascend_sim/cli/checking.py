@@ -80,10 +80,10 @@ def check(target: str, **settings: Any) -> None:
 
 
 def _check_set(vector_set: str, got: tuple[str, ...], scheduler: str | None, **settings: Any) -> "Report":
-    from ascend_sim.operators import OPERATORS
+    from ascend_sim.operators import find_kit
 
     _refuse_options(settings, ("inputs", "attrs", "without"), "is for `check OP`, which needs --in NAME=FILE")
-    if vector_set in OPERATORS and not os.path.exists(vector_set):
+    if find_kit(vector_set) and not os.path.exists(vector_set):
         raise InvalidArgument(f"{vector_set}: no such set; to check that operator, give its inputs as --in NAME=FILE")
     if len(got) > 1:
         raise InvalidArgument("a set takes one --got, the folder of your results")

@@ -39,7 +39,11 @@ out_option = click.option(
     help="The folder to write. An older set there is replaced, or kept as SET.kept-N if its files were changed.",
 )
 chip_option = click.option(
-    "--chip", default="ascend950", show_default=True, metavar="CHIP", help="ascend950, ascend910b or a TOML profile."
+    "--chip",
+    default="ascend950",
+    show_default=True,
+    metavar="CHIP",
+    help="ascend950, ascend910b, a part such as Ascend910B3, or a TOML profile.",
 )
 backend_option = click.option(
     "--backend", metavar="NAME", help="What computes: numpy, c-portable, c-avx2 or c-avx512. Default: the fastest."

@@ -1,6 +1,7 @@
 """NumPy dtypes as labels on bits. Everything below the public functions works on unsigned codes."""
 
 import functools
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,11 +35,13 @@ def code_dtype(fmt: Format) -> np.dtype[Any]:
 
 
 def to_format(key: object, argument: str = "dtype") -> Format:
-    """The format of a name, a GE number, a NumPy dtype or a NumPy scalar type."""
+    """The format of a name, a GE number, a NumPy dtype or scalar type, or a torch dtype."""
     if isinstance(key, Format):
         return key
     if isinstance(key, type) and issubclass(key, np.generic):
         key = np.dtype(key)
+    if isinstance(key, getattr(sys.modules.get("torch"), "dtype", ())):
+        key = str(key).removeprefix("torch.").removesuffix("_x2")
     if not isinstance(key, np.dtype):
         return format_named(key, argument)
     if (fmt := _labelled_by(key)) is None:
@@ -60,8 +63,14 @@ def dtype(name_or_ge_number: object) -> np.dtype[Any]:
 
 def as_tensor(value: object, argument: str) -> Array:
     """`value` as a plain array. Lists and Python numbers are refused: their dtype would be a guess."""
+    if not isinstance(value, np.ndarray):
+        from ascend_sim.numbers.torch_tensors import array_of, is_torch_tensor  # It builds on this module.
+
+        value = array_of(value, argument) if is_torch_tensor(value) else value
     if isinstance(value, np.ma.MaskedArray) or not isinstance(value, np.ndarray | np.generic):
-        raise InvalidArgument(f"{argument} has type {type(value).__name__}; allowed: a NumPy array with a dtype")
+        raise InvalidArgument(
+            f"{argument} has type {type(value).__name__}; allowed: a NumPy array with a dtype, or a torch tensor"
+        )
     tensor = np.asarray(value)
     to_format(tensor.dtype, f"the dtype of {argument}")
     return tensor

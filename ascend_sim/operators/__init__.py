@@ -1,5 +1,6 @@
 """The operators, each family in its own folder. Everything above this package finds them in OPERATORS."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -51,10 +52,25 @@ _KITS = (
 OPERATORS = {kit.op.name: kit for kit in _KITS}
 
 
+def find_kit(name: object) -> Kit | None:
+    """By our name or the vendor's. Letter case and underscores do not count, so DynamicBlockQuant is found."""
+    letters = _letters(name) if isinstance(name, str) else None
+    return next((kit for kit in OPERATORS.values() if letters in _spellings(kit.op)), None)
+
+
+@functools.cache
+def _spellings(op: Operator[Any]) -> set[str]:
+    return set(map(_letters, (op.name, *op.vendor_names)))
+
+
+def _letters(name: str) -> str:
+    return name.strip().lower().replace("_", "")
+
+
 def kit_named(name: str) -> Kit:
-    if not isinstance(name, str) or name.strip().lower() not in OPERATORS:
+    if (kit := find_kit(name)) is None:
         raise not_one_of("the operator", name, OPERATORS)
-    return OPERATORS[name.strip().lower()]
+    return kit
 
 
 def operator_named(name: str) -> Operator[Any]:

@@ -26,7 +26,9 @@ def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = (
     if (suffix := path.suffix.lower()) in (".toml", ".csv", ".tsv"):
         with reading(path, max_bytes=MAX_SPEC_BYTES), _collector_paused():
             text = path.read_text(encoding="utf-8-sig")
-            return read_toml_spec(text, chip, ops) if suffix == ".toml" else read_ttk_list(text, chip)
+            if suffix == ".toml":
+                return read_toml_spec(text, chip, ops, path.parent.absolute())  # A worker has another working folder.
+            return read_ttk_list(text, chip)
     name = os.fspath(spec)
     if name.lower() in suites():
         return load_suite(name.lower(), chip, ops)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,7 +12,8 @@ from ascend_sim.base.errors import InvalidArgument, not_one_of
 from ascend_sim.base.phrases import brief
 from ascend_sim.base.toml_text import only_keys
 from ascend_sim.numbers.dtypes import Shape
-from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.formats import Format, format_named
+from ascend_sim.specs.file_input import from_file
 from ascend_sim.specs.spec import checked_shape
 from ascend_sim.stimulus.distributions import Bits, Integers, LogUniform, Normal, Uniform
 from ascend_sim.stimulus.numbers import Literal
@@ -35,7 +37,7 @@ KINDS: dict[str, type[Source]] = {
 }
 
 _FIELDS = {name: msgspec.structs.fields(kind) for name, kind in KINDS.items()}
-_COMMON_KEYS = ("dtype", "shape", "stimulus", "specials", "special_values")
+_COMMON_KEYS = ("dtype", "shape", "stimulus", "specials", "special_values", "file")
 _KINDS_TAKING = {
     field.name: [name for name, kind in KINDS.items() if field.name in kind.__struct_fields__]
     for fields in _FIELDS.values()
@@ -71,6 +73,14 @@ def read_input(table: Mapping[str, Any]) -> InputTable:
         raise InvalidArgument("special_values needs specials, the share of elements to replace")
     shape = _shape(table["shape"]) if "shape" in table else None
     return InputTable(shape, source, typed(table, "specials", float, 0.0), special_values)
+
+
+def read_file_input(table: Mapping[str, Any], folder: Path) -> tuple[InputTable, Format]:
+    only_keys(table, ("file", "dtype", "shape"), where="with file")
+    fmt = format_named(table["dtype"]) if "dtype" in table else None
+    shape = _shape(table["shape"]) if "shape" in table else None
+    source, fmt, shape = from_file(typed(table, "file", str, ""), folder, fmt, shape)
+    return InputTable(shape, source, 0.0, ()), fmt
 
 
 def typed(table: Mapping[str, Any], key: str, kind: type[T], default: T) -> T:

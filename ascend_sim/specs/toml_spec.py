@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ascend_sim.base.errors import InvalidArgument, not_one_of
@@ -16,9 +17,10 @@ from ascend_sim.base.toml_text import only_keys, parse_toml
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.numbers.formats import Format, format_named
-from ascend_sim.operators import OPERATORS, directed_cases, kit_named, operator_named
+from ascend_sim.operators import OPERATORS, directed_cases, find_kit, kit_named, operator_named
+from ascend_sim.specs.file_input import with_files_placed
 from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
-from ascend_sim.specs.toml_input import InputTable, read_input, typed
+from ascend_sim.specs.toml_input import InputTable, read_file_input, read_input, typed
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import check_within, located
@@ -68,15 +70,17 @@ class Document(NamedTuple):
     cases: Iterator[tuple[str, CaseRequest]]  # each with the place of its table
 
 
-def read_toml_spec(text: str, chip: Chip, ops: Collection[str] = ()) -> Spec:
-    document, names = expand_toml_spec(text), CaseNames()
+def read_toml_spec(text: str, chip: Chip, ops: Collection[str] = (), folder: Path = Path()) -> Spec:
+    """Files that the spec names are relative to `folder`."""
+    document, names = expand_toml_spec(text, folder), CaseNames()
     recipes = directed_recipes(document, chip, ops)
     for recipe in recipes:
         names.claim(recipe.name, "a directed case")
     for place, case in document.cases:
         with located(f"{place} ({case.name})"):
             names.claim(case.name, place)
-            recipes.append(case.recipe(case.validate(chip)))
+            call = case.validate(chip)
+            recipes.append(with_files_placed(case, call).recipe(call))
     return Spec(recipes, document.seed)
 
 
@@ -85,7 +89,7 @@ def directed_recipes(document: Document, chip: Chip, ops: Collection[str]) -> li
     return directed_cases([op for op in document.directed if not ops or op in ops], chip)
 
 
-def expand_toml_spec(text: str) -> Document:
+def expand_toml_spec(text: str, folder: Path = Path()) -> Document:
     document = parse_toml(text)
     only_keys(document, _TOP_KEYS, "a top-level key")
     seed = typed(document, "seed", int, 0)
@@ -98,12 +102,12 @@ def expand_toml_spec(text: str) -> Document:
         raise InvalidArgument("the spec has no [[case]] table")
     check_case_count(len(entries))
     settled = typed(document, "settled", bool, False)
-    tables = [_case_table(entry, f"case {number}", settled) for number, entry in enumerate(entries, 1)]
+    tables = [_case_table(entry, f"case {number}", settled, folder) for number, entry in enumerate(entries, 1)]
     check_case_count(sum(table.count for table in tables))
     return Document(seed if "seed" in document else None, directed, _named_cases(tables))
 
 
-def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTable:
+def _case_table(entry: Mapping[str, Any], place: str, settled: bool, folder: Path) -> CaseTable:
     title = entry.get("name")
     is_shown = isinstance(title, str) and 0 < len(title) <= MAX_CASE_NAME and title.isprintable()
     with located(f"{place} ({title})" if is_shown else place):
@@ -120,7 +124,7 @@ def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTabl
         inputs, dtypes = {}, {}
         for key in filter(tensors.__contains__, op.input_names):
             with located(f"input {key}"):
-                inputs[key], dtypes[key] = _input(tensors[key])
+                inputs[key], dtypes[key] = _input(tensors[key], folder)
         axes = {key: _attribute_axis(op, key, attrs[key]) for key in op.attribute_defaults if key in attrs}
         _check_references(dtypes, axes)
         return CaseTable(place, name, op.name, inputs, dtypes, axes, typed(entry, "settled", bool, settled))
@@ -128,7 +132,7 @@ def _case_table(entry: Mapping[str, Any], place: str, settled: bool) -> CaseTabl
 
 def _check_case_keys(entry: Mapping[str, Any]) -> None:
     """A key in the wrong table is told where it belongs."""
-    op = OPERATORS[name].op if (name := str(entry.get("op"))) in OPERATORS else None
+    op = kit.op if (kit := find_kit(entry.get("op"))) else None
     for key in (key for key in entry if key not in _CASE_KEYS):
         if key in _TOP_KEYS:
             hint = "it belongs above the first [[case]]"
@@ -141,9 +145,12 @@ def _check_case_keys(entry: Mapping[str, Any]) -> None:
         raise InvalidArgument(f"a key is {key!r}; allowed: {', '.join(_CASE_KEYS)} ({hint})")
 
 
-def _input(table: object) -> tuple[InputTable, Axis]:
+def _input(table: object, folder: Path) -> tuple[InputTable, Axis]:
     if not isinstance(table, dict):
         raise InvalidArgument(f'it is {brief(table)}; allowed: a table such as {{dtype = "float16", shape = [4, 8]}}')
+    if "file" in table:
+        read, fmt = read_file_input(table, folder)
+        return read, Axis([fmt], swept=False)
     read = read_input(table)
     if "dtype" not in table:
         raise InvalidArgument("dtype is missing")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from ascend_sim.base.errors import InvalidArgument, not_one_of, suggestion
 from ascend_sim.base.phrases import brief, count_of
 from ascend_sim.chips.chip import Chip
-from ascend_sim.chips.profiles import base_of
+from ascend_sim.chips.profiles import base_of, built_in_chip
 from ascend_sim.specs.spec import CaseNames, Spec, check_case_count, safe_name
 from ascend_sim.specs.ttk_cells import Row, read_rows
 from ascend_sim.specs.ttk_layouts import UnknownStorage, read_stored_case
@@ -23,7 +23,6 @@ _COLUMNS = (
 )
 # A spreadsheet or a data frame may write 1 as 1.0 or 1.00E+00.
 _SWITCH = re.compile(r"(?P<on>true)|false|(?:(?P<one>1)|0)(?:\.0*)?(?:e[+-]?0+)?", re.IGNORECASE)
-_SERIES_CHIPS = {"ascend910_93": "ascend910b"}  # Atlas A3 shares A2's profile
 
 
 def read_ttk_list(text: str, chip: Chip) -> Spec:
@@ -85,7 +84,7 @@ def _is_enabled(cell: str) -> bool:
 
 def _is_for(chip: Chip, series: list[str]) -> bool:
     def chips(names: list[str]) -> set[str]:
-        return {_SERIES_CHIPS.get(name, name) for name in names}
+        return {known.name if (known := built_in_chip(name)) else name for name in names}
 
     included = chips([name for name in series if not name.startswith("-")])
     excluded = chips([name[1:] for name in series if name.startswith("-")])

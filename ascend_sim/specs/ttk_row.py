@@ -11,7 +11,7 @@ from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import INT64, UINT64, Format, format_named
-from ascend_sim.operators import kit_named
+from ascend_sim.operators import find_kit, kit_named
 from ascend_sim.specs.spec import checked_shape
 from ascend_sim.specs.ttk_cells import Row
 from ascend_sim.specs.ttk_data import constant_scale, given, ranged
@@ -28,8 +28,8 @@ _SIZED_SCALES = "scale words were drawn to suit the outputs, not from input_data
 
 def operator_of(row: Row) -> str:
     """Empty if we lack it. op_name is in snake case, but the graph's name in camel case means the same."""
-    letters = row.cells["op_name"].lower().replace("_", "")
-    return next((name for name in TTK_OPERATORS if name.replace("_", "") == letters), "")
+    kit = find_kit(row.cells["op_name"])
+    return kit.op.name if kit and kit.op.ttk else ""
 
 
 def read_case(name: str, row: Row, chip: Chip) -> tuple[Recipe, list[str]]:

@@ -67,6 +67,8 @@ class Stimuli:
 
     def settled_recipe(self, recipe: Recipe, call: Call[Any], chosen: Collection[str] = ()) -> Recipe:
         """The same shapes and attributes with settled data. The `chosen` inputs keep their distribution."""
+        if recipe.users_inputs:
+            return replace(recipe, settled=True)  # A user's tensors are never redrawn, so the promise is only checked.
         case = Case(call, {name: s for name in chosen if isinstance(s := recipe.inputs[name].stimulus, Source)}, self)
         stimuli: dict[str, Stimulus] = {name: case.source(name) for name in recipe.inputs}
         stimuli |= self.settled(case) if call.lead_type.size else {}

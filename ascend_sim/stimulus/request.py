@@ -43,6 +43,7 @@ class CaseRequest:
     attrs: dict[str, Any]
     inputs: Mapping[str, InputRequest]
     settled: bool = False
+    users_inputs: tuple[str, ...] = ()
 
     def validate(self, chip: Chip) -> Call[Any]:
         return self._with(dict.fromkeys(self.inputs, Bits())).validate(chip)
@@ -63,7 +64,7 @@ class CaseRequest:
 
     def _with(self, sources: Mapping[str, Source]) -> Recipe:
         inputs = {name: InputRecipe(tensor.format, tensor.shape, sources[name]) for name, tensor in self.inputs.items()}
-        return Recipe(self.name, self.op, self.attrs, inputs)
+        return Recipe(self.name, self.op, self.attrs, inputs, users_inputs=self.users_inputs)
 
 
 def _completed(case: Case, name: str, request: InputRequest) -> Source:

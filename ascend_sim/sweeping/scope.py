@@ -12,7 +12,7 @@ from ascend_sim.calls.call import Call
 from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.numbers.dtypes import Array, from_codes, placeholder
 from ascend_sim.numbers.formats import FLOAT32, Format
-from ascend_sim.operators import OPERATORS, bind
+from ascend_sim.operators import OPERATORS, bind, find_kit
 
 LAST_PATTERN = 0xFFFF_FFFF
 SWEPT_INPUTS = {name: kit.op.swept_input for name, kit in OPERATORS.items() if kit.op.swept_input}
@@ -59,7 +59,7 @@ class Scope:
 def scope_of(
     op: str, attrs: Mapping[str, Any], first: int, last: int, chunk: int | None, chip: ChipLike = "ascend950"
 ) -> Scope:
-    name = op.strip().lower() if isinstance(op, str) else None
+    name = kit.op.name if (kit := find_kit(op)) else None
     if name is None or name not in SWEPT_INPUTS:
         raise not_one_of("the operator", op, SWEPT_INPUTS, "in a sweep")
     if not isinstance(attrs, Mapping):

@@ -11,7 +11,8 @@ import numpy as np
 from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading
 from ascend_sim.calls.call import Call
 from ascend_sim.chips.chip import Chip
-from ascend_sim.numbers.dtypes import Array, from_codes, placeholder
+from ascend_sim.numbers.dtypes import Array, format_of, from_codes, placeholder
+from ascend_sim.numbers.torch_tensors import array_of, is_torch_tensor
 from ascend_sim.operators import bind
 from ascend_sim.vectors.declared import require_possible_shape
 from ascend_sim.vectors.hex_file import Bus
@@ -23,12 +24,18 @@ Loose = dict[str, Array | TensorFile]
 
 
 def parse_files(tensors: Mapping[str, TensorLike], argument: str) -> Loose:
-    """Each file's name parsed, and each array as it is."""
+    """Each file's name parsed, and each torch tensor as an array."""
     if not isinstance(tensors, Mapping):
         raise InvalidArgument(
             f"{argument} has type {type(tensors).__name__}; allowed: a dict, each key a tensor's name"
         )
-    return {name: tensor_file(each) if isinstance(each, str | os.PathLike) else each for name, each in tensors.items()}
+    return {name: _parsed(each, name) for name, each in tensors.items()}
+
+
+def _parsed(given: TensorLike, name: str) -> Array | TensorFile:
+    if isinstance(given, str | os.PathLike):
+        return tensor_file(given)
+    return array_of(given, name) if is_torch_tensor(given) else given
 
 
 def with_layouts(tensors: Loose, layouts: Layouts) -> Loose:
@@ -75,6 +82,15 @@ def bind_loose(op: str, inputs: Loose, attrs: Mapping[str, Any], chip: Chip, bus
         codes = file.read_known(tensor, bus) if file.layout else _either(file, tensor, possible[name], bus)
         tensors[name] = from_codes(codes, tensor.format)
     return bind(op, tensors, attrs, chip) if deferred else call
+
+
+def stand_in(file: TensorFile) -> Array:
+    """A placeholder of the file's dtype and logical shape."""
+    if file.layout not in (None, ROW_MAJOR):
+        return _placeholder(file)
+    _require_no_layout_in_name(file)
+    tensor = file.load(Bus())
+    return placeholder(format_of(tensor), tensor.shape)
 
 
 def _require_no_layout_in_name(file: TensorFile) -> None:
