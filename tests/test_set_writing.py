@@ -22,7 +22,7 @@ EVERYTHING = {"formats": ["npy", "safetensors", "ttk", "testfloat"], "testbench"
 CALLS = [
     ("cast", {"x": X}, HALF),
     ("dynamic_block_quant", {"x": WEIGHT.astype(np.float16)}, {}),
-    ("cast", {"x": X}, {"dtype": "int8", "saturate": True}),
+    ("cast", {"x": X}, {"dtype": "int16", "saturate": True}),
     ("dynamic_block_quant", {"x": WEIGHT.astype(np.float16)}, {"dst_type": "int8"}),
 ]
 
