@@ -9,6 +9,7 @@ import ascend_sim as sim
 import ascend_sim.cocotb
 from ascend_sim.checking.coverage import Coverage
 from ascend_sim.checking.results import Report
+from ascend_sim.checking.set_difference import SetDifference
 from ascend_sim.cli.commands import cli
 from ascend_sim.fitting.findings import Fit
 from ascend_sim.native.library import CLibrary
@@ -17,7 +18,7 @@ from ascend_sim.sweeping.result import Sweep
 from ascend_sim.vectors.reader import Case, VectorSet
 from tests.commands import REPOSITORY
 
-RESULTS = (VectorSet, Case, Report, Coverage, Sweep, DigestComparison, Fit, sim.Chip, CLibrary)
+RESULTS = (VectorSet, Case, Report, Coverage, Sweep, DigestComparison, SetDifference, Fit, sim.Chip, CLibrary)
 NEVER_CALLED = (sim.Chip, sim.InvalidArgument, sim.InvalidFile)
 
 

@@ -14,6 +14,7 @@ def test_an_operator_answers_to_camel_case_and_to_its_declared_names(name):
 
 def test_each_place_that_names_an_operator_takes_the_vendors(tmp_path):
     assert sim.show("QuantConv3D") == sim.show("quant_conv3d")
+    assert sim.show("QuantBatchMatmulV3") == sim.show("quant_batch_matmul")
     written = sim.gen("smoke", tmp_path / "set", op="TransQuantParamV2")
     assert {case.op for case in written.cases} == {"trans_quant_param_v2"}
     assert sim.check(written.folder, op="TransQuantParamV2")
