@@ -1,7 +1,7 @@
 """What the cases and bins of the vector unit's quantizers are made with."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 
+Types: TypeAlias = dict[str, tuple[Format, Shape] | None]
 _PIECE_ELEMENTS = 1 << 16
 
 
@@ -32,7 +33,7 @@ def drawn(
     stimuli: Stimuli,
     chip: Chip,
     what: str,
-    types: Mapping[str, tuple[Format, Shape] | None],
+    types: Types,
     attrs: Attrs,
     settled: bool = True,
 ) -> Recipe:

@@ -79,7 +79,8 @@ def _suspects(
         return np.arange(x.size)
     term, reach = x, np.full(1, _REACH)
     steps: list[tuple[Callable[..., Array], Signal | None]] = [(np.multiply, factor) for factor in factors]
-    for apply, operand in (*steps, (np.divide, divisor)):
+    steps.append((np.divide, divisor))
+    for apply, operand in steps:
         if operand is not None:
             own, doubt = _with_doubt(operand)
             relative = doubt / np.abs(own)

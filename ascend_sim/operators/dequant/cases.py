@@ -19,7 +19,7 @@ from ascend_sim.operators.dequant.operator import ASCEND_ANTI_QUANT_V2, BIASES, 
 from ascend_sim.operators.dequant.stimulus import STIMULI
 from ascend_sim.stimulus import corners
 from ascend_sim.stimulus.probes import Dice, Probe, numbers
-from ascend_sim.stimulus.quantizer_cases import by_columns, corner_values, drawn, given, runs_of
+from ascend_sim.stimulus.quantizer_cases import Types, by_columns, corner_values, drawn, given, runs_of
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.rounding_bins import rounding_hit, rounding_reachable
 
@@ -40,8 +40,8 @@ def anti_quant_cases(chip: Chip) -> Iterator[Recipe]:
         inputs = {"x": from_codes(corners.every_code(source), source), "scale": _float32([0.3])}
         yield from by_columns(op, chip, "every-code", inputs, {"dst_type": target})
     for target in WEIGHT_SCALES:
-        scale = corner_values(FLOAT32, target)
-        inputs = {"x": numbers(np.ones(len(scale)), INT8), "scale": scale}
+        values = corner_values(FLOAT32, target)
+        inputs = {"x": numbers(np.ones(len(values)), INT8), "scale": values}
         yield from by_columns(op, chip, "corners", inputs, {"dst_type": target})
     # The order of sqrt_mode's two multiplies shows only next to a tie.
     x, ties = np.arange(3, 128), Dice("sqrt_mode").significands(10, (125,)) + 2.0**-11
@@ -53,7 +53,8 @@ def anti_quant_cases(chip: Chip) -> Iterator[Recipe]:
 def bias_cases(chip: Chip) -> Iterator[Recipe]:
     op = DEQUANT_BIAS
     for (target, scale), bias, per_row in itertools.product(WEIGHT_SCALES.items(), (None, *BIASES), (False, True)):
-        types = {"x": (INT32, _SHAPE), "weight_scale": (scale, (_COLUMNS,)), "bias": bias and (bias, (_COLUMNS,))}
+        types: Types = {"x": (INT32, _SHAPE), "weight_scale": (scale, (_COLUMNS,))}
+        types["bias"] = (bias, (_COLUMNS,)) if bias else None
         types["activate_scale"] = (FLOAT32, (_ROWS,)) if per_row else None
         what, attrs = f"{bias or 'no'}-bias{'-row-scales' * per_row}", {"output_dtype": target}
         yield drawn(op, STIMULI, chip, what, types, attrs)

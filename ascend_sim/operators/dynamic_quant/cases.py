@@ -1,7 +1,7 @@
 """Directed cases, bins and probes of the two dynamic quantizers."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from ascend_sim.operators.dynamic_quant.operator import DYNAMIC_QUANT, DYNAMIC_Q
 from ascend_sim.operators.dynamic_quant.stimulus import STIMULI
 from ascend_sim.stimulus import rounding_bins as rounding
 from ascend_sim.stimulus.probes import Probe, numbers
-from ascend_sim.stimulus.quantizer_cases import corner_values, drawn, given, runs_of
+from ascend_sim.stimulus.quantizer_cases import Types, corner_values, drawn, given, runs_of
 from ascend_sim.stimulus.recipe import Recipe
 
 _WIDTH = 70
@@ -27,7 +27,11 @@ _SIGNIFICANDS = (np.arange(1024, 2048) / 1024)[:, np.newaxis]  # all of float16'
 # Either side of each of A2's limits, and then with smooth_scales.
 _A2_LENGTHS = ((15_024, 15_025, 16_320, 16_448, 17_744, 17_745, 2 * SLICE + 1), (10_272, 10_273, 11_489, 12_736))
 _POSITIONS = (rounding.EXACT, rounding.BELOW_HALF, rounding.TIE_EVEN, rounding.TIE_ODD, rounding.ABOVE_HALF)
-_EXTREMES = {"zero": lambda found: found == 0, "infinite": np.isinf, "NaN": np.isnan}
+_EXTREMES: dict[str, Callable[[Array], Array]] = {
+    "zero": lambda found: found == 0,
+    "infinite": np.isinf,
+    "NaN": np.isnan,
+}
 
 
 def _targets(chip: Chip) -> tuple[Format, ...]:
@@ -49,7 +53,7 @@ def cases(op: Operator[Any], chip: Chip) -> Iterator[Recipe]:
     modes = _modes(op, chip)
     for turn, ((mode, attrs), target) in enumerate(itertools.product(modes.items(), _targets(chip))):
         for step, source in enumerate(SOURCES, turn):
-            types = {"x": (source, (2, 5, _WIDTH))}
+            types: Types = {"x": (source, (2, 5, _WIDTH))}
             types |= {"smooth_scales": (source, (5 if "perchannel" in mode else _WIDTH,))} if step % 2 else {}
             yield drawn(op, STIMULI, chip, mode, types, attrs | {"dst_type": target})
             if step % 2:
@@ -90,7 +94,8 @@ def _groups(op: Operator[Any], chip: Chip, mode: str, attrs: Attrs) -> Iterator[
 
 def _special_groups(top: float, low: float) -> Array:
     inf, nan, exact = np.inf, np.nan, np.array([top, low, 1, -1])
-    groups = [[0, -0.0], [0], [-0.0], [3], [-3], [1, nan, -2], [-nan, 1], [1, inf, -2], [1, -inf, -2], [inf], [-inf]]
+    groups: list[list[float]] = [[0, -0.0], [0], [-0.0], [3], [-3], [inf], [-inf]]
+    groups += [[1, nan, -2], [-nan, 1], [1, inf, -2], [1, -inf, -2]]
     groups += [[inf, -inf, 0], [3e38, -3e38, 1], [1, 2, 4], [-1, -2, -4], [2.0**-133, 0]]
     return np.array(
         [*(np.resize(each, 4) for each in groups), *(exact * 2.0**power for power in (-126, -127, -130, 99))]
