@@ -162,6 +162,10 @@ class Operator(ABC, Generic[PlanT]):
         """An axis of the lead output along which outputs share their work, and which is best left whole."""
         return None
 
+    def specimen(self, call: Call[PlanT]) -> Call[PlanT]:
+        """A small call that runs the same stages and asks the same questions."""
+        return call.isolate(call.lead, (0,) * len(call.lead_type.shape)).call
+
     def essentials(self, call: Call[PlanT], output: str, index: Index) -> list[Call[PlanT]]:
         """Calls smaller than a granule that compute the same element."""
         return []

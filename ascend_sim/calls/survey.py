@@ -14,7 +14,7 @@ def steps_of(call: Call[Any], kernel: int | None = None) -> list[Step]:
     """With a kernel, those that are left when the sums come from the C."""
     with tracing() as steps:
         if call.lead_type.size:
-            _least_piece(call).at_once(kernel)
+            call.op.specimen(call).at_once(kernel)
     return steps
 
 
@@ -23,9 +23,5 @@ def questions_of(call: Call[Any]) -> list[str]:
     """Whether or not its chip has answered them."""
     dp = Forking(call.chip.reopened(), kernel_of(None), screens=False)
     if call.lead_type.size:
-        call.op.steps(dp, _least_piece(call))
+        call.op.steps(dp, call.op.specimen(call))
     return [name for name in QUESTION_NAMES if name in dp.asked]
-
-
-def _least_piece(call: Call[Any]) -> Call[Any]:
-    return call.isolate(call.lead, (0,) * len(call.lead_type.shape)).call

@@ -23,6 +23,7 @@ from ascend_sim.operators.dynamic_quant.model import Data, DynamicQuantPlan, qua
 SOURCES = (FLOAT16, BFLOAT16)
 QUANT_MODES = ("pertoken", "pertensor", "perchannel")
 _LONGEST_ROW = 75_000
+_CORNER = 128  # over the 64 lanes that some faults need
 _DST_TYPES = "2 int8, 29 int4, 34 hifloat8, 35 float8_e5m2, 36 float8_e4m3fn"
 
 
@@ -109,6 +110,14 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
     def granule(self, call: Call[DynamicQuantPlan]) -> Shape:
         *outer, columns = call.plan.group(call.lead_type.shape)
         return (*outer, max(columns, 2) if call.plan.target.is_packed else columns)
+
+    def specimen(self, call: Call[DynamicQuantPlan]) -> Call[DynamicQuantPlan]:
+        """Only a row's length chooses a kernel. Of another group, which may be huge, a corner will do."""
+        least = super().specimen(call)
+        if call.plan.quant_mode == "pertoken":
+            return least
+        corner = (*(slice(2),) * (len(call.lead_type.shape) - 2), slice(_CORNER), slice(_CORNER))
+        return least.with_inputs({name: each[corner[-each.ndim :]] for name, each in least.inputs.items()})
 
     def describe_inputs(self, call: Call[DynamicQuantPlan], output: str, index: Index) -> list[str]:
         shape = call.lead_type.shape

@@ -7,6 +7,7 @@ import pytest
 
 import ascend_sim as sim
 from ascend_sim.calls.settling import masks
+from ascend_sim.calls.survey import steps_of
 from ascend_sim.operators import bind
 from ascend_sim.operators.dynamic_quant import model
 from tests.operators.bits import BF16, F16, F32, INF, NAN, assert_bits, chip, tensor
@@ -115,6 +116,7 @@ def test_a_large_group_takes_little_more_memory_than_its_outputs(mode, shape):
     try:
         call.run("numpy")
         masks(call)
+        assert steps_of(call)
         assert tracemalloc.get_traced_memory()[1] < 8 * x.size  # less than one float64 copy
     finally:
         tracemalloc.stop()
