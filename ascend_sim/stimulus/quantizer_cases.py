@@ -1,6 +1,6 @@
 """What the cases and bins of the vector unit's quantizers are made with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,7 +33,7 @@ def drawn(
     stimuli: Stimuli,
     chip: Chip,
     what: str,
-    types: Types,
+    types: Mapping[str, tuple[Format, Shape] | None],
     attrs: Attrs,
     settled: bool = True,
 ) -> Recipe:

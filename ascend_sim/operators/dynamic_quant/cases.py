@@ -154,7 +154,7 @@ def probes(op: Operator[Any], chip: Chip) -> Iterator[Probe]:
         yield Probe("quantizer_buffer", "", op, {"x": _row(17_760, np.nan, 127)})
         yield Probe("overlooked_group", "", op, {"x": _row(17_408, 127, 254)})
         x = numbers(_SIGNIFICANDS, FLOAT16)
-        yield Probe("short_scale", "", op, {"x": x}, depends_on=("divider", "scalar_divider"))
+        yield Probe("short_scale", "", op, {"x": x})
     if op is DYNAMIC_QUANT_V2 and not is_arch35(chip):
         yield Probe("scalar_divider", "", op, {"x": numbers(_SIGNIFICANDS * [0, 1], FLOAT16)})
     # The scale is 1 / dst_type_max. To nearest, the first quotient goes up and the second down.
