@@ -70,7 +70,7 @@ def _inputs(row: Row, op: str, names: tuple[str, ...], values: dict[str, Any]) -
             with located(f"input {name}"):
                 fmt = format_named(_entry(dtypes, position, "input_dtypes"), "its entry of input_dtypes")
                 bounds = _entry(ranges, position, "input_data_ranges")
-                as_words = name in TTK_OPERATORS[op].word_inputs
+                as_words = name in TTK_OPERATORS[op].word_inputs and not fmt.is_float
                 inputs[name] = InputRequest(fmt, shape, _source(fmt, shape, bounds, values.get(name), as_words))
     for name, value in values.items():
         if value is not None and name not in inputs:

@@ -40,7 +40,7 @@ def _is_replayed(op: str, attrs: Mapping[str, Any]) -> bool:
 
 def _stored_dtype(op: str, tensor: str, dtype: str) -> str:
     """The vendor's rows and prebuilt kernels have scale words as int64. The bits are the same."""
-    return "int64" if tensor in TTK_OPERATORS[op].word_inputs else dtype
+    return "int64" if tensor in TTK_OPERATORS[op].word_inputs and dtype == "uint64" else dtype
 
 
 def case_files(case: str, call: Call[Any], outputs: Tensors) -> dict[str, Iterable[bytes]]:

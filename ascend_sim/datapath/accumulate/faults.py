@@ -8,6 +8,7 @@ import numpy as np
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate import float_sum as float_accumulator
 from ascend_sim.datapath.accumulate import model as stages
+from ascend_sim.datapath.accumulate import scaled_sum
 from ascend_sim.datapath.accumulate.model import K0, Matrices, Tile
 from ascend_sim.datapath.fault import UnitFault, after, before, runs
 from ascend_sim.datapath.stages import Replacements
@@ -129,4 +130,29 @@ FAULTS = (
     ),
     *(_float_step("products", float_accumulator.multiply, fmt) for fmt in (FLOAT16,)),
     *(_float_step("sums", float_accumulator.round_result, fmt) for fmt in (FLOAT16, BFLOAT16)),
+    UnitFault(
+        "mx_pair_swapped",
+        "the two scales of each pair of blocks swapped",
+        before(scaled_sum.unpair, lambda scale, _: scale[..., ::-1]),
+    ),
+    UnitFault(
+        "mx_first_scale_for_pair",
+        "both blocks of a pair take the first one's scale",
+        before(scaled_sum.unpair, lambda scale, _: scale[..., [0, 0]]),
+    ),
+    UnitFault(
+        "mx_scale_bias_128",
+        "the Cube reads a scale code with a bias of 128",
+        after(scaled_sum.read_scale, lambda scales, _: scales / 2),
+    ),
+    UnitFault(
+        "mx_scale_code_0_is_zero",
+        "the Cube reads the scale code 0 as zero, as a cast to bfloat16 does, and not as 2^-127",
+        after(scaled_sum.read_scale, lambda scales, codes: scales * (codes != 0)),
+    ),
+    UnitFault(
+        "mx_operands_scaled_in_float32",
+        "each operand scaled in float32, where it can overflow, as by a script that dequantizes first",
+        after(scaled_sum.apply_scale, lambda values, *_: nearest(values, FLOAT32)),
+    ),
 )

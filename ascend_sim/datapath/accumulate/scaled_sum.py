@@ -24,6 +24,13 @@ def lanes_per_block(operand: Format, readings: Readings) -> int:
     return LANES_PER_SCALE * (2 if operand.bits == 4 and readings.mx_float4_blocks == "in_pairs" else 1)
 
 
+@stage("mx_accumulator.unpair")
+def unpair(scale: Array, axis: int) -> Array:
+    """Entry (p, e) of a paired scale is that of block 2p + e."""
+    moved = np.moveaxis(scale, axis - 1, -2)
+    return np.moveaxis(moved.reshape(*moved.shape[:-2], -1), -1, axis)
+
+
 @stage("mx_accumulator.read_scale")
 def read_scale(codes: Array) -> Array:
     """A block's power of two. The code 0 is 2^-127, and 0xFF is NaN."""

@@ -107,7 +107,7 @@ def float_operands(
         weights: Operand(
             weight_shape, weight_axis, lanes, sizes.weights, modulus, modulus, sizes.density, marked, True
         ),
-        "bias": OddBias(int(sizes.rms), product_unit(case.format(data))),
+        "bias": OddBias(int(sizes.rms), min(product_unit(case.format(name)) for name in lane_axes)),
     }
     return unless_chosen(case, sources)
 
@@ -134,7 +134,9 @@ def _largest_whole(fmt: Format) -> int:
 
 
 def _shift_range(fmt: Format) -> tuple[int, int]:
-    """Exponents that keep every such number normal and exact."""
+    """Exponents that keep every such number exact, and normal unless it has only 4 bits."""
+    if fmt.is_packed:
+        return -fmt.fraction_bits, -fmt.fraction_bits
     return (-3, 0) if fmt == HIFLOAT8 else (-6, 4)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from ascend_sim.numbers.formats import E2M1, E4M3, E8M0, FLOAT32
 from ascend_sim.operators.kit import Kit, Sample
+from ascend_sim.operators.mmad.faults import BIAS_FAULTS
+from ascend_sim.operators.mmad_mx import cases, stimulus
 from ascend_sim.operators.mmad_mx.operator import MMAD_MX
 
 
@@ -13,4 +15,5 @@ def _samples() -> Iterator[Sample]:
         yield {"a": (fmt, (2, 64)), "b": (fmt, (64, 65)), "bias": (FLOAT32, (65,))} | scales, {}
 
 
-KITS = (Kit(MMAD_MX, _samples),)
+_FAULTS = [fault for fault in BIAS_FAULTS if fault.recall]
+KITS = (Kit(MMAD_MX, _samples, stimulus.STIMULI, cases.cases, cases.reachable, cases.hit, _FAULTS, cases.probes),)

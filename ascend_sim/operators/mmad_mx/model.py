@@ -6,11 +6,12 @@ import numpy as np
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import Tile
-from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE, apply_scale, read_scale
-from ascend_sim.datapath.stages import stage
+from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE, apply_scale, read_scale, unpair
+from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
 from ascend_sim.operators.mmad.stack import Stack
+from ascend_sim.operators.mmad_mx import native
 
 LANES_PER_PAIR = 2 * LANES_PER_SCALE
 
@@ -55,15 +56,9 @@ class ScaledStack(Stack):
     def questions(self, screened: bool) -> dict[str, str]:
         return {"mx_overflow": "block_too"}
 
-    def native(self, chip: Chip, kernel: int) -> Array:
-        return replace(self, splits=False).computed(chip, None)
-
-
-@stage("mx_accumulator.unpair")
-def unpair(scale: Array, axis: int) -> Array:
-    """Entry (p, e) of a paired scale is that of block 2p + e."""
-    moved = np.moveaxis(scale, axis - 1, -2)
-    return np.moveaxis(moved.reshape(*moved.shape[:-2], -1), -1, axis)
+    def native_entry(self, chip: Chip, entry: Index, bias: Array | None, kernel: int) -> Array:
+        a, b, *scales = (self._spread(each)[entry] for each in (self.a, self.b, self.a_scale, self.b_scale))
+        return native.multiply(chip, self.formats, a, b, scales, bias, kernel)
 
 
 def _extended(codes: Array, axis: int, length: int) -> Array:

@@ -18,6 +18,7 @@ from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import E1M2, E2M1, E4M3, E5M2, E8M0, FLOAT32
 from ascend_sim.operators.mmad.operator import MmadPlan, describe_vector
 from ascend_sim.operators.mmad.stack import shorter_side
+from ascend_sim.operators.mmad_mx import native
 from ascend_sim.operators.mmad_mx.model import LANES_PER_PAIR, ScaledStack
 
 FLOAT8, FLOAT4 = (E4M3, E5M2), (E2M1, E1M2)
@@ -74,6 +75,10 @@ class MmadMx(Operator[MmadPlan]):
         if call.inputs["b"].size:
             return {"y": accumulate(dp, sums_of(call))}
         return {"y": np.zeros(call.lead_type.shape, np.uint32) + (call.codes("bias") if "bias" in call.inputs else 0)}
+
+    def native(self, call: Call[MmadPlan], kernel: int) -> Tensors:
+        a, b, *scales = map(call.codes, ("a", "b", "a_scale", "b_scale"))
+        return {"y": native.multiply(call.chip, call.plan, a, b, scales, call.optional_codes("bias"), kernel)}
 
     def follows(self, call: Call[MmadPlan], name: str) -> tuple[int | None, ...]:
         if name in ("bias", "y"):

@@ -43,7 +43,7 @@ def untransposed(call: Call[MatmulPlan], name: str) -> Array:
 
 def sums_of(call: Call[MatmulPlan]) -> Stack:
     plan, (x1, x2) = call.plan, (untransposed(call, name) for name in ("x1", "x2"))
-    bias = None if plan.has_late_bias else call.optional_codes("bias")
+    bias = None if bias_joins_late(plan) else call.optional_codes("bias")
     if plan.route.path == "mx":
         scales = untransposed(call, "pertoken_scale"), untransposed(call, "scale")
         return ScaledStack.padded(plan.formats, x1, x2, scales, bias, plan.route.may_split)
@@ -82,14 +82,15 @@ def _scaled(dp: Datapath, call: Call[MatmulPlan], x: Signal) -> Signal:
     """The vector path, up to its last conversion."""
     plan, alu = call.plan, vector_unit(dp)
     s = READ_SCALE(call.codes("scale"), format_of(call.inputs["scale"]))
-    b = READ_BIAS(call.codes("bias"), format_of(call.inputs["bias"])) if plan.has_late_bias else None
+    b = READ_BIAS(call.codes("bias"), format_of(call.inputs["bias"])) if bias_joins_late(plan) else None
     tokens = call.optional_codes("pertoken_scale")
     t = None if tokens is None else READ_TOKEN_SCALE(tokens, FLOAT32)[:, np.newaxis]
     if dp.features.kernel_family != "a2":
         p, last, step = (x, s, TIMES_SCALE) if t is None else (alu.multiply(x, s, TIMES_SCALE), t, TIMES_TOKEN_SCALE)
         return alu.multiply(p, last, step) if b is None else alu.multiply_add(p, last, b, _fuses, step, ADD_BIAS)
     if t is None:
-        p = alu.multiply(x, alu.add(s, _ZERO, COPY) if plan.route.copies_scale else s, TIMES_SCALE)
+        is_copied = format_of(call.inputs["scale"]) == FLOAT32 or not plan.route.is_per_channel
+        p = alu.multiply(x, alu.add(s, _ZERO, COPY) if is_copied else s, TIMES_SCALE)
         p = p if b is None else alu.add(p, _ZERO, COPY)
     else:
         p = dp.each(
@@ -113,7 +114,6 @@ def _in_order(alu: Alu, order: str, x: Array, s: Array, t: Array) -> Signal:
 
 
 def _block_total(dp: Datapath, call: Call[MatmulPlan]) -> Signal:
-    """The first term is stored and not added to +0, so a -0 survives."""
     plan, sums, alu = call.plan, sums_of(call), vector_unit(dp)
     t = READ_TOKEN_SCALE(untransposed(call, "pertoken_scale"), FLOAT32)
     s = READ_SCALE(untransposed(call, "scale"), FLOAT32)
@@ -126,7 +126,7 @@ def _block_total(dp: Datapath, call: Call[MatmulPlan]) -> Signal:
         w = unit.multiply(t[..., g, np.newaxis], s[..., g, np.newaxis, :], MERGE_SCALES)
         return c, dp.moved(w, lambda each: each[..., rows, columns])
 
-    total = alu.multiply(*factors(0), TIMES_SCALE)
+    total = dp.each(lambda _, term: store_first_term(term), alu.multiply(*factors(0), TIMES_SCALE))
     for g in range(1, t.shape[-1]):
         total = alu.multiply_add(*factors(g), dp.pruned(total), _fuses, TIMES_SCALE, ADD_TERM)
     return dp.pruned(total)
@@ -142,6 +142,18 @@ def _fuses(readings: Readings) -> bool:
 
 def _saturates(readings: Readings) -> bool:
     return readings.matmul_cast_overflow == "saturates"
+
+
+@stage("matmul.bias_joins_late")
+def bias_joins_late(plan: MatmulPlan) -> bool:
+    """Whether the bias is added after the scales. If not, it starts the sum and is scaled."""
+    return plan.has_late_bias
+
+
+@stage("matmul.store_first_term")
+def store_first_term(term: Array) -> Array:
+    """The first group's term is stored and not added to +0, so a -0 survives."""
+    return term
 
 
 @stage("matmul.extend_int4")

@@ -16,7 +16,7 @@ from ascend_sim.numbers.describe import describe_code, describe_element, describ
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.operators.mmad.operator import describe_vector
 from ascend_sim.operators.mmad.stack import shorter_side
-from ascend_sim.operators.quant_batch_matmul import model
+from ascend_sim.operators.quant_batch_matmul import model, native
 from ascend_sim.operators.quant_batch_matmul.plan import MatmulPlan, Route, planned
 
 
@@ -78,6 +78,11 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
 
     def steps(self, dp: Datapath, call: Call[MatmulPlan]) -> dict[str, Signal]:
         return {"y": accumulate(dp, model.sums_of(call)) if self.stops_at_the_accumulator else model.output(dp, call)}
+
+    def native(self, call: Call[MatmulPlan], kernel: int) -> Tensors:
+        if self.stops_at_the_accumulator:
+            return call.stepped(kernel)
+        return {"y": native.run(call, self.route is None, kernel)}
 
     def taps(self, call: Call[MatmulPlan]) -> dict[str, Call[MatmulPlan]]:
         if call.plan.route.path == "block":

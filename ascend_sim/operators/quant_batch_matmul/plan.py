@@ -74,7 +74,8 @@ class Route(NamedTuple):
     path: Path
     may_split: bool
     order_by_rule: str | None  # on A2, with int8 operands and a pertoken_scale
-    copies_scale: bool  # A2 adds +0 to it
+    is_per_channel: bool
+    is_per_token: bool
 
 
 class Groups(NamedTuple):
@@ -137,7 +138,8 @@ def planned(inputs: Tensors, attrs: Attrs, chip: Chip) -> MatmulPlan:
         path,
         may_split=path == "mx" or (formats[0].is_float and is_lone and path != "block"),
         order_by_rule=_order_by_rule(shape, depth) if has_two_orders else None,
-        copies_scale=is_a2 and path == "vector" and tokens is None and (is_lone or scale_format == FLOAT32),
+        is_per_channel=not groups and inputs["scale"].size > 1,
+        is_per_token=not groups and tokens is not None and tokens.size > 1,
     )
     return MatmulPlan(formats, target, shape, depth, transposes, groups, order, is_late, route)
 

@@ -1,0 +1,135 @@
+"""Directed cases, bins and probes for mmad_mx."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.calls.call import Call, Tensors
+from ascend_sim.calls.operator import Operator
+from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE
+from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.formats import E2M1, E4M3, E8M0, FLOAT32, Format
+from ascend_sim.operators.mmad.operator import MmadPlan
+from ascend_sim.operators.mmad_mx.operator import FLOAT4, FLOAT8, MMAD_MX
+from ascend_sim.operators.mmad_mx.stimulus import STIMULI
+from ascend_sim.stimulus.defaults import Stimuli
+from ascend_sim.stimulus.given import given_recipe
+from ascend_sim.stimulus.probes import Dice, Probe, bits, numbers
+from ascend_sim.stimulus.recipe import Recipe
+from ascend_sim.stimulus.request import CaseRequest, InputRequest
+
+PAIRINGS = [pair for kind in (FLOAT8, FLOAT4) for pair in itertools.product(kind, kind)]
+# Sums of blocks that are worth this much: one for each rule that was measured, and each that is open.
+_RULES = [
+    [2.0**24, 1.5],
+    [2.0**24, -1.5],
+    [1.875 * 2**23, 3, 2.0**20],
+    [1.5 * 2.0**-127] * 2,
+    [2.0**130, -(2.0**130), 1],
+]
+
+
+def cases(chip: Chip) -> Iterator[Recipe]:
+    if chip.features.kernel_family != "arch35":
+        return
+    for place, (a, b) in enumerate(PAIRINGS):
+        yield given_recipe(f"mmad_mx-{a}-by-{b}-every-product-open", MMAD_MX, _every_product(a, b), {})
+        for m, k, n, is_paired in ((17, (64, 97, 130, 32)[place % 4], 67, place % 2), (2, 4160, 3, 1 - place % 2)):
+            blocks, pairs = -(-k // 32), -(-k // 64)
+            types: dict[str, tuple[Format, Shape]] = {"a": (a, (m, k)), "b": (b, (k, n))}
+            types["a_scale"] = E8M0, (m, pairs, 2) if is_paired else (m, blocks)
+            types["b_scale"] = E8M0, (pairs, n, 2) if is_paired else (blocks, n)
+            types |= {"bias": (FLOAT32, (n,))} if a == b else {}
+            yield settled_case(chip, f"mmad_mx-{a}-by-{b}-k-{k}", MMAD_MX, STIMULI, types, {})
+    for fmt in (E4M3, E2M1):
+        yield given_recipe(f"mmad_mx-{fmt}-every-scale-code", MMAD_MX, every_scale_code(fmt), {}, settled=True)
+        for corner, rows in (("lost-bits", _RULES[:3]), ("flush", _RULES[3:4]), ("overflow", [_RULES[4], [math.nan]])):
+            yield given_recipe(f"mmad_mx-{fmt}-{corner}-open", MMAD_MX, blocks_worth(rows, fmt), {})
+
+
+def settled_case(
+    chip: Chip,
+    name: str,
+    op: Operator[Any],
+    stimuli: Stimuli,
+    types: Mapping[str, tuple[Format, Shape]],
+    attrs: dict[str, Any],
+) -> Recipe:
+    request = CaseRequest(name, op, stimuli, attrs, {key: InputRequest(*each) for key, each in types.items()}, True)
+    return request.recipe(request.validate(chip))
+
+
+def _every_product(a: Format, b: Format) -> Tensors:
+    left, right = np.arange(2**a.bits)[:, np.newaxis], np.arange(2**b.bits)[np.newaxis, :: 1 if b.is_packed else 5]
+    scales = {"a_scale": bits(np.full(left.shape, 130), E8M0), "b_scale": bits(np.full(right.shape, 120), E8M0)}
+    return {"a": bits(left, a), "b": bits(right, b)} | scales
+
+
+def every_scale_code(fmt: Format) -> Tensors:
+    """Each block's two codes add up to about 254, so the sums are ordinary."""
+    dice, codes = Dice("every scale code", fmt.name), np.minimum(np.arange(256), 254)
+    a, b = dice.integers(0, 2, (4, 256 * LANES_PER_SCALE)) * 2, dice.integers(1, 4, (256 * LANES_PER_SCALE, 2))
+    opposite = np.clip(254 - codes[:, np.newaxis] + dice.integers(-1, 1, (256, 2)), 0, 254)
+    scales = {"a_scale": bits(np.tile(codes, (4, 1)), E8M0), "b_scale": bits(opposite, E8M0)}
+    return {"a": numbers(a, fmt), "b": numbers(b, fmt)} | scales
+
+
+def blocks_worth(rows: Sequence[Sequence[float]], fmt: Format = E4M3) -> Tensors:
+    """A sum for each row, whose blocks hold one product each. The scales are paired."""
+    worth: Array = np.zeros((len(rows), -(-max(map(len, rows)) // 2) * 2))
+    for place, row in enumerate(rows):
+        worth[place, : len(row)] = row
+    fractions, exponents = np.frexp(np.where(np.isnan(worth), 0, worth))
+    a = np.zeros((len(rows), worth.shape[1] * LANES_PER_SCALE))
+    a[:, ::LANES_PER_SCALE] = 4 * fractions
+    shift = 8 * np.sign(exponents.flat[np.abs(exponents).argmax()])  # b's part, so that a's code stays in range
+    left = np.where(np.isnan(worth), 255, exponents + 125 - shift)
+    return {
+        "a": numbers(a, fmt),
+        "b": numbers(np.ones((a.shape[1], 1)), fmt),
+        "a_scale": bits(left.reshape(len(rows), -1, 2), E8M0),
+        "b_scale": bits(np.full((worth.shape[1] // 2, 1, 2), 127 + shift), E8M0),
+    }
+
+
+def probes(chip: Chip) -> Iterator[Probe]:
+    if chip.features.kernel_family != "arch35":
+        return
+    yield Probe("mx_float4_blocks", "", MMAD_MX, blocks_worth([[2.0**24, 0, 1, 1]], E2M1))
+    yield Probe("mx_opposite_signs", "", MMAD_MX, blocks_worth([_RULES[1]]))
+    yield Probe("mx_carry", "", MMAD_MX, blocks_worth([_RULES[2]]))
+    yield Probe("mx_bias", "", MMAD_MX, blocks_worth([[1, 1]]) | {"bias": numbers([2.0**24], FLOAT32)})
+    yield Probe("mx_overflow", "", MMAD_MX, blocks_worth([_RULES[4]]), depends_on=("runtime_saturation",))
+
+
+def reachable(chip: Chip) -> list[str]:
+    names = [f"operands {a} x {b}" for a, b in PAIRINGS] + [*_shape_corners(0, 0, False)]
+    names += [f"{name} has the code {code:#04x}" for name in ("a_scale", "b_scale") for code in (0, 1, 0x7F, 0xFE)]
+    return [*names, "a_scale has the code 0xff"] if chip.features.kernel_family == "arch35" else []
+
+
+def hit(call: Call[MmadPlan]) -> set[str]:
+    corners = _shape_corners(len(call.inputs["b"]), call.inputs["a_scale"].ndim, "bias" in call.inputs)
+    found = {f"operands {call.plan.a} x {call.plan.b}", *(name for name, met in corners.items() if met)}
+    found |= {
+        f"{name} has the code {code:#04x}" for name in ("a_scale", "b_scale") for code in np.unique(call.codes(name))
+    }
+    return found & set(reachable(call.chip)) if call.work and call.inputs["b"].size else set()
+
+
+def _shape_corners(k: int, scale_rank: int, has_bias: bool) -> dict[str, bool]:
+    return {
+        "plain scales": scale_rank == 2,
+        "paired scales": scale_rank == 3,
+        "with a bias": has_bias,
+        "without a bias": not has_bias,
+        "k of whole pairs of blocks": k % 64 == 0,
+        "k ends with a pair's first block": k % 64 == 32,
+        "k ends inside a pair's first block": 0 < k % 64 < 32,
+        "k ends inside a pair's second block": k % 64 > 32,
+        "k longer than one instruction": k > 4095,
+    }
