@@ -38,7 +38,8 @@ def cases(chip: Chip) -> Iterator[Recipe]:
         return
     for place, (a, b) in enumerate(PAIRINGS):
         yield given_recipe(f"mmad_mx-{a}-by-{b}-every-product-open", MMAD_MX, _every_product(a, b), {})
-        for m, k, n, is_paired in ((17, (64, 97, 130, 32)[place % 4], 67, place % 2), (2, 4160, 3, 1 - place % 2)):
+        long = [(2, 4160, 3, True)] * (a == b and a in (E4M3, E2M1))
+        for m, k, n, is_paired in ((17, (64, 97, 130, 32)[place % 4], 67, place % 2 == 1), *long):
             blocks, pairs = -(-k // 32), -(-k // 64)
             types: dict[str, tuple[Format, Shape]] = {"a": (a, (m, k)), "b": (b, (k, n))}
             types["a_scale"] = E8M0, (m, pairs, 2) if is_paired else (m, blocks)

@@ -101,6 +101,7 @@ def _integer_cases(chip: Chip) -> Iterator[Recipe]:
     yield _given("words-to-int8", small | {"scale": bits(words, UINT64)}, INT8)
     halves = bits([0x4020_3F00_0000], UINT64)  # a scale of 0.5 and an offset of 1
     yield _given("ties-to-int8", outer([1, -1], range(1, 17)) | {"scale": halves, "offset": one}, INT8)
+    yield _given("zero-times-infinity-to-int8", outer([0], [1]) | {"scale": bits([0x4000_7F80_0000], UINT64)}, INT8)
     yield _given("words-to-float16", small | {"scale": bits(words, UINT64)}, FLOAT16)
     yield _given("float16-overflow-open", outer([100, -100], [7]) | {"scale": bits([0x42C8_0000], UINT64)}, FLOAT16)
     yield _given("one-long-scale", small | {"scale": numbers([300.3], FLOAT32)}, BFLOAT16)
@@ -142,6 +143,8 @@ def _float_cases() -> Iterator[Recipe]:
         scales = {"scale": dice.floats(23, -8, -5, scale), "pertoken_scale": dice.floats(23, -8, -5, tokens)}
         inputs = operands | {name: numbers(values, FLOAT32) for name, values in scales.items()}
         yield _given(f"inexact-sums-{corner}-open", inputs, BFLOAT16, group_size=GROUP << 16 if corner == "tile" else 0)
+    largest = outer([448, -448], [448, 416], E4M3) | {"scale": bits([0x3F80_0000], UINT64)}
+    yield _given("largest-products", largest, FLOAT32)
     zero = outer([1], [1], E4M3) | {"scale": numbers([[-1]], FLOAT32), "pertoken_scale": numbers([[0]], FLOAT32)}
     yield _given("negative-zero-in-a-block", zero, FLOAT32, group_size=Groups(1, GROUP, GROUP).packed)
     yield _given("every-mx-scale-code", as_matmul(every_scale_code(E4M3)), FLOAT32)

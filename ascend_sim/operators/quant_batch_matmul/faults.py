@@ -82,7 +82,7 @@ FAULTS = (
     ),
     Fault(
         "x1_by_batch_index_of_x2",
-        "under broadcasting, x1 is read at the batch index of x2; an older CANN release does this on A2 (before 2026-04)",
+        "under broadcasting, x1 is read at x2's batch index; an older CANN release does this on A2 (before 2026-04)",
         applies=lambda call: (
             not call.plan.groups and call.inputs["x1"].shape[:-2] not in ((), call.inputs["x2"].shape[:-2])
         ),
