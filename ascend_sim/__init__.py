@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from ascend_sim.showing import show as show
     from ascend_sim.sweeping.narrowing import compare_sweeps as compare_sweeps
     from ascend_sim.sweeping.running import sweep as sweep
+    from ascend_sim.traces.loading import load_trace as load_trace
     from ascend_sim.ttk import ttk_plugin as ttk_plugin
     from ascend_sim.vectors.files import load_tensor as load_tensor
     from ascend_sim.vectors.layout_conversion import from_layout as from_layout
@@ -92,6 +93,7 @@ _NAMES_BY_MODULE = {
     "showing": ("show",),
     "sweeping.narrowing": ("compare_sweeps",),
     "sweeping.running": ("sweep",),
+    "traces.loading": ("load_trace",),
     "ttk": ("ttk_plugin",),
     "vectors.files": ("load_tensor",),
     "vectors.layout_conversion": ("from_layout", "to_layout"),

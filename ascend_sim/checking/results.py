@@ -229,6 +229,10 @@ class Report(_Totals):
         return self.not_judged is not None
 
     @property
+    def unit(self) -> str:
+        return "call" if self.is_trace else "case"
+
+    @property
     def first_failure(self) -> CaseResult | None:
         return next((case for case in self.cases if case.exit_code == DIFFERENT), None)
 
@@ -287,14 +291,15 @@ class Report(_Totals):
 
     def __repr__(self) -> str:
         verdict = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}[self.exit_code]
-        counts = count_of(len(self.cases), "call" if self.is_trace else "case")
+        counts = count_of(len(self.cases), self.unit)
         first = f", first in {brief(failure.name)}" if (failure := self.first_failure) else ""
         return f"<Report {verdict}: {counts}, {count_of(self.mismatches, 'mismatch', 'mismatches')}{first}>"
 
     def _repr_html_(self) -> str:
         """For a notebook. The frame keeps the page's styles to itself."""
         style = "width: 100%; height: 560px; border: 0; resize: vertical"
-        return f'<iframe title="ascend-sim report" sandbox style="{style}" srcdoc="{escape(self.html())}"></iframe>'
+        page = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)  # or its links leave the frame
+        return f'<iframe title="ascend-sim report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'
 
     def json(self) -> str:
         return self._rendered("json")

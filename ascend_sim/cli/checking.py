@@ -1,4 +1,4 @@
-"""`check` and `coverage`."""
+"""`check`, `trace` and `coverage`."""
 
 import os
 import re
@@ -20,6 +20,16 @@ if TYPE_CHECKING:
 _REPORTS = ("json", "junit", "html")
 _DATA_SUFFIXES = (".bin", ".npy", ".hex", ".safetensors", ".toml", ".csv")
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_verdict_options = options.together(
+    click.option("--explain", is_flag=True, help="Name the known bug, or wrong guess, that gives the mismatches."),
+    click.option("--settled-only", is_flag=True, help="Accept an unsettled element within its possible range."),
+    click.option(
+        "--repro", metavar="DIR", help="As --explain, and write the smallest case that shows the first failure."
+    ),
+    click.option("--json", type=_FILE, help="Also write the result as JSON."),
+    click.option("--junit", type=_FILE, help="Also write it as JUnit XML."),
+    click.option("--html", type=_FILE, help="Also write it as one offline page."),
+)
 
 
 @click.command()
@@ -37,12 +47,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     "--lanes", type=int, metavar="N", help="Elements on each line of your hex files. Default: the set's, or 1."
 )
 @click.option("--first-lane", metavar="low|high", help="Which end of a line has element 0. Default: the set's, or low.")
-@click.option("--explain", is_flag=True, help="Name the known bug, or wrong guess, that gives the mismatches.")
-@click.option("--settled-only", is_flag=True, help="Accept an unsettled element within its possible range.")
-@click.option("--repro", metavar="DIR", help="As --explain, and write the smallest case that shows the first failure.")
-@click.option("--json", type=_FILE, help="Also write the result as JSON.")
-@click.option("--junit", type=_FILE, help="Also write it as JUnit XML.")
-@click.option("--html", type=_FILE, help="Also write it as one offline page.")
+@_verdict_options
 @options.selection_options
 @click.option(
     "--chip", metavar="CHIP", help="Compare with this chip or TOML profile, not the one the set was made for."
@@ -70,11 +75,15 @@ def check(target: str, **settings: Any) -> None:
     settings["layouts"] = options.parse_layouts(settings["layouts"])
     # Every operator needs an input, so --in alone decides, and a set may have an operator's name.
     report = _check_operator(target, **settings) if settings["inputs"] else _check_set(target, **settings)
+    _conclude(report, files, settings["repro"])
+
+
+def _conclude(report: "Report", files: dict[str, Path], repro: str | None) -> None:
     for kind, path in files.items():
         _write(path, getattr(report, kind)())
     warn(report.warnings)
-    if settings["repro"] and not report.repro:
-        warn([f"no case failed with a mismatch, so {settings['repro']} was not written"])
+    if repro and not report.repro:
+        warn([f"no case failed with a mismatch, so {repro} was not written"])
     click.echo(str(report))
     sys.exit(report.exit_code)
 
@@ -109,6 +118,57 @@ def _refuse_options(settings: dict[str, Any], names: tuple[str, ...], reason: st
     for option in check.params:
         if option.name in names and settings.pop(option.name):
             raise InvalidArgument(f"{option.opts[0]} {reason}")
+
+
+@click.command()
+@click.argument("path")
+@click.option(
+    "--attr",
+    "attrs",
+    multiple=True,
+    metavar="OP.NAME=VALUE",
+    help="An attribute that the dumps do not record. OP may also be a pattern of file names, such as '*.conv1.*'.",
+)
+@click.option("--save", type=click.Path(path_type=Path), metavar="DIR", help="Also write DIR/set and DIR/got.")
+@_verdict_options
+@options.selection_options
+@options.chip_option
+@options.backend_option
+@options.threads_option
+@options.scheduler_option
+def trace(
+    path: str, attrs: tuple[str, ...], save: Path | None, chip: str, scheduler: str | None, **settings: Any
+) -> None:
+    """Judge each call in a device's dumps on its own inputs, and name the first wrong one.
+
+    PATH is a CANN operator dump, a folder of them, or a folder with msprobe's dump.json.
+    An attribute that can change bits is never guessed: the report asks for it by name.
+
+    Exit status: 0 every bit is equal, 1 bits differ, 2 there is no modelled call, or one could not be judged.
+    """
+    files = {kind: file for kind in _REPORTS if (file := settings.pop(kind))}
+    _require_report_paths(list(files.values()), [path, chip])
+    for written in (*files.values(), save, settings["repro"]):
+        if written and Path(written).resolve().is_relative_to(Path(path).resolve()):
+            raise InvalidArgument(f"{written}: it would lie among the dumps; choose a place outside {path}")
+    for file in files.values():
+        _write(file, "")
+    by_operator: dict[str, dict[str, Any]] = {}
+    for key, value in options.parse_attrs(attrs).items():
+        op, _, name = key.rpartition(".")
+        if not op:
+            raise InvalidArgument(f"--attr gives {key}; allowed: OP.NAME=VALUE, with the operator's name in front")
+        by_operator.setdefault(op, {})[name] = value
+    loaded = sim.load_trace(path, by_operator, chip)
+    if save and loaded.calls:
+        loaded.save(save / "set", save / "got")
+    with options.executor_at(scheduler) as executor, progress_bar() as progress:
+        report = loaded.check(executor=executor, progress=progress, **settings)
+    if save and loaded.calls:
+        click.echo(f"saved the modelled calls: ascend-sim check {save / 'set'} --got {save / 'got'}", err=True)
+    elif save:
+        warn([f"there is no modelled call, so {save} was not written"])
+    _conclude(report, files, settings["repro"])
 
 
 @click.command()

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ascend_sim.base.errors import InvalidArgument
-from ascend_sim.cli.checking import check, coverage
+from ascend_sim.cli.checking import check, coverage, trace
 from ascend_sim.cli.diffing import diff
 from ascend_sim.cli.earlier_results import retire_earlier_results, warn_of_earlier_profile
 from ascend_sim.cli.fitting import fit, probe
@@ -79,5 +79,5 @@ def cli() -> None:
     """
 
 
-for _command in (gen, run, check, coverage, diff, probe, fit, sweep, show, dpi, ttk_plugin):
+for _command in (gen, run, check, trace, coverage, diff, probe, fit, sweep, show, dpi, ttk_plugin):
     cli.add_command(_command)

@@ -25,7 +25,7 @@ _REPORT_START = re.compile(
 
 def retire_earlier_results(command: str | None, words: Sequence[str]) -> None:
     """Empty reports and mark digests. `command` is None if it is misspelt."""
-    if command in ("check", "coverage", None):
+    if command in ("check", "trace", "coverage", None):
         for path in _files(words, "--json", "--junit", "--html"):
             with suppress(OSError), path.open("r+b") as file:
                 if _REPORT_START.match(file.read(4096)):

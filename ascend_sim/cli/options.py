@@ -22,7 +22,7 @@ CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 _INTEGERS = re.compile(r"(?=.*,) *\(? *(-?[0-9]+(?: *, *-?[0-9]+)*)[ ,)]*")
 
 
-def _together(*options: Callable[[CommandT], CommandT]) -> Callable[[CommandT], CommandT]:
+def together(*options: Callable[[CommandT], CommandT]) -> Callable[[CommandT], CommandT]:
     def decorate(command: CommandT) -> CommandT:
         for option in reversed(options):
             command = option(command)
@@ -64,13 +64,13 @@ format_option = click.option(
     metavar="FORMAT",
     help="Also write npy, memh, safetensors, testfloat or ttk. May be repeated.",
 )
-bench_options = _together(
+bench_options = together(
     click.option("--lanes", default=1, metavar="N", help="Elements on each line of a hex file. Default: 1."),
     click.option("--first-lane", default="low", metavar="low|high", help="Which end of a hex line holds element 0."),
     click.option("--testbench", is_flag=True, help="Also write hex files, and SystemVerilog benches that run them."),
     click.option("--taps", is_flag=True, help="Also write each convolution's accumulator, as CASE/acc.bin."),
 )
-selection_options = _together(
+selection_options = together(
     click.option("--op", multiple=True, metavar="OP", help="Only the cases of this operator. May be repeated."),
     click.option("--case", multiple=True, metavar="GLOB", help="Only the cases whose names match. May be repeated."),
 )
@@ -81,7 +81,7 @@ attr_option = click.option(
     metavar="NAME=VALUE",
     help="An operator's attribute: JSON, a bare name, or a list as 1,2,2.",
 )
-call_options = _together(
+call_options = together(
     click.option(
         "--in",
         "inputs",

@@ -19,6 +19,7 @@ from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.native.backends import backend_named
 from ascend_sim.numbers.dtypes import Array, as_tensor, codes_of, format_of, placeholder
 from ascend_sim.operators import bind
+from ascend_sim.traces.saving import save_calls
 from ascend_sim.traces.store import Store, Stored
 from ascend_sim.traces.traced_call import Judging, TracedCall, case_name
 from ascend_sim.vectors.declared import as_declared
@@ -144,8 +145,6 @@ class Trace:
 
     def save(self, out: str | os.PathLike[str], got: str | os.PathLike[str]) -> None:
         """Write the calls as the set `out` and the device's outputs as `got`, for `check OUT --got GOT`."""
-        from ascend_sim.traces.saving import save_calls
-
         save_calls(self.calls, self.chip, as_path(out, "out"), as_path(got, "got"))
 
 

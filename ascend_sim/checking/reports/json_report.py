@@ -21,6 +21,11 @@ def render(report: Report) -> str:
         "exit_code": report.exit_code,
         "summary": verdict_line(report),
         **_counts(report),
+        "first_failure": case.name if (case := report.first_failure) else None,
+        "first_finding": case.name if (case := report.first_finding) else None,
+        "findings": [each.name for each in report.cases if each.is_finding],
+        "set_apart": [each.name for each in report.cases if each.set_apart],
+        "not_judged": [asdict(each) for each in report.not_judged or ()],
         "causes": [
             {
                 "name": cause.explanation.name,
@@ -33,7 +38,7 @@ def render(report: Report) -> str:
         ],
         "profile": asdict(report.profile) if report.profile else None,
         "changed_cases": report.changed_cases,
-        "cases": [_case(case) for case in report.cases],
+        "cases": [_case(each) for each in report.cases],
     }
     # A file name that is not UTF-8 holds lone surrogates. Strict parsers refuse their escapes, so they are spelt out.
     text = json.dumps(document, indent=2, ensure_ascii=False)
@@ -56,6 +61,7 @@ def _case(case: CaseResult) -> _Object:
         "name": case.name,
         "op": case.op,
         "verdict": case_verdict(case),
+        "set_apart": case.set_apart,
         **_counts(case),
         "errors": case.errors,
         "not_compared": case.not_compared,

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ascend_sim.base.phrases import count_of
 from ascend_sim.checking.reports.common import case_verdict, printable
 from ascend_sim.checking.reports.text_report import case_lines, grades, output_summary, reasons_undecided, verdict_line
-from ascend_sim.checking.results import CaseResult, Report
+from ascend_sim.checking.results import CaseResult, NotJudged, Report
 
 _SUITE = "ascend-sim"
 _NOTHING_COMPARED = "no element was compared exactly"
@@ -13,7 +13,8 @@ _NOTHING_COMPARED = "no element was compared exactly"
 
 def render(report: Report) -> str:
     is_empty = not report.size
-    testcases = [_testcase(case, is_empty) for case in report.cases or [_no_case()]]
+    testcases = [_testcase(case, is_empty, report.is_trace) for case in report.cases or [_no_case()]]
+    testcases += map(_not_judged, report.not_judged or ())
     totals = {"name": _SUITE, "tests": str(len(testcases))}
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         totals[total] = str(sum(testcase.find(tag) is not None for testcase in testcases))
@@ -34,11 +35,21 @@ def _no_case() -> CaseResult:
     return CaseResult("check", "check", errors=["there is no case to check"])
 
 
-def _testcase(case: CaseResult, report_is_empty: bool) -> Element:
+def _not_judged(calls: NotJudged) -> Element:
+    testcase = Element("testcase", classname=f"{_SUITE}.not_judged", name=printable(calls.kind), time="0")
+    message = printable(f"{calls.count:,} not judged: {calls.reason}")
+    tag, attributes = ("error", {"type": "NotCompared"}) if calls.undecided else ("skipped", {})
+    SubElement(testcase, tag, attributes, message=message).text = message
+    return testcase
+
+
+def _testcase(case: CaseResult, report_is_empty: bool, is_call: bool) -> Element:
     testcase = Element("testcase", classname=printable(f"{_SUITE}.{case.op}"), name=printable(case.name), time="0")
     match case_verdict(case):
         case "undecided":
             _add_result(testcase, "error", "; ".join(reasons_undecided(case)), case, type="NotCompared")
+        case "fail" if is_call and case.set_apart:
+            _add_result(testcase, "failure", f"{case.set_apart}; {_failure_message(case)}", case, type="OpenQuestion")
         case "fail":
             kind = "Mismatch" if any(output.failures for output in case.outputs) else "AlteredFile"
             _add_result(testcase, "failure", _failure_message(case), case, type=kind)

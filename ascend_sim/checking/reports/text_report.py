@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ascend_sim.base.phrases import columns, count_of
+from ascend_sim.checking.reports import trace_text
+from ascend_sim.checking.reports.common import printable
 from ascend_sim.checking.results import (
     DIFFERENT,
     EQUAL,
@@ -24,6 +26,37 @@ _VERDICTS = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}
 
 
 def render(report: Report) -> str:
+    lines = [*map(printable, _run_lines(report))] if report.is_trace else _set_lines(report)
+    lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report)]
+    return "\n".join([*lines, verdict_line(report)])
+
+
+def _run_lines(report: Report) -> Iterator[str]:
+    for title, number, case in trace_text.openers(report):
+        yield f"{title}: {case.name} ({case.op}), call {number:,} of {len(report.cases):,}"
+        yield f"  {trace_text.outcome(case)}"
+        if case.explanations is None:
+            yield "  its cause was not looked for; add --explain"
+        yield from case_lines(case)
+        yield ""
+    for case in [case for case in report.cases if case.exit_code == UNDECIDED and not case.errors][:1]:
+        yield from case_lines(case)
+    if report.cases:
+        yield "calls:"
+        yield from columns(
+            (str(number), trace_text.standing(case), case.name, case.op, trace_text.outcome(case))
+            for number, case in enumerate(report.cases, 1)
+        )
+    if apart := [case.name for case in report.cases if case.set_apart]:
+        yield f"set apart, as a sound device may differ so: {_listed(apart)}"
+    if skipped := trace_text.not_judged(report):
+        yield "not judged:"
+    for each in skipped:
+        reason = each.reason.replace("\n", "\n      ")
+        yield f"  {each.kind} ({each.count:,}): {'error: ' * each.undecided}{reason}"
+
+
+def _set_lines(report: Report) -> list[str]:
     lines: list[str] = []
     for exit_code in (DIFFERENT, UNDECIDED):
         cases = [case for case in report.cases if case.exit_code == exit_code]
@@ -31,8 +64,7 @@ def render(report: Report) -> str:
             lines += case_lines(case, detailed=position < _DETAILED_CASES)
         if len(cases) > _LISTED_CASES:
             lines.append(f"... and {count_of(len(cases) - _LISTED_CASES, 'more such case')}")
-    lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report)]
-    return "\n".join([*lines, verdict_line(report)])
+    return lines
 
 
 def change_lines(report: Report) -> Iterator[str]:
@@ -70,10 +102,10 @@ def _listed(names: Sequence[str]) -> str:
 def _cause_lines(report: Report) -> Iterator[str]:
     sought = [case for case in report.cases if case.explanations is not None]
     if len(sought) > 1:
-        rows = [(count_of(len(cause.cases), "case"), cause.explanation.description) for cause in report.causes]
+        rows = [(count_of(len(cause.cases), report.unit), cause.explanation.description) for cause in report.causes]
         unexplained = sum(not case.explanations for case in sought)
         yield "causes:"
-        yield from columns([*rows, *([(count_of(unexplained, "case"), "no known cause")] if unexplained else [])])
+        yield from columns([*rows, *([(count_of(unexplained, report.unit), "no known cause")] if unexplained else [])])
     if report.repro:
         yield f"wrote {report.repro}: the first failure as a minimal set"
 
@@ -99,20 +131,22 @@ def _split(outputs: Sequence[OutputResult]) -> str:
 
 
 def verdict_line(report: Report) -> str:
-    parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), 'case')}"]
+    unit = report.unit
+    parts = [f"{count_of(report.elements, 'element')} compared exactly in {count_of(len(report.cases), unit)}"]
     if unsettled := report.size - report.elements:
         parts.append(f"{unsettled:,} more checked only against bounds")
     parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
-        parts[-1] += f" in {count_of(differing, 'case')} {_split(report.outputs)}"
+        parts[-1] += f" in {count_of(differing, unit)} {_split(report.outputs)}"
     if altered := sum(len(case.altered_files) for case in report.cases):
         parts.append(f"{count_of(altered, 'file')} of the set altered")
     if left_out := [name for case in report.cases for name in case.not_compared]:
         parts.append(f"{' and '.join(left_out)} not compared")
     if undecided := sum(bool(case.errors) and not case.not_compared for case in report.cases):
-        parts.append(f"{count_of(undecided, 'case')} could not be compared")
+        parts.append(f"{count_of(undecided, unit)} could not be compared")
     if vague := sum(case.exit_code == UNDECIDED and not case.errors for case in report.cases):
-        parts.append(f"{count_of(vague, 'case')} could not be judged")
+        parts.append(f"{count_of(vague, unit)} could not be judged")
+    parts += trace_text.tally(report) if report.is_trace else []
     graded = f"; {grades(report)}" if any(output.settled_only for output in report.outputs) else ""
     return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}{graded}"
 
