@@ -27,9 +27,10 @@ test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## the tests that 
 test-numpy1: install  ## the committed bytes under NumPy 1.26, which TTK needs
 	bash .ci/numpy1 $(BIN)/python
 
-bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB
+bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB, and a trace
 	$(WITH_PEERS) -m tests.benchmarks.throughput
 	$(BIN)/python -m tests.benchmarks.end_to_end
+	$(BIN)/python -m tests.benchmarks.long_trace
 
 sweeps: install $(VENV)/.extra-test  ## all 2^32 inputs on every C backend; SWEEPS_ARGS may be --write or --oracles
 	$(BIN)/python -m tests.benchmarks.exhaustive $(SWEEPS_ARGS)

@@ -13,7 +13,7 @@ from ascend_sim.calls.call import Attrs, Call, TensorType
 from ascend_sim.calls.operator import Operator
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators import operator_named
+from ascend_sim.operators import find_kit
 from ascend_sim.traces.inference import Fit, Inference, Missing, Refused, Seen
 from ascend_sim.traces.trace import Trace
 from ascend_sim.vectors import cann_file
@@ -80,10 +80,9 @@ class _Reader:
 
     def add(self, path: Path, named: re.Match[str], contents: cann_file.Contents) -> None:
         kind, skip = named["type"], self._trace.skip
-        try:
-            op = operator_named(kind)
-        except InvalidArgument:
+        if (kit := find_kit(kind)) is None:
             return skip(kind, "no such operator is modelled")
+        op = kit.op
         if named["thread"]:
             return skip(kind, "the task was split into threads, so a file may hold only a slice", undecided=True)
         entries = [entry for entry in (*contents.inputs, *contents.outputs) if not entry.is_absent]

@@ -99,7 +99,8 @@ class Inference:
             pools = {name: self._pool(name, seen) for name in missing}
             if not all(pools.values()):
                 raise Missing(op, [name for name in missing if not pools[name]])
-            is_pinned = self._lists_are_pinned(tensors, seen, known, pools)
+            pinned = self._pinned_lists(tensors, seen, known, pools)
+            pools |= pinned or {}
             for values in itertools.product(*pools.values()):
                 choices = dict(zip(missing, values, strict=True))
                 try:
@@ -107,7 +108,7 @@ class Inference:
                 except InvalidArgument as error:
                     refusals += [] if refusals else [str(error)]
                     continue
-                if not is_pinned:
+                if pinned is None:
                     raise Missing(op, [name for name in missing if name in op.list_attributes])
                 if misfit := self._misfit(call, seen):
                     misfits += [] if misfits else [misfit]
@@ -147,28 +148,35 @@ class Inference:
         """The default comes first. Empty if the values are not known."""
         default = self.op.attribute_defaults[name]
         if name in self.op.list_attributes:
-            return [] if default is REQUIRED else [list(default), *_nudged(default)]
+            return [] if default is REQUIRED else [list(default)]
         values = values_of(name, {key: each.type for key, each in seen.items()}, self.chip) or ()
         return sorted(values, key=lambda value: value != default)
 
-    def _lists_are_pinned(
+    def _pinned_lists(
         self, tensors: Tensors, seen: Mapping[str, Seen], known: Attrs, pools: Mapping[str, list[Any]]
-    ) -> bool:
-        """Whether the neighbours of each missing list's default stand for all its values.
+    ) -> dict[str, list[Any]] | None:
+        """Each missing list's default, with its neighbours that fit too; None unless these stand for all its values.
 
         They do if the defaults fit, and at most one list bears on the outputs' shapes: two could offset each other.
         """
         defaults = known | {name: pool[0] for name, pool in pools.items()}
-
-        def misfits(**changes: Any) -> bool | None:
-            try:
-                return bool(self._misfit(self.op.bind(tensors, defaults | changes, self.chip), seen))
-            except InvalidArgument:
+        pinned, shaping = {}, set()
+        for name in (name for name in pools if name in self.op.list_attributes):
+            fitting = []
+            for value in (defaults[name], *_nudged(defaults[name])):
+                try:
+                    misfit = self._misfit(self.op.bind(tensors, defaults | {name: value}, self.chip), seen)
+                except InvalidArgument as error:
+                    if (misfit := str(error)).startswith(f"{name} is "):
+                        continue  # refused for itself, whatever the others are
+                if misfit:
+                    shaping.add(name)
+                else:
+                    fitting.append(value)
+            if defaults[name] not in fitting:
                 return None
-
-        lists = [name for name in pools if name in self.op.list_attributes]
-        shaping = (any(misfits(**{name: each}) for each in pools[name]) for name in lists)
-        return not lists or (misfits() is False and sum(shaping) <= 1)
+            pinned[name] = fitting
+        return pinned if len(shaping) <= 1 else None
 
     def _misfit(self, call: Call[Any], inputs: Mapping[str, Seen]) -> str:
         """Why this valid call is not the dump's."""

@@ -55,8 +55,8 @@ def test_a_result_under_any_of_its_names_is_judged_beside_another_and_alone(gold
 @pytest.mark.parametrize(
     "file",
     [
-        *("cast/y.txt", "cast/y.bin.bak", "cast/y", "cast/y (1).bin", "cast/dut_Y.log", "cast/y.NZ.bin", "cast/y.pt"),
-        *("cast/acc.bin", "cast/output.bin", "y.bin", "cast_dyn_output_0.pt", "cast_dyn_output_1.bin"),
+        *("cast/y.txt", "cast/y.bin.bak", "cast/y", "cast/y (1).bin", "cast/dut_Y.log", "cast/y.NZ.bin", "cast/y.pth"),
+        *("cast/acc.bin", "cast/output.bin", "y.bin", "cast_dyn_output_0.pth", "cast_dyn_output_1.bin"),
         *("cast_fail_output_0.bin", "other_dyn_output_0.bin", "cast/other_dyn_output_0.bin"),
     ],
 )

@@ -132,7 +132,7 @@ def test_a_bad_file_is_named_with_its_cause_by_every_command(suffix, save, cause
         ("v2.npy#y", "v2.npy: only a .safetensors file"),
         ("model.safetensors", "model.safetensors: the file holds 3 tensors; name one"),
         ("model.safetensors#z", "model.safetensors: no tensor is named 'z'"),
-        ("model.pt:f32", "model.pt: a .pt file is not read"),
+        ("model.pt:f32", "model.pt: not a whole ZIP file"),
         ("npy.bin:f32", "npy.bin: it starts as a .npy file does"),
         ("gone.npy:f32:3x3", "gone.npy: No such file"),
         ("gone.safetensors#h.0.weight", "gone.safetensors: No such file"),

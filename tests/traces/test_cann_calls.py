@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
+from ascend_sim.calls.call import TensorType
 from ascend_sim.chips.chip import CHIPS
 from ascend_sim.numbers.dtypes import format_of
 from ascend_sim.operators import OPERATORS
 from ascend_sim.traces.attribute_values import WITNESSES, names_the_output_type, values_of
-from tests.commands import refusal
+from tests.commands import command, refusal
 from tests.dump_files import cann_dump, entry, normal, write_call
 
 X = normal((4, 256))
@@ -116,7 +117,7 @@ def test_the_listed_values_hold_every_mode_of_an_operator(name):
     op = OPERATORS[name].op
     exempt = {*op.list_attributes, *op.own_attributes, *WITNESSES, "offset_x"}
     for call in (call for chip in CHIPS.values() for call in OPERATORS[name].calls(chip)):
-        types = {key: type(call.lead_type)(format_of(each), each.shape) for key, each in call.inputs.items()}
+        types = {key: TensorType(format_of(each), each.shape) for key, each in call.inputs.items()}
         for key, value in call.attrs.items():
             if key not in exempt and not names_the_output_type(key) and value not in values_of(key, types, call.chip):
                 others = []
@@ -161,23 +162,16 @@ def test_a_file_that_is_no_whole_call_keeps_the_run_from_passing(tmp_path, name)
 
 
 def test_the_command(tmp_path):
-    from click.testing import CliRunner
-
-    from ascend_sim.cli.commands import cli
-
-    def run(*words):
-        return CliRunner().invoke(cli, list(map(str, words)))
-
     dumps, saved = tmp_path / "dumps", tmp_path / "saved"
     write_call(dumps, "Cast", [X * 9], [sim.cast(X * 9, "int8", round_mode="floor", saturate=True)])
-    assert (result := run("trace", dumps)).exit_code == 2
+    assert (result := command("trace", dumps)).exit_code == 2
     assert "--attr cast.round_mode=VALUE" in result.stdout
-    assert run("trace", dumps, "--attr", "Cast.round_mode=floor").exit_code == 0
+    assert command("trace", dumps, "--attr", "Cast.round_mode=floor").exit_code == 0
     options = "--attr", "cast.round_mode=rint", "--explain", "--save", saved, "--html", tmp_path / "page.html"
-    assert (result := run("trace", dumps, *options)).exit_code == 1
+    assert (result := command("trace", dumps, *options)).exit_code == 1
     assert result.stdout.startswith("first failing call: Cast.node.7.2.1 (cast), call 1 of 1\n")
     assert 'class="strip"' in (tmp_path / "page.html").read_text()
-    assert run("check", saved / "set", "--got", saved / "got").exit_code == 1
+    assert command("check", saved / "set", "--got", saved / "got").exit_code == 1
     assert "OP.NAME=VALUE" in refusal("trace", dumps, "--attr", "round_mode=rint")
     assert "among the dumps" in refusal("trace", dumps, "--json", dumps / "Cast.node.7.2.1")
     assert "no such file" in refusal("trace", tmp_path / "absent")
