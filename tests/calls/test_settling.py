@@ -19,6 +19,7 @@ from ascend_sim.operators import OPERATORS, bind
 from tests.random_calls import any_profile, calls, generators, knowing_nothing, random_design, random_profile
 
 ASCEND_OPERATORS = ["cast", "trans_quant_param_v2", "mmad", "fixpipe", "dynamic_block_quant", "quant_conv3d"]
+ASCEND_OPERATORS += ["mmad_mx", "quant_batch_matmul"]
 ONE = np.uint64([0x3F800000])
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+import torch
 
 import ascend_sim as sim
-
-torch = pytest.importorskip("torch")
 
 
 @pytest.mark.parametrize("backend", sim.backends())

@@ -62,9 +62,7 @@ def add_block(c: Array, products: Array, readings: Readings) -> Array:
     g = _overflowed(g) if readings.mx_overflow == "block_too" else g
     top = np.maximum(top, leading_power(c))
     total = cut(c, top, design) + cut(g, top, design) + 0.0
-    total = to_multiple(
-        total, unit_below(leading_power(total), design.result_bits), "rint" if rounds else design.lost_bits
-    )
+    total = to_multiple(total, unit_below(leading_power(total), design.result_bits), "rint" if rounds else "trunc")
     return patch(total, ~np.isfinite(c + g), c + g)
 
 

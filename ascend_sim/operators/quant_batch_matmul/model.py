@@ -1,5 +1,7 @@
 """QuantBatchMatmulV3: the Cube's sums, then the Fixpipe or the vector unit, as the call's path says."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ascend_sim.calls.call import Call
@@ -62,7 +64,8 @@ def output(dp: Datapath, call: Call[MatmulPlan]) -> Signal:
     if plan.route.path == "vector":
         return float_output(dp, _scaled(dp, call, _as_float32(dp, acc, source)), plan.target, _saturates)
     words = _words(dp, call)
-    return scale_and_narrow(dp, FixpipePlan.nearest(source, plan.target, scaled=words is not None), acc, words)
+    fixpipe = replace(FixpipePlan.nearest(source, plan.target, scaled=words is not None), saturate=False)
+    return scale_and_narrow(dp, fixpipe, acc, words)
 
 
 def _words(dp: Datapath, call: Call[MatmulPlan]) -> "Signal | None":
