@@ -20,6 +20,10 @@ class Ttk:
 
     dtype_attribute: str | None = None  # the attribute that a row's output_dtypes overrules
     word_inputs: tuple[str, ...] = ()  # scale words, which TTK stores as int64 and cannot draw
+    op_name: str = ""  # where it is not the operator's own name
+    absent_inputs: tuple[str, ...] = ()  # that the vendor declares after ours, and that are not modelled
+    # Outputs that a row lists even where the kernel does not write them, each with one of the same type and shape.
+    unwritten: Mapping[str, str] = field(default_factory=dict)
 
     def layouts(self, attrs: Mapping[str, Any]) -> Mapping[str, str]:
         """Of the tensors that are not in ND."""

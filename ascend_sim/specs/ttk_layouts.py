@@ -68,6 +68,8 @@ def _layout_name(word: object) -> str:
 
 def _tensors(row: Row, side: str, names: tuple[str, ...]) -> Iterator[_Tensor]:
     shapes, ori_shapes = (shapes_in(row, f"{side}_{column}") for column in ("shapes", "ori_shapes"))
+    while len(shapes) > len(names) and shapes[-1] is None:
+        shapes.pop()
     if len(shapes) > len(names):
         raise InvalidArgument(f"{side}_shapes has {len(shapes)} entries; allowed: one for each of {', '.join(names)}")
     layouts, ori_layouts = (

@@ -18,7 +18,7 @@ from ascend_sim.specs.ttk_data import constant_scale, given, ranged
 from ascend_sim.stimulus.recipe import Recipe
 from ascend_sim.stimulus.request import CaseRequest, InputRequest
 from ascend_sim.stimulus.source import Source, located
-from ascend_sim.vectors.ttk_replay import TTK_OPERATORS
+from ascend_sim.vectors.ttk_replay import TTK_OPERATORS, holds_words, listed_outputs
 
 _TTK_OWN_KEYS = ("!", "#", "@")
 _UNDECLARED_KEYS = ("enable_hf32",)
@@ -60,7 +60,10 @@ def _attributes(row: Row) -> dict[str, Any]:
 
 def _inputs(row: Row, op: str, names: tuple[str, ...], values: dict[str, Any]) -> dict[str, InputRequest]:
     shapes = shapes_in(row, "input_shapes")
-    if not 1 <= len(shapes) <= len(names):
+    for name, shape in zip(TTK_OPERATORS[op].absent_inputs, shapes[len(names) :], strict=False):
+        if shape is not None:
+            raise InvalidArgument(f"input_shapes gives {name}, which is not modelled")
+    if not 1 <= len(shapes) <= len(names) + len(TTK_OPERATORS[op].absent_inputs):
         raise InvalidArgument(f"input_shapes has {len(shapes)} entries; {op} takes {', '.join(names)}")
     dtypes = row.words("input_dtypes")
     ranges = _per_tensor(row.literal("input_data_ranges", negative_zero=True)) or [None]
@@ -70,7 +73,7 @@ def _inputs(row: Row, op: str, names: tuple[str, ...], values: dict[str, Any]) -
             with located(f"input {name}"):
                 fmt = format_named(_entry(dtypes, position, "input_dtypes"), "its entry of input_dtypes")
                 bounds = _entry(ranges, position, "input_data_ranges")
-                as_words = name in TTK_OPERATORS[op].word_inputs and not fmt.is_float
+                as_words = holds_words(op, name, fmt)
                 inputs[name] = InputRequest(fmt, shape, _source(fmt, shape, bounds, values.get(name), as_words))
     for name, value in values.items():
         if value is not None and name not in inputs:
@@ -108,15 +111,14 @@ def shapes_in(row: Row, column: str) -> list[Shape | None]:
 
 def _check_outputs(row: Row, call: Call[Any], dtypes: list[Format]) -> None:
     shapes = shapes_in(row, "output_shapes")
+    outputs = {name: call.outputs[like] for name, like in listed_outputs(call.op.name, call.outputs).items()}
     for column, entries in (("output_shapes", shapes), ("output_dtypes", dtypes)):
-        if len(entries) > len(call.outputs):
-            raise InvalidArgument(
-                f"{column} has {len(entries)} entries; {call.op.name} gives {', '.join(call.outputs)}"
-            )
-    for (name, output), shape in zip(call.outputs.items(), shapes, strict=False):
+        if len(entries) > len(outputs):
+            raise InvalidArgument(f"{column} has {len(entries)} entries; {call.op.name} gives {', '.join(outputs)}")
+    for (name, output), shape in zip(outputs.items(), shapes, strict=False):
         if shape not in (None, output.shape):
             raise InvalidArgument(f"output_shapes has {shape} for {name}, but the inputs give {output.shape}")
-    for (name, output), fmt in zip(call.outputs.items(), dtypes, strict=False):
+    for (name, output), fmt in zip(outputs.items(), dtypes, strict=False):
         packed = (output.format, fmt) == (UINT64, INT64)  # the same bits
         if fmt != output.format and not packed:
             raise InvalidArgument(f"output_dtypes has {fmt} for {name}, but {call.op.name} gives {output.format}")

@@ -4,93 +4,59 @@ TTK finds the registrations by parsing this file, so they must stay literal dict
 imports must stay absolute.
 """
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from ascend_sim.numbers.dtypes import Array
-from ascend_sim.ttk.calls import goldens, taking_input_values, ttk_call
-from ascend_sim.ttk.scale_hook import with_scale_words
+from ascend_sim.numbers.formats import FORMATS
+from ascend_sim.ttk.calls import golden_of
+from ascend_sim.ttk.scale_hook import hook_of
+from ascend_sim.vectors.ttk_replay import VENDOR_SPELLINGS
 
 # TTK prefers this style, the only one that can ask for a binary comparison.
 __spec__ = {  # type: ignore[assignment]
+    "ascend_quant_v2": "AscendQuantV2",
     "dynamic_block_quant": "DynamicBlockQuant",
+    "dynamic_mx_quant": "DynamicMxQuant",
+    "dynamic_quant": "DynamicQuant",
+    "dynamic_quant_v2": "DynamicQuantV2",
+    "quant_batch_matmul_v3": "QuantBatchMatmulV3",
     "quant_conv3d": "QuantConv3D",
+    "quantize": "Quantize",
     "trans_quant_param_v2": "TransQuantParamV2",
 }
 # The style of the vendor's own scripts, for a TTK that knows no other.
 __golden__ = {
     "kernel": {
+        "ascend_quant_v2": "ascend_quant_v2_golden",
         "dynamic_block_quant": "dynamic_block_quant_golden",
+        "dynamic_mx_quant": "dynamic_mx_quant_golden",
+        "dynamic_quant": "dynamic_quant_golden",
+        "dynamic_quant_v2": "dynamic_quant_v2_golden",
+        "quant_batch_matmul_v3": "quant_batch_matmul_golden",
         "quant_conv3d": "quant_conv3d_golden",
+        "quantize": "quantize_golden",
         "trans_quant_param_v2": "trans_quant_param_v2_golden",
     }
 }
-__input__ = {"kernel": {"quant_conv3d": "quant_conv3d_inputs"}}
+__input__ = {"kernel": {"quant_batch_matmul_v3": "quant_batch_matmul_inputs", "quant_conv3d": "quant_conv3d_inputs"}}
 
-_BINARY = {
-    dtype: {"standard": "binary_equal"}
-    for dtype in ("float32", "float16", "bfloat16", "float8_e5m2", "float8_e4m3fn", "hifloat8")
-}
+ascend_quant_v2_golden = golden_of("ascend_quant_v2")
+dynamic_block_quant_golden = golden_of("dynamic_block_quant")
+dynamic_mx_quant_golden = golden_of("dynamic_mx_quant")
+dynamic_quant_golden = golden_of("dynamic_quant")
+dynamic_quant_v2_golden = golden_of("dynamic_quant_v2")
+quant_batch_matmul_golden = golden_of("quant_batch_matmul")
+quant_conv3d_golden = golden_of("quant_conv3d")
+quantize_golden = golden_of("quantize")
+trans_quant_param_v2_golden = golden_of("trans_quant_param_v2")
+quant_batch_matmul_inputs = hook_of("quant_batch_matmul")
+quant_conv3d_inputs = hook_of("quant_conv3d")
 
-
-@taking_input_values("dynamic_block_quant")
-def dynamic_block_quant_golden(
-    x: Array,
-    *,
-    min_scale: float = 0.0,
-    round_mode: str = "rint",
-    dst_type: int = 35,
-    row_block_size: int = 1,
-    col_block_size: int = 128,
-    dst_type_max: float = 0.0,
-    **context: Any,
-) -> tuple[Array, Array]:
-    attrs = {"min_scale": min_scale, "round_mode": round_mode, "dst_type": dst_type, "dst_type_max": dst_type_max}
-    blocks = {"row_block_size": row_block_size, "col_block_size": col_block_size}
-    y, scale = goldens(ttk_call("dynamic_block_quant", {"x": x} | attrs | blocks | context), context)
-    return y, scale
+_BINARY = {VENDOR_SPELLINGS.get(fmt, fmt.name): {"standard": "binary_equal"} for fmt in FORMATS if fmt.is_float}
 
 
-@taking_input_values("quant_conv3d")
-def quant_conv3d_golden(
-    x: Array,
-    filter: Array,
-    scale: Array,
-    bias: Array | None = None,
-    offset: Array | None = None,
-    *,
-    dtype: int | None = None,
-    strides: Sequence[int] | None = None,
-    pads: Sequence[int] = (0,) * 6,
-    dilations: Sequence[int] = (1,) * 5,
-    groups: int = 1,
-    data_format: str = "NCDHW",
-    offset_x: int = 0,
-    round_mode: str = "rint",
-    pad_mode: str = "SPECIFIC",
-    **context: Any,
-) -> Array:
-    inputs = {"x": x, "filter": filter, "scale": scale, "bias": bias, "offset": offset}
-    windows = {"strides": strides, "pads": pads, "dilations": dilations, "pad_mode": pad_mode, "offset_x": offset_x}
-    attrs = {"dtype": dtype, "groups": groups, "data_format": data_format, "round_mode": round_mode}
-    return goldens(ttk_call("quant_conv3d", inputs | windows | attrs | context), context)[0]
-
-
-@taking_input_values("trans_quant_param_v2")
-def trans_quant_param_v2_golden(
-    scale: Array, offset: Array | None = None, *, round_mode: int = 0, **context: Any
-) -> Array:
-    return goldens(
-        ttk_call("trans_quant_param_v2", {"scale": scale, "offset": offset, "round_mode": round_mode} | context),
-        context,
-    )[0]
-
-
-@taking_input_values("quant_conv3d")
-def quant_conv3d_inputs(x: Array, filter: Array, scale: Array, *optional: Array | None, **keywords: Any) -> list[Any]:
-    inputs = dict(zip(("x", "filter", "scale", "bias", "offset"), (x, filter, scale, *optional), strict=False))
-    call = ttk_call("quant_conv3d", keywords | inputs)
-    return [x, filter, with_scale_words(call, keywords, keywords["input_values"].get("scale")), *optional]
+class AscendQuantV2:
+    golden = staticmethod(ascend_quant_v2_golden)
+    tolerance: ClassVar = _BINARY
 
 
 class DynamicBlockQuant:
@@ -98,9 +64,35 @@ class DynamicBlockQuant:
     tolerance: ClassVar = _BINARY
 
 
+class DynamicMxQuant:
+    golden = staticmethod(dynamic_mx_quant_golden)
+    tolerance: ClassVar = _BINARY
+
+
+class DynamicQuant:
+    golden = staticmethod(dynamic_quant_golden)
+    tolerance: ClassVar = _BINARY
+
+
+class DynamicQuantV2:
+    golden = staticmethod(dynamic_quant_v2_golden)
+    tolerance: ClassVar = _BINARY
+
+
+class QuantBatchMatmulV3:
+    golden = staticmethod(quant_batch_matmul_golden)
+    customize_inputs = staticmethod(quant_batch_matmul_inputs)
+    tolerance: ClassVar = _BINARY
+
+
 class QuantConv3D:
     golden = staticmethod(quant_conv3d_golden)
     customize_inputs = staticmethod(quant_conv3d_inputs)
+    tolerance: ClassVar = _BINARY
+
+
+class Quantize:
+    golden = staticmethod(quantize_golden)
     tolerance: ClassVar = _BINARY
 
 

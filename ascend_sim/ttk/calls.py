@@ -1,10 +1,9 @@
 """From TTK's arguments and context to a validated call, and from its results to the arrays that TTK expects."""
 
-import functools
 import os
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from ascend_sim.base.errors import InvalidArgument, not_one_of
 from ascend_sim.calls.call import Call
@@ -13,54 +12,50 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import base_of, load_chip
 from ascend_sim.numbers.dtypes import Array, from_codes, to_format
 from ascend_sim.numbers.formats import INT64, UINT64, Format
-from ascend_sim.operators import bind, operator_named
-from ascend_sim.vectors.ttk_replay import PLAIN_LAYOUTS, TTK_OPERATORS
+from ascend_sim.operators import operator_named
+from ascend_sim.vectors.ttk_replay import PLAIN_LAYOUTS, TTK_OPERATORS, VENDOR_SPELLINGS, with_unwritten
 
 PROFILE_VARIABLE = "ASCEND_SIM_TTK_CHIP"
 
 _CHIP_OF_SOC = {"Ascend950": "ascend950", "Ascend910B": "ascend910b", "Ascend910_93": "ascend910b"}
 
-_Result = TypeVar("_Result")
+
+def golden_of(op_name: str) -> Callable[..., Array | list[Array]]:
+    """The function that TTK calls with a row's inputs, its attributes and the context."""
+
+    def golden(*inputs: Array | None, **keywords: Any) -> Array | list[Array]:
+        results = _goldens(ttk_call(op_name, inputs, keywords), keywords)
+        return results if len(results) > 1 else results[0]
+
+    return golden
 
 
-def taking_input_values(op_name: str) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
-    """An attribute that names an input would clash with the tensor itself, so it moves to `input_values`."""
-
-    def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
-        @functools.wraps(function)
-        def called(*inputs: Any, **keywords: Any) -> _Result:
-            names = operator_named(op_name).input_names[: len(inputs)]
-            values = {name: keywords.pop(name) for name in names if name in keywords}
-            return function(*inputs, **keywords, input_values=values)
-
-        return called
-
-    return decorate
-
-
-def ttk_call(op_name: str, arguments: Mapping[str, Any]) -> Call[Any]:
-    """`arguments` holds inputs, attributes and context alike. What the operator does not declare is ignored."""
-    op = operator_named(op_name)
+def ttk_call(op_name: str, inputs: Sequence[Array | None], keywords: Mapping[str, Any]) -> Call[Any]:
+    """A keyword that the operator does not declare is ignored, and so is one that names a tensor in `inputs`."""
+    op, ttk = operator_named(op_name), TTK_OPERATORS[op_name]
+    arguments = {**keywords, **dict(zip((*op.input_names, *ttk.absent_inputs), inputs, strict=False))}
+    for name in ttk.absent_inputs:
+        if arguments.get(name) is not None:
+            raise InvalidArgument(f"{name} is given, which is not modelled")
     attrs = {name: arguments[name] for name in op.attribute_help if arguments.get(name) is not None}
     # The vendor's rows give a dtype attribute that disagrees with output_dtypes, and its scripts follow the latter.
-    if (attribute := TTK_OPERATORS[op.name].dtype_attribute) and (formats := _output_formats(arguments)):
-        attrs[attribute] = formats[0]
-    inputs = {name: arguments.get(name) for name in op.input_names}
-    call = bind(op.name, inputs, attrs, _chip(arguments.get("short_soc_version")))
+    if ttk.dtype_attribute and (formats := _output_formats(arguments)):
+        attrs[ttk.dtype_attribute] = formats[0]
+    tensors = {name: arguments.get(name) for name in op.input_names}
+    call = op.bind(tensors, attrs, _chip(arguments.get("short_soc_version")))
     _check_layouts(call, arguments)
     return call
 
 
-def goldens(call: Call[Any], context: Mapping[str, Any]) -> list[Array]:
-    formats = {name: output.format for name, output in call.outputs.items()}
-    for name, wanted in zip(call.outputs, _output_formats(context), strict=False):
-        if wanted != formats[name] and (formats[name], wanted) != (UINT64, INT64):
-            raise InvalidArgument(f"output_dtypes has {wanted} for {name}, but {call.op.name} gives {formats[name]}")
-        formats[name] = wanted
+def _goldens(call: Call[Any], context: Mapping[str, Any]) -> list[Array]:
     for caution in call.op.cautions(call):
         warnings.warn(caution, stacklevel=3)
-    codes = evaluate(call)
-    return [_typed(codes[name], fmt) for name, fmt in formats.items()]
+    outputs = with_unwritten(call, evaluate(call))
+    for (name, (codes, fmt)), wanted in zip(list(outputs.items()), _output_formats(context), strict=False):
+        if wanted != fmt and (fmt, wanted) != (UINT64, INT64):
+            raise InvalidArgument(f"output_dtypes has {wanted} for {name}, but {call.op.name} gives {fmt}")
+        outputs[name] = codes, wanted
+    return [_typed(*output) for output in outputs.values()]
 
 
 def _entries(cell: Any) -> list[Any]:
@@ -93,10 +88,10 @@ def _check_layouts(call: Call[Any], context: Mapping[str, Any]) -> None:
 
 
 def _typed(codes: Array, fmt: Format) -> Array:
-    if fmt.dtype_from != "ascend_sim":
+    if fmt.dtype_from != "ascend_sim" and fmt not in VENDOR_SPELLINGS:
         return from_codes(codes, fmt)
     try:
         import en_dtypes
     except ImportError:
         raise InvalidArgument(f"TTK takes {fmt} as the type of en_dtypes: pip install en_dtypes") from None
-    return codes.view(getattr(en_dtypes, fmt.name))
+    return codes.view(getattr(en_dtypes, VENDOR_SPELLINGS.get(fmt, fmt.name)))

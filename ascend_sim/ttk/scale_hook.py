@@ -1,10 +1,10 @@
-"""Scale words for a convolution whose inputs TTK drew.
+"""Scale words for a call whose inputs TTK drew.
 
 TTK draws the scale as plain integers. As words they are all but zero, and so would every output be.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,27 @@ from ascend_sim.stimulus.defaults import Case
 from ascend_sim.stimulus.patterns import Values
 from ascend_sim.stimulus.recipe import Draw
 from ascend_sim.stimulus.source import Source, located
+from ascend_sim.ttk.calls import ttk_call
+from ascend_sim.vectors.ttk_replay import holds_words
 
 _SAMPLE = 1024
 _EXPONENT_FIELD = 0x7F800000
 _WORD_BITS = 47
 
 
-def with_scale_words(call: Call[Any], context: Mapping[str, Any], values: object = None) -> Array:
+def hook_of(op_name: str) -> Callable[..., list[Array | None]]:
+    """The function to which TTK gives a row's inputs before it uses them."""
+
+    def hook(*inputs: Array | None, **keywords: Any) -> list[Array | None]:
+        call, hooked = ttk_call(op_name, inputs, keywords), list(inputs)
+        if holds_words(op_name, "scale", format_of(call.inputs["scale"])):
+            hooked[call.op.input_names.index("scale")] = _with_scale_words(call, keywords, keywords.get("scale"))
+        return hooked
+
+    return hook
+
+
+def _with_scale_words(call: Call[Any], context: Mapping[str, Any], values: object = None) -> Array:
     """The call's scale if it holds words already. Otherwise the words that `gen` would choose for such a row.
 
     `values` is the row's attribute `scale`. TTK may pass it on, or only fill the tensor with it.

@@ -12,7 +12,11 @@ import numpy as np
 
 
 def dtype_named(name):
-    return np.dtype(getattr(en_dtypes if name == "hifloat8" else ml_dtypes, name, name))
+    return np.dtype(
+        getattr(
+            en_dtypes if name in ("hifloat8", "float4_e2m1", "float4_e1m2", "float8_e8m0") else ml_dtypes, name, name
+        )
+    )
 
 
 def registrations(path):
@@ -86,7 +90,7 @@ def replay(folder, row):
 
 def _tensor(path, dtype, shape):
     data = np.fromfile(path, np.uint8)
-    if dtype == "int4":
+    if dtype.startswith(("int4", "float4")):
         assert len(data) == (math.prod(shape) + 1) // 2
         data = np.stack([data & 0xF, data >> 4], axis=1).ravel()[: math.prod(shape)]
     return data.view(dtype_named(dtype)).reshape(shape)

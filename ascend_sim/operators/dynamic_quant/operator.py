@@ -69,7 +69,7 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
     input_names = ("x", "smooth_scales")
     output_names = ("y", "scale")
     function = dynamic_quant
-    ttk = Ttk("dst_type")
+    ttk = Ttk("dst_type", absent_inputs=("group_index",), unwritten={"offset": "scale"})
     attribute_help = {"dst_type": _DST_TYPES}
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[DynamicQuantPlan]:

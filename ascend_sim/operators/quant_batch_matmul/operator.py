@@ -48,7 +48,7 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
     vendor_names = ("QuantBatchMatmulV3", "QuantBatchMatmulV4")
     input_names = ("x1", "x2", "scale", "offset", "bias", "pertoken_scale")
     function = quant_batch_matmul
-    ttk = Ttk("dtype", word_inputs=("scale",))
+    ttk = Ttk("dtype", word_inputs=("scale",), op_name="quant_batch_matmul_v3")
     own_attributes = ("scale_order",)
     attribute_help = {
         "dtype": "y's type: 1 float16, 27 bfloat16; for int8 operands also 2 int8, 3 int32; for float ones 0 float32",
