@@ -200,7 +200,7 @@ def _varied(design: AccumulatorDesign, fields: Iterable[str], **only: Any) -> It
         start["block"] = {"fma": 1, "exact": _USUAL_BLOCKS[-1]}.get(design.join, design.block)
     choices, seen = {name: DESIGN_CHOICES[name] for name in fields} | only, set()
     for values in itertools.product(*choices.values()):
-        changed = start | dict(zip(choices, values, strict=True))
+        changed: dict[str, Any] = start | dict(zip(choices, values, strict=True))
         changed |= {name: start[name] for name in IGNORED_FIELDS.get(changed["join"], ())}
         if (key := tuple(changed.values())) not in seen:
             seen.add(key)
