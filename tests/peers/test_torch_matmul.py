@@ -7,7 +7,6 @@ import torch
 import ascend_sim as sim
 
 
-@pytest.mark.parametrize("backend", sim.backends())
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 @pytest.mark.parametrize("order", ["acc_first", "scales_first"])
 def test_the_vector_path(backend, dtype, order):

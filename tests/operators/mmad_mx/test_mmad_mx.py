@@ -17,7 +17,6 @@ from ascend_sim.stimulus.probes import bits, numbers
 from tests.calls.test_settling import assert_within_bounds
 
 MX_QUESTIONS = [name for name in QUESTIONS if name.startswith("mx_")]
-every_backend = pytest.mark.parametrize("backend", sim.backends())
 
 
 def two_blocks(a_scale=(127, 127), b_scale=(127, 127)):
@@ -27,7 +26,6 @@ def two_blocks(a_scale=(127, 127), b_scale=(127, 127)):
     return operands | {"a_scale": bits([a_scale], E8M0), "b_scale": bits([b_scale], E8M0).T}
 
 
-@every_backend
 @pytest.mark.parametrize(
     ("a_scale", "b_scale", "y"),
     [
@@ -42,7 +40,6 @@ def test_worked_examples(a_scale, b_scale, y, backend):
     assert sim.mmad_mx(**two_blocks(a_scale, b_scale), backend=backend).view(np.uint32) == y
 
 
-@every_backend
 @pytest.mark.parametrize(
     ("question", "bias", "blocks", "results"),
     [
@@ -89,7 +86,11 @@ def hard_sums(rng, fmt, k=384):
         a[row, 32 * place], a[row, 32 * place + 32] = rng.choice([-1, 1]), rng.choice([-1, 0, 0, 1])
         a_scale[row, place : place + 2] = 127
     scales = {"a_scale": bits(a_scale, E8M0), "b_scale": bits(np.full((k // 32, 6), 127), E8M0)}
-    return {"a": numbers(a, fmt), "b": numbers(b, fmt), "bias": numbers([0, 1, -1, 1e-7, -2, 300.3], FLOAT32)} | scales
+    return {
+        "a": numbers(a, fmt),
+        "b": numbers(b, fmt),
+        "bias": numbers([0, 1 - 2**-24, -1, 1e-7, 2**-23 - 2, 300.3], FLOAT32),
+    } | scales
 
 
 @pytest.mark.parametrize("fmt", [E4M3, E5M2, E2M1], ids=str)

@@ -38,7 +38,6 @@ BLOCKS = {
 FUSED = ASCEND950.with_readings(matmul_multiply_add="fused")
 
 
-@pytest.mark.parametrize("backend", sim.backends())
 @pytest.mark.parametrize(
     ("arguments", "dtype", "y"),
     [
@@ -98,7 +97,6 @@ def test_refusals(arguments, named):
         sim.quant_batch_matmul(**arguments, dtype="float16")
 
 
-@pytest.mark.parametrize("backend", sim.backends())
 def test_a_piece_keeps_the_path_and_the_order_of_its_call(backend):
     columns = bind(OP, outer([19], [1] * 3) | {"scale": f32([0.01] * 3)}, {"dtype": "bfloat16"})
     assert columns.isolate("y", (0, 2)).call.run(backend)["y"].tolist() == [[0x3E43]]
