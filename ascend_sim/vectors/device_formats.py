@@ -11,8 +11,6 @@ from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import Format
 from ascend_sim.vectors.declared import require_possible_shape
 from ascend_sim.vectors.layouts import (
-    FEATURE_LAYOUTS,
-    FILTER_LAYOUTS,
     Blocking,
     Layout,
     Logical,
@@ -44,24 +42,25 @@ def blocked_layout(number: int, storage_shape: Shape) -> Layout | None:
 
 
 def stored_blocking(layout: Layout, tensor: Logical, storage_shape: Shape) -> Blocking:
-    """Tools split a matrix's padded rows in several ways, which all give the same bytes."""
     with explaining(layout, "the tensor"):
         blocking = blocking_for(layout, tensor)
-        if not {_squeezed(blocking.storage_shape), _rows_joined(blocking)} & {_squeezed(storage_shape)}:
+        if not _is_same_storage(blocking, storage_shape):
             raise InvalidArgument(
                 f"{list(tensor.shape)} would be stored as {list(blocking.storage_shape)}, not {list(storage_shape)}"
             )
     return blocking
 
 
+def _is_same_storage(blocking: Blocking, shape: Shape) -> bool:
+    own = blocking.storage_shape
+    if blocking.layout.name in _ORDERS:
+        return own == shape
+    # Tools may join a matrix's padded rows into one axis, or add axes of size 1. The bytes are the same.
+    return _squeezed(shape) in (_squeezed(own), _squeezed((*own[:-3], math.prod(own[-3:-1]), own[-1])))
+
+
 def _squeezed(shape: Shape) -> Shape:
     return tuple(size for size in shape if size != 1)
-
-
-def _rows_joined(blocking: Blocking) -> Shape:
-    shape = blocking.storage_shape
-    is_matrix = blocking.layout.name not in _ORDERS
-    return _squeezed((*shape[:-3], math.prod(shape[-3:-1]), shape[-1]) if is_matrix else shape)
 
 
 def unblocked(storage: Array, fmt: Format, layout: Layout, shape: Shape, groups: int = 1, order: str = "") -> Array:
@@ -71,10 +70,9 @@ def unblocked(storage: Array, fmt: Format, layout: Layout, shape: Shape, groups:
     readings: dict[str, Array] = {}
     refusals = []
     for each in [order] if order in orders else orders:
-        tensor = Logical(fmt, shape, _role(layout, each, groups), load_chip("ascend950"))
+        axes = tuple(each.index(letter) for letter in "NCDHW" if letter in each)
+        tensor = Logical(fmt, shape, Role("operand", axes, groups), load_chip("ascend950"))
         try:
-            if each and len(each) != len(shape):
-                raise InvalidArgument(f"a tensor of shape {list(shape)} cannot be in {layout.name}")
             readings[each] = stored_blocking(layout, tensor, storage.shape).unpack(storage)
         except InvalidArgument as error:
             refusals.append(error)
@@ -86,10 +84,3 @@ def unblocked(storage: Array, fmt: Format, layout: Layout, shape: Shape, groups:
             f"it is in {layout.name}, and the file does not say whether {list(shape)} is {' or '.join(readings)}"
         )
     return first
-
-
-def _role(layout: Layout, order: str, groups: int) -> Role:
-    axes = tuple(order.index(letter) for letter in "NCDHW" if letter in order)
-    if layout.name in FILTER_LAYOUTS:
-        return Role("filter", axes, groups)
-    return Role("features", axes) if layout.name in FEATURE_LAYOUTS else Role("other")
