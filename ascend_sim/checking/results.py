@@ -171,7 +171,8 @@ class CaseResult(_Totals):
         if any(output.settled_mismatches or output.out_of_bounds for output in self.outputs):
             return self.unconfirmed and f"unconfirmed: {self.unconfirmed}"
         questions = dict.fromkeys(name for output in self.outputs for name in output.questions)
-        return f"open question{'s' * (len(questions) > 1)}: {', '.join(questions)}"
+        vague = f", with bounds too wide to judge {self.unjudged:,} of them" if self.unjudged else ""
+        return f"open question{'s' * (len(questions) > 1)}: {', '.join(questions)}{vague}"
 
     @property
     def is_finding(self) -> bool:

@@ -114,8 +114,8 @@ class _Reader:
         recorded, given = _recorded(op, contents.attrs), self._attrs_for(op.name, path.name)
         try:
             fit = _first_fit(fit_with, recorded, given)
-        except InvalidArgument as error:
-            return skip(kind, str(error), undecided=not isinstance(error, Refused))
+        except (Missing, Refused) as error:  # These stand for all calls alike, and so name no file.
+            return skip(kind, str(error), undecided=isinstance(error, Missing))
         got = {name: dumped(fit.call, name, entry) for name, entry in outputs.items()}
         self._trace.add(path.name, op.name, inputs_of(fit), fit.call.attrs, got, kind=kind)
 

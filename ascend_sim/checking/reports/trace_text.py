@@ -23,7 +23,7 @@ def outcome(case: CaseResult) -> str:
     parts += [case.set_apart] if case.set_apart else []
     for best in (case.explanations or [])[:1]:
         parts.append(f"{'cause' if best.complete else 'cause of some'}: {best.description}")
-    return "; ".join([*parts, *(["no known cause"] if case.explanations == [] else [])])
+    return "; ".join([*parts, *(["no known cause"] if case.explanations == [] and case.is_finding else [])])
 
 
 def openers(report: Report) -> Iterator[tuple[str, int, CaseResult]]:
