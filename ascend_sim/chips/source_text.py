@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import TypeAlias
 
 from ascend_sim.base.errors import InvalidArgument, not_one_of
@@ -61,8 +60,8 @@ def c_fields(chip: Chip) -> dict[str, Fields]:
     def named(choices: Mapping[str, int | str]) -> Fields:
         return {k: f"ASIM_{k}_{v}".upper() if isinstance(v, str) else v for k, v in choices.items()}
 
-    features, readings = chip.features, named(asdict(chip.readings))
-    designs: Fields = {family: named(design) for family, design in asdict(chip.accumulators).items()}
+    features, readings = chip.features, named(vars(chip.readings))
+    designs: Fields = {family: named(vars(design)) for family, design in vars(chip.accumulators).items()}
     later = named({name: value for name, value in vars(features).items() if name in _LATER}) | readings | designs
     frozen: Fields = {
         "fixpipe_shift": int(features.fixpipe_shift),

@@ -87,8 +87,9 @@ def _design(found: Found, inquiry: Inquiry) -> Finding:
     notes = [f"still possible: {choices}"] if choices else []
     if not confirmed:
         return replace(finding, notes=(*notes, f"it takes {count_of(_CONFIRMING_OUTPUTS, 'sum')} of random data"))
-    # Masks take it that the published 16-bit design keeps subnormal operands, so these dumps must show that too.
-    if family == "float16" and design == ASCEND950.accumulators.float16 and "subnormal_operands" in fields:
+    # Masks take it that the published 16-bit design keeps subnormal operands, so some run must show that too.
+    is_shown = "subnormal_operands" not in fields or question in base_of(inquiry.chip).observed
+    if family == "float16" and design == ASCEND950.accumulators.float16 and not is_shown:
         return replace(finding, notes=(*notes, "a dump that holds a subnormal operand would make it observed"))
     if len({on_ordinary_data(each, family, cuts_c) for each in left}) > 1:
         return replace(finding, notes=tuple(notes))
