@@ -176,3 +176,8 @@ def test_a_set_that_asks_nothing_is_refused(tmp_path):
     call = "trans_quant_param_v2", {"scale": np.ones(4, np.float32)}, {}
     with pytest.raises(sim.InvalidFile, match="not used, as they ask no open question: layer"):
         sim.fit(*dumped(tmp_path, call, ASCEND950))
+
+
+def test_a_dump_that_agrees_with_the_published_runs_takes_nothing_away(tmp_path):
+    chip = sim.fit(*dumped(tmp_path, matmul("bfloat16"), ASCEND950)).chip
+    assert (chip.accumulators, chip.observed) == (ASCEND950.accumulators, ASCEND950.observed)

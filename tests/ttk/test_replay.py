@@ -27,7 +27,8 @@ def described(tensor):
 
 def test_every_row_replays_the_committed_bits(smoke):
     rows, cases = read_rows(smoke.folder / "ttk+cases.csv"), COMMITTED.select(op=list(TTK_OPERATORS))
-    assert [(row["testcase_name"], row["op_name"]) for row in rows] == [(case.name, case.op) for case in cases]
+    named = [(case.name, case.op + "_v3" * (case.op == "quant_batch_matmul")) for case in cases]
+    assert [(row["testcase_name"], row["op_name"]) for row in rows] == named
     assert {path.name for path in (smoke.folder / "ttk+replay").iterdir()} == {case.name for case in cases}
     for row, case in zip(rows, cases, strict=True):
         inputs, goldens = replay(smoke.folder / "ttk+replay", row)
