@@ -85,8 +85,8 @@ class Draft:
         ):
             self.warnings.append(f"the testfloat format is for casts, so {count_of(others, 'case')} got no such file")
         if settings.testbench:
-            ops = {case.name: case.op for case in self._manifest.cases} | {each.name: each.op for each in recipes}
-            self.warnings += testbench_warnings(ops)
+            ops = {each.name: each.op for each in recipes}
+            self.warnings += testbench_warnings(ops, has_bench=self._earlier is not None)
         if settings.bus.lanes == 1 and settings.bus != Bus():
             self.warnings.append("first_lane changes nothing, as a word has one lane; give lanes too")
 

@@ -79,7 +79,7 @@ def diff(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> SetDi
     changed = {name: found for name, found in changes.items() if found}
     extras = [_extra_files(each, changes) for each in sets]
     notes = [
-        f"only {each.folder} has {count_of(len(only), 'file')} of other formats ({first_of(only)})"
+        f"only {each.folder} has {count_of(len(only), 'file')} of other formats ({first_of(only, 2)})"
         for each, own, others in zip(sets, extras, reversed(files), strict=True)
         if (only := [file for file in own if file not in others])
     ]

@@ -45,7 +45,7 @@ def quant_batch_matmul(
 
 class QuantBatchMatmul(Operator[MatmulPlan]):
     name = "quant_batch_matmul"
-    vendor_names = ("QuantBatchMatmulV3", "QuantBatchMatmulV4")
+    vendor_names = ("QuantBatchMatmulV3",)
     input_names = ("x1", "x2", "scale", "offset", "bias", "pertoken_scale")
     function = quant_batch_matmul
     ttk = Ttk("dtype", word_inputs=("scale",), op_name="quant_batch_matmul_v3")

@@ -15,10 +15,10 @@ from ascend_sim.vectors.testbench.bounds import code_orders
 from ascend_sim.vectors.testbench.ports import PORTS, mode_values
 
 
-def testbench_warnings(op_of_case: Mapping[str, str]) -> list[str]:
-    """Name the cases that get no bench, and refuse a set in which none does."""
+def testbench_warnings(op_of_case: Mapping[str, str], has_bench: bool) -> list[str]:
+    """Name the cases that get no bench, and refuse a set in which none does, unless it has one already."""
     ops = dict.fromkeys(op_of_case.values())
-    if not any(op in PORTS for op in ops):
+    if not has_bench and not any(op in PORTS for op in ops):
         raise InvalidArgument(
             f"a testbench needs a case of {', '.join(PORTS)}, and the set has only {', '.join(ops) or 'no case'}; "
             "the format memh gives the hex files alone"
