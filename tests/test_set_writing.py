@@ -56,6 +56,7 @@ def test_a_weight_is_stored_once_and_every_case_reads_it(tmp_path):
     assert sim.check(tmp_path / "repro")
     flip_bit(written.folder / "mmad/b.bin")
     assert sim.check(written.folder, case="mmad-3").exit_code == 1
+    assert "1 file of the set altered" in str(sim.check(written.folder))
     with pytest.warns(UserWarning, match=r"set.kept-1, since 1 file in it had been changed \(mmad/b.bin\)"):
         write(written.folder, CALLS)
 

@@ -16,8 +16,10 @@ from ascend_sim.vectors.reader import is_intact, path_inside
 
 def join(fresh: Path, target: Path, backup: Path) -> None:
     """`fresh` has the manifest of the whole, the new files, and new versions of files such as the benches."""
-    before, after = (dict(read_manifest(folder).files()) for folder in (target, fresh))
-    moving = [file for file, sha256 in after.items() if before.get(file) != sha256]
+    files = sorted({str(path.relative_to(fresh)) for path in fresh.rglob("*") if path.is_file()} - {MANIFEST_NAME})
+    # Most cases replace no file, and a large manifest is slow to read.
+    before = dict(read_manifest(target).files()) if any(os.path.lexists(target / file) for file in files) else {}
+    moving = [file for file in files if file not in before or not is_intact(fresh, file, before[file])]
     for file in moving:
         if os.path.lexists(path := path_inside(target, file)) and not is_intact(target, file, before.get(file, "")):
             state = "was changed since the set was written" if file in before else "is no part of the set"

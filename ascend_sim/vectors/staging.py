@@ -50,13 +50,13 @@ def staged(destination: Path, warn: Callable[[str], None] = warnings.warn, appen
             fresh = workspace / "new"
             fresh.mkdir()
             yield fresh
-            (fresh / _ATTRIBUTES_NAME).write_bytes(_ATTRIBUTES)
             if joins:
                 join(fresh, target, workspace / "replaced")
-                if not os.path.lexists(target / _ATTRIBUTES_NAME):
-                    with suppress(OSError):  # The cases are in, so this is no failure.
-                        (fresh / _ATTRIBUTES_NAME).rename(target / _ATTRIBUTES_NAME)
+                # One that is there stays. The cases are in, so nothing here is a failure.
+                with suppress(OSError), (target / _ATTRIBUTES_NAME).open("xb") as file:
+                    file.write(_ATTRIBUTES)
                 return
+            (fresh / _ATTRIBUTES_NAME).write_bytes(_ATTRIBUTES)
             require_replaceable(destination)  # again: a file may have been saved there meanwhile
             if altered := _altered_files(target):
                 kept = _swap_in_keeping(fresh, target)

@@ -138,7 +138,7 @@ def verdict_line(report: Report) -> str:
     parts.append(count_of(report.mismatches, "mismatch", "mismatches"))
     if differing := sum(case.mismatches > 0 for case in report.cases):
         parts[-1] += f" in {count_of(differing, unit)} {_split(report.outputs)}"
-    if altered := sum(len(case.altered_files) for case in report.cases):
+    if altered := len({file for case in report.cases for file in case.altered_files}):
         parts.append(f"{count_of(altered, 'file')} of the set altered")
     if left_out := [name for case in report.cases for name in case.not_compared]:
         parts.append(f"{' and '.join(left_out)} not compared")
