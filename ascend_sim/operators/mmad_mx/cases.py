@@ -104,7 +104,7 @@ def probes(chip: Chip) -> Iterator[Probe]:
     yield Probe("mx_opposite_signs", "", MMAD_MX, blocks_worth([_RULES[1]]))
     yield Probe("mx_carry", "", MMAD_MX, blocks_worth([_RULES[2]]))
     yield Probe("mx_bias", "", MMAD_MX, blocks_worth([[1, 1]]) | {"bias": numbers([2.0**24], FLOAT32)})
-    yield Probe("mx_overflow", "", MMAD_MX, blocks_worth([_RULES[4]]), depends_on=("runtime_saturation",))
+    yield Probe("mx_overflow", "", MMAD_MX, blocks_worth([_RULES[4]]))
 
 
 def reachable(chip: Chip) -> list[str]:
