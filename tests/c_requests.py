@@ -1,32 +1,26 @@
 """A backend's calls, flattened to the arguments of ascend_sim.h, for programs that run outside Python."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ascend_sim.calls.call import Call, TensorType
-from ascend_sim.chips.chip import Chip
 from ascend_sim.native.binding import constant
 from ascend_sim.numbers.axes import LAYOUTS, inverse
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, INT32, UINT64
 from ascend_sim.operators.quant_conv3d.operator import operands
-
-
-@dataclass(frozen=True)
-class Request:
-    function: str  # the header's name, less asim_
-    chip: Chip | None
-    config: list[int]  # the config struct's fields
-    numbers: list[int]  # the other scalar arguments
-    inputs: list[Array | None]
-    outputs: list[TensorType]
+from tests import layer_requests
+from tests.layer_requests import Request
 
 
 def compute(call: Call[Any], serve: Callable[[Request, Any, tuple], list[Array]]) -> dict[str, Array]:
     """The call's outputs, where serve(request, plan, tensors) stands in for the C."""
+    if flatten := layer_requests.OPERATORS.get(call.op.name):
+        parts = [serve(request, call.plan, ()) for request in flatten(call.chip, **call.inputs, **call.attrs)]
+        wholes = zip(call.outputs, zip(*parts, strict=True), strict=True)
+        return {name: np.stack(codes).reshape(call.shape_of(name)) for name, codes in wholes}
     function, tensors, axes = _as_the_c_takes_it(call)
     takes_chip, *arguments = _ARGUMENTS[function](call.plan, *tensors)
     outputs = serve(Request(function, call.chip if takes_chip else None, *arguments), call.plan, tensors)
@@ -43,15 +37,19 @@ def modelled(call):
 def _as_the_c_takes_it(call):
     """The function's name, its tensors, and the transposition of the output, if any."""
     name, tensors = call.op.name.replace(".", "_"), [call.optional_codes(each) for each in call.op.input_names]
-    if name == "trans_quant_param_v2":
+    if name == "cast":
+        name = "cast_with" if call.plan.deq_scale is None else "cast_deq"
+    elif name == "mmad":
+        name, tensors = "mmad_with", [call.attrs.get("hf32"), *tensors]
+    elif name == "trans_quant_param_v2":
         tensors = [None if each is None else np.broadcast_to(each, call.lead_type.shape) for each in tensors]
     elif name == "dynamic_block_quant":
         tensors = [tensors[0].reshape(-1, *tensors[0].shape[-2:])]
     elif name == "quant_conv3d":
         axes, (words, bias) = LAYOUTS[call.attrs["data_format"]].data, tensors[2:4]
         if call.op.stops_at_the_accumulator:
-            return "conv3d_accumulate", [*operands(call), bias], axes
-        return name, [*operands(call), words, bias], axes
+            return "conv3d_accumulate_with", [*operands(call), bias], axes
+        return "quant_conv3d_with", [*operands(call), words, bias], axes
     return name, tensors, ()
 
 
@@ -60,14 +58,19 @@ def _cast(plan, x):
     return True, config, [x.size], [x], [TensorType(plan.target, x.shape)]
 
 
+def _cast_deq(plan, x):
+    return True, [], [plan.saturate, plan.deq_scale, x.size], [x], [TensorType(plan.target, x.shape)]
+
+
 def _pack(plan, scale, offset):
     return False, [], [plan, scale.size], [scale, offset], [TensorType(UINT64, scale.shape)]
 
 
-def _mmad(plan, a, b, bias):
+def _mmad(plan, hf32, a, b, bias):
     (m, k), n = a.shape, b.shape[1]
     acc = TensorType(FLOAT32 if plan.a.is_float else INT32, (m, n))
-    return True, [], [plan.a.ge_number, plan.b.ge_number, m, k, n], [a, b, bias], [acc]
+    config = [plan.a.ge_number, plan.b.ge_number, constant(hf32) if hf32 else 0, int(np.ndim(bias) == 2)]
+    return True, config, [m, k, n], [a, b, bias], [acc]
 
 
 def _fixpipe(plan, acc, words):
@@ -105,13 +108,14 @@ def _ngraph(plan, target, x, scale, zero_point):
 
 
 _ARGUMENTS = {
-    "cast": _cast,
+    "cast_with": _cast,
+    "cast_deq": _cast_deq,
     "trans_quant_param_v2": _pack,
-    "mmad": _mmad,
+    "mmad_with": _mmad,
     "fixpipe": _fixpipe,
     "dynamic_block_quant": _block_quant,
-    "conv3d_accumulate": lambda plan, *tensors: _conv(plan, plan.fixpipe.source, *tensors),
-    "quant_conv3d": lambda plan, *tensors: _conv(plan, plan.fixpipe.target, *tensors),
+    "conv3d_accumulate_with": lambda plan, *tensors: _conv(plan, plan.fixpipe.source, *tensors),
+    "quant_conv3d_with": lambda plan, *tensors: _conv(plan, plan.fixpipe.target, *tensors),
     "shlo_quantize": lambda plan, *tensors: _shlo(plan, plan.storage, *tensors),
     "shlo_dequantize": lambda plan, *tensors: _shlo(plan, plan.expressed, *tensors),
     "ngraph_quantize": lambda plan, *tensors: _ngraph(plan, plan.quantized, *tensors),

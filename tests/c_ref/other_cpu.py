@@ -11,13 +11,13 @@ import numpy as np
 import ascend_sim as sim
 from ascend_sim.base.threads import thread_count
 from ascend_sim.native._c_ref import ffi
-from ascend_sim.native.binding import chip_struct
+from ascend_sim.native.binding import profile_struct
 from ascend_sim.numbers.dtypes import code_dtype
 from ascend_sim.vectors import bin_file
 from tests import c_requests
 
 SERVER = Path(__file__).with_name("serve_requests.c")
-_INPUTS, _OUTPUTS = 4, 2  # as in serve_requests.c
+_INPUTS, _OUTPUTS = 5, 3  # as in serve_requests.c
 
 
 def build(compiler, program, flags=("-O3",)):
@@ -61,7 +61,7 @@ def _exchange(process, request):
     sizes = [output.nbytes for output in outputs]
     blocks = [
         request.function.encode() + b"\0",
-        request.chip and ffi.buffer(chip_struct(request.chip))[:],
+        request.chip and ffi.buffer(profile_struct(request.chip))[:],
         np.array(request.config, np.int64).astype(np.uint32).tobytes(),
         np.array(request.numbers, np.int64).tobytes(),
         np.array(sizes + [0] * (_OUTPUTS - len(sizes)), np.int64).tobytes(),

@@ -26,8 +26,9 @@ def test_the_package_has_the_headers_constants():
         for member in members.split(","):
             name, _, given = member.partition("=")
             value = constants[name.strip()] = int(given) if given else value + 1
-    in_header = {name: getattr(lib, name) for name in dir(lib) if name.startswith("ASIM_") and "_KERNEL_" not in name}
-    del in_header["ASIM_ALL_POSITIONS"]  # the package always computes them all
+    # The package runs the portable kernel, and always computes every position.
+    left_out = {"ASIM_KERNEL_PORTABLE", "ASIM_KERNEL_AVX2", "ASIM_KERNEL_AVX512", "ASIM_ALL_POSITIONS"}
+    in_header = {name: getattr(lib, name) for name in set(dir(lib)) - left_out if name.startswith("ASIM_")}
     assert constants == in_header
 
 

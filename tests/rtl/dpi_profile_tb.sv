@@ -1,4 +1,4 @@
-// Runs each function of the package that takes an asim_profile, for test_dpi_profile.py. +refuse=NAME makes a bad call.
+// Runs functions of the package that take an asim_profile, for test_dpi_profile.py. +refuse=NAME makes a bad call.
 module dpi_profile_tb;
   import ascend_sim_pkg::*;
 

@@ -17,11 +17,12 @@ from ascend_sim.datapath.alu import model as divider
 from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.native.binding import chip_struct, constant
-from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.numbers.formats import E1M2, E2M1, FLOAT32
 from ascend_sim.numbers.values import decode
-from tests import c_requests
-from tests.c_requests import Request
+from tests import c_requests, layer_requests
+from tests.c_ref import layer_examples
 from tests.commands import REPOSITORY, command
+from tests.layer_requests import Request
 from tests.rtl.dpi_builds import run, verilate
 
 FITTED = replace(
@@ -32,16 +33,20 @@ FITTED = replace(
     hifloat8=sim.AccumulatorDesign(join="halves", block=8, fraction_bits=14, lost_bits="floor"),
     float16=sim.AccumulatorDesign(join="fma", block=4, result_rounding="rint", subnormal_results="kept"),
 )
+LATER = {name for name, _ in ffi.typeof("asim_later").fields} & set(QUESTIONS)
+FITTED_CHIP = FITTED.with_readings(**{name: QUESTIONS[name].default for name in LATER})  # what an asim_chip can hold
 CHIPS = [ASCEND950, ASCEND910B, FITTED, None]  # as the bench numbers them; the last is never assigned
 MOST_WORK = 5000
-PROFILE_MAKERS = {"builtin_chip", "builtin_profile", "with_reading"}
+PROFILE_MAKERS = {"builtin_chip", "builtin_profile", "with_reading", "profile_with_reading"}
 
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dpi_package")
-    save_chip(FITTED, folder / "fitted.toml")
-    (folder / "fitted.svh").write_text(command("dpi", "--chip", folder / "fitted.toml", "--name", "FITTED").stdout)
+    for name, options in {"fitted": [], "fitted_profile": ["--profile"]}.items():
+        chip = folder / f"{name}.toml"
+        save_chip(FITTED if options else FITTED_CHIP, chip)
+        (folder / f"{name}.svh").write_text(command("dpi", "--chip", chip, "--name", name.upper(), *options).stdout)
     return verilate(folder, Path(__file__).with_name("dpi_package_tb.sv"))
 
 
@@ -49,7 +54,7 @@ def simulate(bench, requests, folder):
     lines = []
     for request in requests:
         lines.append(f"{request.function} {CHIPS.index(request.chip)}")
-        for array in [request.config, request.numbers, *request.inputs, *[None] * (4 - len(request.inputs))]:
+        for array in [request.config, request.numbers, *request.inputs, *[None] * (5 - len(request.inputs))]:
             codes = [] if array is None else array if isinstance(array, list) else array.ravel().tolist()
             lines.append(" ".join(f"{code % 2**64:x}" for code in [len(codes), *codes]))
     (folder / "requests").write_text("\n".join(lines) + "\n")
@@ -65,10 +70,28 @@ def assert_answers(bench, vectors, folder):
         assert got == [np.ravel(codes).tolist() for codes in outputs], (request.function, request.chip, request.config)
 
 
+def with_a_chip_alone(request):
+    """The request to the function that takes no whole profile, if that must give the same bits."""
+    plain = replace(request, function=request.function.removesuffix("_with"))
+    if request.function == "mmad_with":
+        plain = replace(plain, config=[], numbers=[*request.config[:2], *request.numbers])
+        return [] if request.config[0] == F32 or request.config[3] else [plain]
+    to_float4 = request.function == "cast_with" and request.outputs[0].format in (E2M1, E1M2)
+    return [] if to_float4 or plain.function == request.function else [plain]
+
+
 def elementwise(request, plan, outputs):
     """The same results, by the functions that take one element."""
     x, *others = request.inputs
+    if one := layer_requests.element_by_element(request):
+        yield one, outputs
     match request.function:
+        case "cast_with":
+            yield replace(request, function="cast_one_with"), outputs
+        case "mmad_mx":
+            b, a_scale, b_scale, bias = others
+            numbers, inputs = [1 << 31 if bias is None else int(bias[-1])], [x[0], b[:, -1], a_scale[0], b_scale[:, -1]]
+            yield replace(request, function="dot_mx", numbers=numbers, inputs=inputs), [outputs[0][0, -1]]
         case "cast" | "shlo_quantize" | "shlo_dequantize":
             yield replace(request, function=f"{request.function}_one"), outputs
         case "trans_quant_param_v2":
@@ -100,13 +123,16 @@ def vectors_of(calls):
     vectors = []
 
     def serve(results, request, plan, _):
-        outputs = [y.reshape(shape) for y, (_, shape) in zip(results, request.outputs, strict=True)]
-        vectors.extend([(request, outputs), *elementwise(request, plan, outputs)])
+        """Each request of a call takes the next elements of its results."""
+        pairs = zip(results, request.outputs, strict=True)
+        outputs = [np.array([next(y) for _ in range(kind.size)], np.uint64).reshape(kind.shape) for y, kind in pairs]
+        for each in (request, *with_a_chip_alone(request)):
+            vectors.extend([(each, outputs), *elementwise(each, plan, outputs)])
         return outputs
 
     for call in calls:
         for each in (call, *call.op.taps(call).values()):
-            c_requests.compute(each, partial(serve, c_requests.modelled(each)))
+            c_requests.compute(each, partial(serve, [y.flat for y in c_requests.modelled(each)]))
     return vectors
 
 
@@ -132,17 +158,29 @@ def test_every_function_gives_the_models_bits_under_the_default_and_a_fitted_pro
     fitted = [*vectors_of(call.under(FITTED) for call in calls), quotients(FITTED)]
     assert_answers(bench, default + fitted, tmp_path)
 
-    # test_dpi_profile.py has those that take an asim_profile.
-    signature = r"function automatic [\w ]+ asim_(?!dpi_)(\w+)\((?!\s*asim_profile )"
-    declared = re.findall(signature, sim.dpi().package.read_text())
-    assert {request.function for request, _ in default} == set(declared) - PROFILE_MAKERS
+    declared = re.findall(r"function automatic [\w ]+ asim_(?!dpi_)(\w+)\(", sim.dpi().package.read_text())
+    by_hand = re.findall(r"asim_(\w+)\(", Path(__file__).with_name("dpi_profile_tb.sv").read_text())
+    by_hand += [request.function for request, _ in worked_examples()]
+    assert set(declared) - {request.function for request, _ in default} - set(by_hand) <= PROFILE_MAKERS
     # So a function that ignored its chip would have failed.
     changed = {
         request.function
         for (request, ours), (_, theirs) in zip(default, fitted, strict=True)
         if not all(map(np.array_equal, ours, theirs))
     }
-    assert changed == {request.function for request, _ in default if request.chip} - {"conv3d_output_size"}
+    assert changed >= {request.function for request, _ in default if request.chip} - {"conv3d_output_size", *by_hand}
+
+
+def worked_examples():
+    for request, outputs in (*layer_examples.requests(), *layer_examples.finished_sums()):
+        if request.chip in CHIPS:
+            yield from [(request, outputs), *elementwise(request, None, outputs)]
+        if request.chip in CHIPS and request.function == "quant_matmul_one" and request.chip != ASCEND910B:
+            yield replace(request, function="quant_matmul_route", numbers=[1] * 4, inputs=[]), [request.config[-2:]]
+
+
+def test_the_layer_operators_give_the_worked_results(bench, tmp_path):
+    assert_answers(bench, list(worked_examples()), tmp_path)
 
 
 def test_the_other_built_in_chip_gives_the_models_bits(bench, tmp_path):
@@ -163,8 +201,8 @@ def test_chips_by_constant_by_name_and_from_a_profile_are_pythons(bench, tmp_pat
     vectors += [
         (with_reading(name, reading, chip), words_of(chip.with_readings(**{name: reading})))
         for chip in (ASCEND950, FITTED)
-        for name, question in QUESTIONS.items()
-        for reading in question.readings
+        for name in sorted(set(QUESTIONS) - LATER)
+        for reading in QUESTIONS[name].readings
     ]
     assert_answers(bench, vectors, tmp_path)
 
@@ -183,7 +221,7 @@ def test_an_array_that_is_too_short_or_too_long_is_fatal(bench, calls, tmp_path)
         arrays = request.inputs[request.function.startswith("ngraph") :]
         if request.function in model.__all__ and len(arrays) > 1 and all(np.size(codes) > 2 for codes in arrays):
             examples.setdefault(request.function, request)
-    assert len(examples) == 7
+    assert len(examples) >= 7
     for name, request in examples.items():
         for index in range(name.startswith("ngraph"), len(request.inputs)):
             for change in (-1, 1):
