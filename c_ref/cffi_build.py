@@ -7,15 +7,15 @@ from pathlib import Path
 
 from cffi import FFI
 
-HEADER = Path("c_ref/include/ascend_sim.h")
-
-header = HEADER.read_text(encoding="utf-8")
+HEADERS = sorted(Path("c_ref/include").glob("*.h"))
 
 builder = FFI()
-builder.cdef(header[header.index("/* BEGIN DECLARATIONS") : header.index("/* END DECLARATIONS")])
+for path in HEADERS:
+    header = path.read_text(encoding="utf-8")
+    builder.cdef(header[header.index("/* BEGIN DECLARATIONS") : header.index("/* END DECLARATIONS")])
 builder.set_source(
     "ascend_sim.native._c_ref",
-    '#include "ascend_sim.h"',
-    include_dirs=[str(HEADER.parent)],
+    "".join(f'#include "{path.name}"\n' for path in HEADERS),
+    include_dirs=[str(HEADERS[0].parent)],
     py_limited_api=True,
 )

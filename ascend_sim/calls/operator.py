@@ -14,6 +14,7 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Box, Index, crop
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Shape, as_tensor
@@ -60,6 +61,10 @@ class Operator(ABC, Generic[PlanT]):
     def native(self, call: Call[PlanT], kernel: int) -> Tensors:
         """The same codes from the C."""
         return call.stepped(kernel)
+
+    def tuned_masks(self, call: Call[PlanT], kernel: int) -> dict[str, Mask] | None:
+        """The masks that the steps give, by a faster way; None for a call that has no such way."""
+        return None
 
     def bind(self, inputs: Mapping[str, Any], attrs: Mapping[str, Any], chip: ChipLike = "ascend950") -> Call[PlanT]:
         """Validate a call by its dtypes, shapes and attributes. No element is read."""

@@ -1,7 +1,6 @@
 """Which output elements are settled: the same under every reading of the open questions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,20 @@ from ascend_sim.calls.call import Call, Piece
 from ascend_sim.calls.evaluate import pieces_with_progress
 from ascend_sim.datapath.forked import Forked
 from ascend_sim.datapath.paths import Forking
-from ascend_sim.datapath.unsettled import ALL_SETTLED, Unsettled, question_names
+from ascend_sim.datapath.unsettled import ALL_SETTLED, Mask, Unsettled
 from ascend_sim.native.backends import kernel_of
-from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.rounding import quietly
 
 
-@dataclass
-class Mask:
-    """One output's mask. `open` is True where an element is not settled; untouched zeros take no memory."""
-
-    open: Array
-    count: int = 0
-    question_bits: int = 0
-
-    @property
-    def questions(self) -> tuple[str, ...]:
-        return question_names(self.question_bits)
-
-
 def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
+    kernel = kernel_of(backend)
+    if kernel is not None and call.lead_type.size and (tuned := call.op.tuned_masks(call, kernel)) is not None:
+        advance(1)
+        return tuned
+    return derived_masks(call, backend, advance)
+
+
+def derived_masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
     found = {name: Mask(np.zeros(output.shape, bool)) for name, output in call.outputs.items()}
     pieces = bound_pieces(call, advance)
     for piece, outputs in threaded_map(lambda piece: (piece, bounds(piece.call, backend)), pieces, NUMPY_THREADS):

@@ -1,5 +1,6 @@
 """The elements of an output that an open question can change, and their bounds."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -77,3 +78,16 @@ def hull(elements: Array, values: Array, questions: Array) -> Unsettled:
         np.logical_or.reduceat(nan, starts),
         np.bitwise_or.reduceat(questions[order], starts),
     )
+
+
+@dataclass
+class Mask:
+    """One output's mask. `open` is True where an element is not settled; untouched zeros take no memory."""
+
+    open: Array
+    count: int = 0
+    question_bits: int = 0
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        return question_names(self.question_bits)

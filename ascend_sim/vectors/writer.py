@@ -12,12 +12,12 @@ from msgspec.structs import asdict
 
 from ascend_sim.base.errors import not_one_of
 from ascend_sim.calls.call import Call, Tensors
-from ascend_sim.calls.settling import Mask
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, codes_of
 from ascend_sim.numbers.formats import UINT8, Format
 from ascend_sim.vectors import bin_file
-from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS, RAW, FileFormat
+from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS, RAW, WrittenFormat
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Blocking
 from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
@@ -79,7 +79,7 @@ class CaseWriter:
                 self._add_other(name, f".{blocking.layout.name}", file_format, storage, fmt)
         return TensorEntry(fmt.name, list(shape), file, sha256), tensor
 
-    def _add_other(self, name: str, ending: str, file_format: FileFormat, codes: Array, fmt: Format) -> None:
+    def _add_other(self, name: str, ending: str, file_format: WrittenFormat, codes: Array, fmt: Format) -> None:
         file = f"{self._case}/{name}{ending}{file_format.suffix}"
         self.other_files[file] = write_file(self._folder / file, file_format.encode(codes, fmt, self._bus, name))
 

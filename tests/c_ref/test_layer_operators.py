@@ -75,7 +75,10 @@ def assert_refused(request, status):
         ("quantize", {"has_zero_points": 0}, "bad_mode"),
         ("ascend_anti_quant_v2", {"source": "hifloat8", "sqrt_mode": 1}, "bad_mode"),
         ("dequant_bias", {"target": "float32"}, "bad_dtype"),
-        *((function, {"chip": ASCEND910B}, "bad_dtype") for function in ("dynamic_mx_quant", "anti_mx_quant", "mmad_mx")),
+        *(
+            (function, {"chip": ASCEND910B}, "bad_dtype")
+            for function in ("dynamic_mx_quant", "anti_mx_quant", "mmad_mx")
+        ),
         *(("dynamic_mx_quant", {"blocksize": size}, "bad_size") for size in (0, 48, 1056)),
         ("dynamic_mx_quant", {"scale_alg": 1}, "bad_mode"),
         ("dynamic_mx_quant", {"scale_alg": 2, "blocksize": 64}, "bad_mode"),

@@ -93,7 +93,11 @@ FUNCTIONS = {
         [({"kernel_size": (size,) * 3, "dilations": (2**16,) * 3},) for size in (2**16 + 1, WIDE)],
     ),
     "cast_with": (lambda x, y, count: (PROFILE, CAST, count, x, y), (1,), COUNTS),
-    "dynamic_quant": (lambda x, y, *sizes: (PROFILE, ROWS, *sizes, x, NULL, y, y + 8), (1, 1, 1), [*TRIPLES, (1, 1, 0)]),
+    "dynamic_quant": (
+        lambda x, y, *sizes: (PROFILE, ROWS, *sizes, x, NULL, y, y + 8),
+        (1, 1, 1),
+        [*TRIPLES, (1, 1, 0)],
+    ),
     "dynamic_quant_asymmetric": (lambda x, y, *s: (PROFILE, ROWS, *s, x, NULL, y, y + 8, y + 16), (1, 1, 1), TRIPLES),
     "ascend_quant_v2": (lambda x, y, *sizes: (PROFILE, ASCEND, *sizes, x, x, NULL, y), (1, 1, 1), TRIPLES),
     "quantize": (lambda x, y, *sizes: (PROFILE, QUANTIZE, *sizes, x, x, NULL, y), (1, 1, 1), TRIPLES),
