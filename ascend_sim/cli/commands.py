@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ascend_sim.base.errors import InvalidArgument
-from ascend_sim.cli.checking import check, coverage, trace
+from ascend_sim.cli.checking import check, coverage
 from ascend_sim.cli.diffing import diff
 from ascend_sim.cli.earlier_results import retire_earlier_results, warn_of_earlier_profile
 from ascend_sim.cli.fitting import fit, probe
@@ -19,6 +19,7 @@ from ascend_sim.cli.plugging import ttk_plugin
 from ascend_sim.cli.showing import show
 from ascend_sim.cli.supervising import UNDECIDED
 from ascend_sim.cli.sweeping import sweep
+from ascend_sim.cli.tracing import trace
 
 
 @contextmanager
