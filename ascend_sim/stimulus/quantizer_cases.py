@@ -60,9 +60,12 @@ def by_columns(op: Operator[Any], chip: Chip, what: str, inputs: Tensors, attrs:
 
     call = op.bind(with_columns(np.arange(width)), attrs, chip)
     is_open = masks(call)["y"].open.ravel()[:width]
-    for settled in (True, False):
-        if len(columns := np.flatnonzero(is_open != settled)):
-            yield given_recipe(_name(call, what, settled), op, with_columns(columns), call.attrs, settled)
+    certain, doubtful = np.flatnonzero(~is_open), np.flatnonzero(is_open)
+    if len(certain):
+        yield given_recipe(_name(call, what, True), op, with_columns(certain), call.attrs, settled=True)
+    if len(doubtful):  # These may all give one code, so some of the others go with them.
+        company = certain[:: max(2 * len(certain) // len(doubtful), 1)]
+        yield given_recipe(_name(call, what, False), op, with_columns(np.append(doubtful, company)), call.attrs)
 
 
 def corner_values(source: Format, target: Format) -> Array:

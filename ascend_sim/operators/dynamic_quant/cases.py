@@ -77,8 +77,9 @@ def _groups(op: Operator[Any], chip: Chip, mode: str, attrs: Attrs) -> Iterator[
         return
     lanes = np.eye(_WIDTH)
     others = np.resize(np.arange(-40.0, 41), lanes.shape) * (1 - lanes - np.roll(lanes, 1, axis=1))
-    bottom = 0 if mode.startswith("symmetric") else -128
-    yield case("extremes-in-each-lane", others + 127 * lanes + bottom * np.roll(lanes, 1, axis=1), FLOAT16)
+    bottom, turn = 0 if mode.startswith("symmetric") else -128, np.arange(_WIDTH)[:, np.newaxis]
+    extremes = others + 127 * lanes + bottom * np.roll(lanes, 1, axis=1)
+    yield case("extremes-in-each-lane", (extremes + bool(bottom) * (turn % 7)) * 2.0 ** (turn % 5 - 2), FLOAT16)
     yield case("every-significand", _SIGNIFICANDS * [1, 0.5, -0.3], FLOAT16)
     for source, target in itertools.product(SOURCES, _targets(chip)) if "pertoken" in mode else [(BFLOAT16, INT8)]:
         plan = op.bind({"x": placeholder(source, (2, 2))}, attrs | {"dst_type": target}, chip).plan
@@ -109,16 +110,16 @@ def _long_rows(op: Operator[Any], chip: Chip) -> Iterator[Recipe]:
             yield drawn(op, STIMULI, chip, f"{length}-columns{'-smoothed' * smoothed}", types, {})
     if not is_arch35(chip):
         tiny = 2.0**-127
-        yield given(op, chip, "overlooked-group", {"x": _row(17_408, 9, 18)}, {})
-        yield given(
-            op, chip, "forgotten-nan", {"x": _row(18_432, np.nan, 127, -128 if op is DYNAMIC_QUANT_V2 else 5)}, {}
-        )
+        yield given(op, chip, "overlooked-group", {"x": _row(17_408, 9, 18, step=1)}, {})
+        least = -128 if op is DYNAMIC_QUANT_V2 else 5
+        yield given(op, chip, "forgotten-nan", {"x": _row(18_432, np.nan, 127, least, step=1)}, {})
         symmetric = {"is_symmetrical": True} if op is DYNAMIC_QUANT_V2 else {}
-        yield given(op, chip, "subnormal-scale", {"x": _row(15_100, 127 * tiny, 64 * tiny)}, symmetric)
+        yield given(op, chip, "subnormal-scale", {"x": _row(15_100, 127 * tiny, 64 * tiny, step=2 * tiny)}, symmetric)
 
 
-def _row(length: int, first: float, *last: float) -> Array:
-    return numbers([[first, *[0] * (length - 1 - len(last)), *last]], BFLOAT16)
+def _row(length: int, first: float, *last: float, step: float = 0) -> Array:
+    """Small multiples of `step` lie between."""
+    return numbers([[first, *np.arange(length - 1 - len(last)) % 7 * step, *last]], BFLOAT16)
 
 
 def reachable(op: Operator[Any], chip: Chip) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
+from ascend_sim.calls.call import Attrs
 from ascend_sim.numbers.formats import E8M0
 from ascend_sim.operators.kit import Kit, Sample, crossed
 from ascend_sim.operators.microscaling import bins, cases, faults
@@ -14,7 +15,7 @@ from ascend_sim.operators.microscaling.operator import (
     round_modes,
 )
 
-_RULES = ({"blocksize": 96}, {}, {"scale_alg": 1}, {"scale_alg": 2}, {"scale_alg": 2, "dst_type_max": 8.0})
+_RULES: list[Attrs] = [{"blocksize": 96}, {}, {"scale_alg": 1}, {"scale_alg": 2}, {"scale_alg": 2, "dst_type_max": 8.0}]
 
 
 def _quantizations() -> Iterator[Sample]:

@@ -109,7 +109,7 @@ def _scales(chip: Chip) -> Iterator[Recipe]:
         purpose = f"scales-{purpose.removesuffix(f'-{target}')}"
         for axis in (1, 0) if rule.get("dst_type_max") in (0, 7) else (1,):
             is_short = source != FLOAT32 and axis == 1
-            x = from_codes(rows if is_short else np.pad(rows, [(0, 0), (0, MX_BLOCK - rows.shape[1])]), source)
+            x = from_codes(rows if is_short else rows[:, [0, *np.resize([1, 2, 3], MX_BLOCK - 1)]], source)
             yield from _split(DYNAMIC_MX_QUANT, f"{purpose}-axis{axis}", {"x": x}, _attrs(target, **rule), chip, axis)
 
 

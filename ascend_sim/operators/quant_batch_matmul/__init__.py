@@ -18,7 +18,7 @@ def _samples() -> Iterator[Sample]:
                 "x2": (operand, (64, 66)),
                 "scale": (row.scales[0], (1, 66, 2) if is_mx else (66,)),
                 "bias": (row.biases[-1], (66,)),
-                "pertoken_scale": row.pertoken_scale and (row.pertoken_scale, (2, 1, 2) if is_mx else (2,)),
+                "pertoken_scale": (row.pertoken_scale, (2, 1, 2) if is_mx else (2,)) if row.pertoken_scale else None,
             }
             yield types, {"dtype": target}
     yield (

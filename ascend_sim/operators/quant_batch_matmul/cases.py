@@ -136,8 +136,8 @@ def _around_ties(fmt: Format, exponents: tuple[int, ...]) -> Array:
 def _float_cases() -> Iterator[Recipe]:
     dice = Dice("quant_batch_matmul", "float")
     operands = {
-        "x1": numbers(dice.floats(3, -2, 8, (8, 384)), E4M3),
-        "x2": numbers(dice.floats(3, -2, 8, (384, 32)), E4M3),
+        "x1": numbers(dice.floats(3, -2, 7, (8, 384)), E4M3),
+        "x2": numbers(dice.floats(3, -2, 7, (384, 32)), E4M3),
     }
     for corner, scale, tokens in (("channel", (32,), (8,)), ("lone", (1,), (1,)), ("tile", (3, 1), (8, 3))):
         scales = {"scale": dice.floats(23, -8, -5, scale), "pertoken_scale": dice.floats(23, -8, -5, tokens)}

@@ -57,7 +57,7 @@ def _settled(case: Case) -> dict[str, Stimulus]:
         sources = settled_sums(case, lane_axes, scales, has_bias="bias" in inputs and not plan.has_late_bias)
         if scales:
             return sources
-        sizes = exact_sizes(plan.depth, *plan.formats, modulus=2)
+        sizes = exact_sizes(plan.depth, plan.formats[0], plan.formats[1], modulus=2)
         rms, sum_bits = (sizes.rms + sizes.data) * product_unit(plan.formats[0]), EXACT_SUM_BITS
     else:
         rms = _products_rms(case)
