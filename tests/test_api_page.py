@@ -15,6 +15,7 @@ from ascend_sim.fitting.findings import Fit
 from ascend_sim.native.library import CLibrary
 from ascend_sim.sweeping.narrowing import DigestComparison
 from ascend_sim.sweeping.result import Sweep
+from ascend_sim.traces.npu import FUNCTIONS
 from ascend_sim.vectors.reader import Case, VectorSet
 from tests.commands import REPOSITORY
 
@@ -48,9 +49,13 @@ def module_signatures(module, prefix):
 
 def torch_signatures():
     """From the source, since importing it needs torch."""
-    body = ast.parse((REPOSITORY / "ascend_sim" / "torch.py").read_text(encoding="utf-8")).body
+    sources = (REPOSITORY / "ascend_sim" / "torch").glob("*.py")
+    body = [node for path in sources for node in ast.parse(path.read_text(encoding="utf-8")).body]
     (names,) = (ast.literal_eval(node.value) for node in body if ast.unparse(node).startswith("__all__ ="))
     functions = {node.name: plain(f"({ast.unparse(node.args)})") for node in body if isinstance(node, ast.FunctionDef)}
+    for name, function in FUNCTIONS.items():
+        _, *parameters = inspect.signature(function.mapping).parameters.values()
+        functions[name] = plain(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
     return {f"ascend_sim.torch.{name}": functions.get(name) for name in names}
 
 
