@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ascend_sim.calls.call import Call, Piece, Tensors
+from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.fault import UnitFault
 from ascend_sim.datapath.stages import Replacements
-from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.dtypes import Array, format_of
 from ascend_sim.numbers.formats import Format
 
 Condition: TypeAlias = Callable[[Call[Any]], bool]
@@ -65,3 +68,13 @@ def has(name: str) -> Condition:
 
 def has_float8(call: Call[Any]) -> bool:
     return "hifloat8" in call.chip.features.casts
+
+
+def _without_scale(call: Call[Any]) -> Call[Any]:
+    name = next(name for name in call.op.input_names if "scale" in name)
+    one = encode(1.0, format_of(call.inputs[name]))
+    return with_input(name, lambda codes: np.full_like(codes, one))(call)
+
+
+# For an operator whose first scale is an input of a float type.
+GIVEN_SCALE_DROPPED = Fault("given_scale_dropped", "the scale dropped: it is taken as 1", recall=_without_scale)

@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ascend_sim.base.errors import InvalidFile
 from ascend_sim.base.phrases import columns, count_of
 from ascend_sim.base.progress import Meter, Progress
 from ascend_sim.calls.call import Tensors
 from ascend_sim.calls.fault import Fault
+from ascend_sim.calls.settling import bounds
 from ascend_sim.checking.faults.catalogue import all_faults, faults_of, possible_faults
 from ascend_sim.checking.faults.trial import Bench
 from ascend_sim.numbers.boxes import crop
 from ascend_sim.numbers.dtypes import codes_of
+from ascend_sim.numbers.values import decode
 from ascend_sim.operators import OPERATORS
 from ascend_sim.vectors.reader import open_set
 
@@ -140,12 +144,19 @@ def coverage(
 
 
 def is_caught(bench: Bench, fault: Fault, settled: Tensors) -> bool:
-    trial = bench.trial(fault)
-    return trial is not None and any(
-        ((codes != crop(bench.expected[name], piece.boxes[name])) & crop(settled[name], piece.boxes[name])).any()
-        for piece in trial.pieces()
-        for name, codes in trial.outputs(piece).items()
-    )
+    """A NaN's code, or an infinity, is seldom settled. There a result outside the bounds counts too."""
+    if (trial := bench.trial(fault)) is None:
+        return False
+    for piece in trial.pieces():
+        for name, codes in trial.outputs(piece).items():
+            expected, fmt = crop(bench.expected[name], piece.boxes[name]), bench.call.outputs[name].format
+            if ((changed := codes != expected) & crop(settled[name], piece.boxes[name])).any():
+                return True
+            if changed.any() and (special := changed & ~np.isfinite(decode(expected, fmt))).any() and not fault.recall:
+                unsettled = bounds(piece.call)[name]
+                if (special.flat[unsettled.elements] & ~unsettled.allows(codes.flat[unsettled.elements], fmt)).any():
+                    return True
+    return False
 
 
 def _share(missed: Sequence[str], everything: Any) -> str:

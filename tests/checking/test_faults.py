@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 
 from ascend_sim.calls.settling import masks
-from ascend_sim.checking.faults import transport
+from ascend_sim.checking.faults import nan_band, transport
 from ascend_sim.checking.faults.catalogue import all_faults, faults_of
 from ascend_sim.checking.faults.trial import Bench
 from ascend_sim.datapath.units import UNIT_FAULTS
@@ -14,7 +14,7 @@ from tests.random_calls import assert_same_codes, calls
 
 def test_no_two_faults_share_a_name():
     own = {id(fault): fault for kit in OPERATORS.values() for fault in kit.faults}
-    assert len(all_faults()) == len(UNIT_FAULTS) + len(own) + len(transport.FAULTS) >= 60
+    assert len(all_faults()) == len(UNIT_FAULTS) + len(own) + len([nan_band.FAULT, *transport.FAULTS]) >= 60
 
 
 @pytest.mark.parametrize("op", OPERATORS)

@@ -5,7 +5,7 @@ from typing import Any
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.fault import Fault
 from ascend_sim.calls.survey import questions_of, steps_of
-from ascend_sim.checking.faults import transport
+from ascend_sim.checking.faults import nan_band, transport
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS
 from ascend_sim.datapath.units import UNIT_FAULTS
@@ -15,7 +15,7 @@ from ascend_sim.operators import OPERATORS, kit_named
 def all_faults() -> dict[str, Fault]:
     units = map(Fault.of_unit, UNIT_FAULTS)
     own = (fault for kit in OPERATORS.values() for fault in kit.faults)
-    return {fault.name: fault for fault in (*units, *own, *transport.FAULTS)}
+    return {fault.name: fault for fault in (*units, *own, nan_band.FAULT, *transport.FAULTS)}
 
 
 def faults_of(call: Call[Any]) -> list[Fault]:
@@ -24,7 +24,8 @@ def faults_of(call: Call[Any]) -> list[Fault]:
     ran = {stage for step in steps for stage in (step.stage, step.stage.shared)}
     units = [Fault.of_unit(each) for each in UNIT_FAULTS if not ran.isdisjoint(each.stages) and each.applies(steps)]
     units = [fault for fault in units if fault.name not in kit_named(call.op.name).spared(call)]
-    others = (fault for fault in (*kit_named(call.op.name).faults, *transport.FAULTS) if fault.applies(call))
+    listed = *kit_named(call.op.name).faults, nan_band.FAULT, *transport.FAULTS
+    others = (fault for fault in listed if fault.applies(call))
     return units + [
         each for each in others if callable(each.stages) or not each.stages or not ran.isdisjoint(each.stages)
     ]

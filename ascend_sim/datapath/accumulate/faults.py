@@ -141,6 +141,16 @@ FAULTS = (
         before(scaled_sum.unpair, lambda scale, _: scale[..., [0, 0]]),
     ),
     UnitFault(
+        "mx_scales_dropped",
+        "the scales dropped: the Cube multiplies the bare operands",
+        after(scaled_sum.read_scale, lambda scales, _: np.ones_like(scales)),
+    ),
+    UnitFault(
+        "mx_scale_nan_read_as_number",
+        "the Cube reads the scale code 0xFF as the number 2^128, and not as NaN",
+        after(scaled_sum.read_scale, lambda scales, _: np.nan_to_num(scales, nan=2.0**128)),
+    ),
+    UnitFault(
         "mx_scale_bias_128",
         "the Cube reads a scale code with a bias of 128",
         after(scaled_sum.read_scale, lambda scales, _: scales / 2),

@@ -11,7 +11,15 @@ from ascend_sim.datapath.fault import UnitFault, Use, after, before, runs, skipp
 from ascend_sim.datapath.stages import Replacements, Step
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import E4M3, FLOAT16, FLOAT32, HIFLOAT8, Format
-from ascend_sim.numbers.rounding import flush, leading_power, modulo, smallest_normal, spacing, to_multiple
+from ascend_sim.numbers.rounding import (
+    flush,
+    largest_finite,
+    leading_power,
+    modulo,
+    smallest_normal,
+    spacing,
+    to_multiple,
+)
 
 _NEAREST, _DIRECTED = ("rint", "round"), ("floor", "ceil", "trunc", "odd")
 _to_integer = runs(stages.zero_nan)
@@ -64,6 +72,32 @@ def _lost_carry(rounded: Array, values: Array, fmt: Format, *_: object) -> Array
 
 def _truncated_subnormals(rounded: Array, values: Array, fmt: Format, *_: object) -> Array:
     return np.where(np.abs(values) < smallest_normal(fmt), to_multiple(values, spacing(values, fmt), "trunc"), rounded)
+
+
+def _range_tested_first() -> Replacements:
+    """A value that passes the test and then rounds up out of range is written as it is.
+
+    It lands on the code after the largest: an infinity, a NaN, or past the top of an integer or of a 4-bit float.
+    """
+
+    def carried(rounded: Array, values: Array, fmt: Format, *_: object) -> Array:
+        if fmt.is_float:
+            return rounded
+        low, high = map(float, fmt.integer_range)
+        return np.where((values < high + 1) & (rounded > high), low, rounded)
+
+    def tested(overflowed: Array, values: Array, _: Array, fmt: Format, *__: object) -> Array:
+        return overflowed & (to_multiple(np.abs(values), spacing(values, fmt), "trunc") > largest_finite(fmt))
+
+    def unclamped(ranged: Array, rounded: Array, overflowed: Array, fmt: Format, _: object) -> Array:
+        passed = np.isfinite(rounded) & (np.abs(rounded) > largest_finite(fmt)) & ~overflowed
+        return np.where(passed, rounded * fmt.has_nan, ranged)
+
+    return {
+        **after(stages.round_value, carried),
+        **after(stages.detect_overflow, tested),
+        **after(stages.limit_range, unclamped),
+    }
 
 
 def with_threshold(change: Callable[[Array, Array], Array]) -> Replacements:
@@ -209,6 +243,12 @@ FAULTS = (
         "an integer result wraps instead of saturating",
         {stages.fit_integer: lambda whole, fmt, _: stages.fit_integer.correct(whole, fmt, False)},
         _clamps_integers,
+    ),
+    UnitFault(
+        "range_tested_before_rounding",
+        "the range tested before rounding, so that the rounding's carry wraps or lands on a special code",
+        _range_tested_first(),
+        lambda steps: _clamps_integers(steps) or _clamps_floats(steps),
     ),
     UnitFault(
         "symmetric_clamp",

@@ -28,6 +28,12 @@ def _offset_before_rounding(product: Array, words: Array, readings: Readings) ->
     return stages.write_byte(stages.clamp_to_byte(moved, stages.unpack_signed(words)), product, readings.byte_nan)
 
 
+def _range_tested_first(codes: Array, product: Array, words: Array, _: Readings) -> Array:
+    top, moved = np.where(stages.unpack_signed(words), 127, 255), product + stages.unpack_offset(words)
+    carries = (moved < top + 1) & (stages.round_to_integer(product) + stages.unpack_offset(words) == top + 1)
+    return codes + carries.astype(codes.dtype)
+
+
 def _scale(change: Callable[[Array], Array]) -> Replacements:
     """`change` takes the float32 in the word's low half."""
     return {stages.unpack_scale: lambda words, _: change(decode(words.astype(np.uint32), FLOAT32))}
@@ -51,6 +57,7 @@ FAULTS = (
         "scale not cut to fp19: all 32 low bits of the word are used, as in the vendor's script",
         _scale(lambda m: m),
     ),
+    UnitFault("scale_dropped", "the scale dropped: the accumulator is multiplied by 1", _scale(np.ones_like)),
     UnitFault("scale_rounded", "scale rounded to fp19 instead of cut", _scale(lambda m: nearest(m, FP19))),
     UnitFault(
         "scale_cut_to_bfloat16",
@@ -105,6 +112,11 @@ FAULTS = (
         {stages.clamp_to_nine_bits: lambda whole: whole.clip(-128, 127)},
     ),
     UnitFault("byte_wraps", "a byte wraps instead of clamping", skipped(stages.clamp_to_byte)),
+    UnitFault(
+        "byte_range_tested_before_rounding",
+        "a byte's range tested before rounding, so that the rounding's carry wraps",
+        after(stages.to_byte, _range_tested_first),
+    ),
     UnitFault(
         "byte_symmetric_clamp",
         "a signed byte clamps at -127",

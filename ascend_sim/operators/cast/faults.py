@@ -8,6 +8,7 @@ from ascend_sim.datapath.convert import model as stages
 from ascend_sim.datapath.convert.faults import with_edges, with_threshold
 from ascend_sim.datapath.fault import after, before, skipped
 from ascend_sim.datapath.scale.model import FP19
+from ascend_sim.datapath.special_codes import reading_numbers
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, HIFLOAT8, INT64, Format
 from ascend_sim.numbers.rounding import flush, nearest, smallest_normal
@@ -105,6 +106,12 @@ FAULTS = (
         "nan_becomes_infinity",
         "a NaN is taken for an infinity",
         after(casting.read_source, lambda values, *_: np.where(np.isnan(values), np.inf, values)),
+    ),
+    Fault(
+        "cast_reads_specials_as_numbers",
+        "a NaN or infinity code is read as a number",
+        reading_numbers(casting.read_source),
+        lambda call: call.plan.source.has_nan,
     ),
     Fault(
         "sign_not_extended",

@@ -1,6 +1,6 @@
 """Faults in the two dequantizers."""
 
-from ascend_sim.calls.fault import Fault, has, with_attrs, writes
+from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, has, with_attrs, writes
 from ascend_sim.datapath.alu.model import widen_int32
 from ascend_sim.datapath.fault import after
 from ascend_sim.numbers.dtypes import format_of
@@ -14,6 +14,7 @@ _IN_BFLOAT16 = {
     for stage, faulty in after(each, lambda result, *_: nearest(result, BFLOAT16)).items()
 }
 ANTI_QUANT = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "anti_quant_subtracts_offset",
         "the offset subtracted instead of added",
@@ -45,6 +46,7 @@ ANTI_QUANT = (
     ),
 )
 WITH_BIAS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "activate_scale_ignored",
         "activate_scale ignored",

@@ -8,7 +8,7 @@ import numpy as np
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.fault import Fault, Site, has_float8, with_attrs, writes
 from ascend_sim.datapath.alu.faults import KEEPS_SUBNORMALS, times_reciprocal
-from ascend_sim.datapath.fault import after, before
+from ascend_sim.datapath.fault import after, before, skipped
 from ascend_sim.datapath.group.faults import SKIPS_SPECIALS
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
@@ -82,6 +82,11 @@ def _eight_decimals(q: Array, _: Format) -> Array:
 
 _EIGHT_DECIMALS = before(stages.convert, _eight_decimals)
 FAULTS = (
+    Fault(
+        "block_scale_dropped",
+        "the scale dropped: the elements are converted as they are",
+        {**skipped(stages.divide_elements), **skipped(stages.multiply_elements)},
+    ),
     *(fault for name, where in _NEIGHBOURS.items() for fault in _misplaced(name, *where)),
     Fault(
         "scale_output_inverted",

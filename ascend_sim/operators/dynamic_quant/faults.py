@@ -25,7 +25,8 @@ _LONG_ROW = 19_000  # about where the 950 starts to work in slices
 
 def spared(call: Call[Any]) -> list[str]:
     """An element never lies far outside its own group's range, and the 950's scalar unit divides only constants."""
-    return ["integer_wraps", "overflow_not_saturated", *(["scalar_divider_flushes"] if is_arch35(call.chip) else [])]
+    unreached = ["integer_wraps", "overflow_not_saturated", "range_tested_before_rounding"]
+    return [*unreached, *(["scalar_divider_flushes"] if is_arch35(call.chip) else [])]
 
 
 def _on_a2(call: Call[Any]) -> bool:
@@ -55,6 +56,11 @@ def _smoothed_in_16_bits(call: Call[Any]) -> Call[Any]:
 
 
 FAULTS = (
+    Fault(
+        "dynamic_scale_dropped",
+        "the scale dropped: the elements are converted as they are",
+        after(stages.on_950, lambda scaling, *_: scaling._replace(multiplier=np.ones_like(scaling.scale))),
+    ),
     Fault(
         "script_divides_for_dynamic_scale",
         "the vendor's README and test scripts are wrong here: they divide by F or R, where the kernel multiplies",

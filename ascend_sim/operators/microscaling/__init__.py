@@ -47,6 +47,6 @@ KITS = (
         reachable_bins=bins.dequantizer_bins,
         hit_bins=bins.dequantizer_hits,
         faults=faults.DEQUANTIZER_FAULTS,
-        spared=lambda call: ["sticky_too_short", "carry_lost"],  # a product has at most 4 significant bits
+        spared=lambda call: faults.SPARED_BY_SHORT_PRODUCTS,
     ),
 )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.calls.call import Call, Tensors
-from ascend_sim.calls.fault import Fault, Site, with_attrs, with_input
+from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, Site, with_attrs, with_input
 from ascend_sim.datapath.fault import after, skipped
 from ascend_sim.datapath.scale import power
 from ascend_sim.datapath.stages import Replacements
@@ -56,6 +56,11 @@ def _unwritten_spare(fill: Array | int) -> Fault:
 
 
 QUANTIZER_FAULTS = (
+    Fault(
+        "mx_scale_dropped",
+        "the scale dropped: the elements are converted as they are",
+        after(power.invert, lambda multipliers, *_: np.ones_like(multipliers)),
+    ),
     Fault(
         "script_mx_ignores_scale_alg_2",
         f"{_SCRIPT} takes scale_alg 2 for 0",
@@ -111,7 +116,10 @@ QUANTIZER_FAULTS = (
     ),
     _unwritten_spare(0x7F),
 )
+# A product has at most 4 significant bits.
+SPARED_BY_SHORT_PRODUCTS = ("sticky_too_short", "carry_lost", "range_tested_before_rounding")
 DEQUANTIZER_FAULTS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "mx_scale_pair_swapped",
         "the two scales of each pair swapped",

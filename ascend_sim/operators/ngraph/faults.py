@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.calls.call import Call
-from ascend_sim.calls.fault import Fault, Site, with_attrs, with_input
+from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, Site, with_attrs, with_input
 from ascend_sim.datapath.fault import after, before, skipped, ties_away
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
@@ -64,6 +64,7 @@ def _first_for_all(name: str) -> Fault:
 
 _FIRST_FOR_ALL = tuple(map(_first_for_all, ("scale", "zero_point")))
 QUANTIZE_FAULTS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "ngraph_reciprocal",
         "x multiplied by the scale's reciprocal instead of divided",
@@ -86,6 +87,7 @@ QUANTIZE_FAULTS = (
     *_FIRST_FOR_ALL,
 )
 DEQUANTIZE_FAULTS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "ngraph_difference_not_rounded",
         "x - zero_point not rounded before the product",

@@ -39,6 +39,11 @@ def _x1_by_the_index_of_x2(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
 
 FAULTS = (
     Fault(
+        "whole_scale_dropped",
+        "the scale of x2 dropped: it is taken as 1",
+        after(model.READ_SCALE, lambda scale, *_: np.ones_like(scale)),
+    ),
+    Fault(
         "whole_scale_cut",
         "the scale cut to fp19 as by a Fixpipe, on a path that uses all 24 bits (on A2, the vendor's script does this)",
         after(model.READ_SCALE, lambda scale, *_: toward_zero(scale, FP19)),

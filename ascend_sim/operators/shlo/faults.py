@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascend_sim.calls.fault import Fault, with_attrs
+from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, with_attrs
 from ascend_sim.datapath.fault import after, skipped, ties_away
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
@@ -21,6 +21,7 @@ def _shlo_rounding(rounding: Callable[[Array], Array]) -> Replacements:
 
 
 QUANTIZE_FAULTS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "shlo_half_not_rounded",
         "exact ties-away rounding: the sum with one half is not itself rounded",
@@ -59,6 +60,7 @@ QUANTIZE_FAULTS = (
     Fault("shlo_last_clamp_missing", "no clamp after the zero point", skipped(shlo.clamp_integer)),
 )
 DEQUANTIZE_FAULTS = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "shlo_difference_not_rounded",
         "x - zero_point not rounded before the product",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.calls.call import Call
-from ascend_sim.calls.fault import Fault, target, with_attrs, writes
+from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, target, with_attrs, writes
 from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.datapath.alu.faults import KEEPS_SUBNORMALS
 from ascend_sim.datapath.alu.quantizer import convert
@@ -30,6 +30,7 @@ def spared(call: Call[Any]) -> list[str]:
 
 _UNSATURATED = with_edges(clamps_overflow=False, clamps_infinity=False, zeroes_nan=False)
 MULTIPLYING = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "quantizer_ignores_sqrt_mode",
         "sqrt_mode ignored: the scale is applied once",
@@ -62,6 +63,7 @@ MULTIPLYING = (
     ),
 )
 DIVIDING = (
+    GIVEN_SCALE_DROPPED,
     Fault(
         "script_quantize_unsaturated",
         "the vendor's golden script is wrong here: it does not saturate this type, and keeps subnormals",
