@@ -40,8 +40,10 @@ def _fault(name: str, unit: str, *readers: Stage[..., Any]) -> UnitFault:
     return UnitFault(f"{name}_reads_specials_as_numbers", description, reading_numbers(*readers), applies)
 
 
+_FIXPIPE = _fault("fixpipe", "the Fixpipe", fixpipe.read_accumulator)
+# A sum that meets a special value is never settled, so neither the Cube nor a Fixpipe behind it can be held to one.
 FAULTS = (
-    _fault("cube", "the Cube", cube.read_a, cube.read_b),
-    _fault("fixpipe", "the Fixpipe", fixpipe.read_accumulator),
+    _fault("cube", "the Cube", cube.read_a, cube.read_b)._replace(question="runtime_saturation"),
+    _FIXPIPE._replace(applies=lambda steps: _FIXPIPE.applies(steps) and not runs(cube.read_a)(steps)),
     _fault("vector_unit", "the vector unit", alu.widen),
 )

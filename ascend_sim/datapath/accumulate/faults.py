@@ -149,6 +149,7 @@ FAULTS = (
         "mx_scale_nan_read_as_number",
         "the Cube reads the scale code 0xFF as the number 2^128, and not as NaN",
         after(scaled_sum.read_scale, lambda scales, _: np.nan_to_num(scales, nan=2.0**128)),
+        question="runtime_saturation",
     ),
     UnitFault(
         "mx_scale_bias_128",
