@@ -15,10 +15,8 @@ from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.operators import operator_named
 from ascend_sim.traces.cann_calls import read_cann
 from ascend_sim.traces.inference import INPUTS
+from ascend_sim.traces.msprobe import INDEX, TENSORS, read_msprobe
 from ascend_sim.traces.trace import Trace
-
-_MSPROBE_INDEX = "dump.json"
-_MSPROBE_TENSORS = "dump_tensor_data"
 
 
 def load_trace(
@@ -39,15 +37,10 @@ def load_trace(
             found |= values if fnmatchcase(file, pattern) else {}
         return found
 
-    if indexes := {file.parent for file in files if file.name == _MSPROBE_INDEX}:
-        from ascend_sim.traces.msprobe import read_msprobe
-
-        try:
-            read_msprobe(root, trace, by_operator)
-        except InvalidFile as error:
-            trace.skip(_MSPROBE_INDEX, str(error), undecided=True)
-        theirs = indexes | {folder / _MSPROBE_TENSORS for folder in indexes}
-        files = [file for file in files if file.parent not in theirs or file.suffix not in (".json", ".pt", ".npy")]
+    indexes = [file for file in files if file.name == INDEX]
+    read_msprobe(indexes, root, trace, by_operator)
+    theirs = {folder for index in indexes for folder in (index.parent, index.parent / TENSORS)}
+    files = [file for file in files if file.parent not in theirs or file.suffix not in (".json", ".pt", ".npy")]
     read_cann(files, trace, attrs_for)
     return trace
 
