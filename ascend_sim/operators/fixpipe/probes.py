@@ -50,11 +50,11 @@ def _fixpipe(
     return Probe(question, variant, FIXPIPE, inputs, {"dtype": target.name, **attrs})
 
 
-def _near_float16_ties(accumulator_bits: int) -> tuple[Array, Array]:
-    """Products so near a tie of float16 that each rounding on the way decides the side."""
+def _near_ties(accumulator_bits: int, result_bits: int = 11) -> tuple[Array, Array]:
+    """Products so near a tie of float16, or of int8 with 7 bits, that each rounding on the way decides the side."""
     dice, columns = Dice("ties", str(accumulator_bits)), 64
-    scales = np.ldexp(dice.significands(10, (columns,)), 11 - accumulator_bits)
-    ties = dice.integers(1024, 2040, (4, columns)) + 0.5
+    scales = np.ldexp(dice.significands(10, (columns,)), result_bits - accumulator_bits)
+    ties = dice.integers(2 ** (result_bits - 1), 2**result_bits - 8, (4, columns)) + 0.5
     spread = 2 ** (accumulator_bits - 24)
     acc = (np.rint(ties / scales) + dice.integers(-spread, spread, ties.shape)) * dice.signs(ties.shape)
     return acc.astype(np.int32), words_for(*scales)
@@ -63,8 +63,10 @@ def _near_float16_ties(accumulator_bits: int) -> tuple[Array, Array]:
 def _fixpipe_probes(chip: Chip) -> Iterator[Probe]:
     one, nans = words_for(1), bits([FLOAT32_NANS], FLOAT32)
     one_if_possible = one if _scales_floats(chip) else None
-    yield _fixpipe("product_rounding", *_near_float16_ties(24), FLOAT16, "float16")
-    yield _fixpipe("int_to_float", *_near_float16_ties(28), FLOAT16)
+    yield _fixpipe("product_rounding", *_near_ties(24), FLOAT16, "float16")
+    yield _fixpipe("int_to_float", *_near_ties(28), FLOAT16)
+    yield _fixpipe("product_rounding", *_near_ties(24, 7), INT8, "int8")
+    yield _fixpipe("int_to_float", *_near_ties(28, 7), INT8, "int8")
     yield _fixpipe("deqf16_overflow", _integers(70000, -70000, 65504), one, FLOAT16)
     yield _fixpipe("f322bf16_overflow", _floats(*INFINITIES, 1), None, BFLOAT16)
     yield _fixpipe("finite_overflow", _floats(70000, -70000, 65504), one_if_possible, FLOAT16, "float16")
@@ -103,3 +105,5 @@ def _shift_probes() -> Iterator[Probe]:
 
     yield _fixpipe("shift_rounding", _integers(7, -9, 45), shifting(0, 1, 2), FLOAT16)
     yield _fixpipe("shift_narrowing", _integers(80000, -80000), shifting(0), FLOAT16)
+    yield _fixpipe("shift_rounding", _integers(7, -9, 45), shifting(0, 1, 2), INT8, "int8")
+    yield _fixpipe("shift_narrowing", _integers(80000, -80000, 40000), shifting(0), INT8, "int8")
