@@ -39,6 +39,7 @@ class Draft:
         self.warnings: list[str] = []
         self.kept: list[str] = []  # the warning that an old set was kept
         self.seeded = 0  # how many cases another seed would change
+        self.benches_sized_for: Sequence[CaseEntry] = ()  # cases of another set, whose benches' ports these share
         self._folder, self._destination, self._earlier = folder, destination, earlier
         if earlier is None:
             self.settings = settings
@@ -130,7 +131,7 @@ class Draft:
         if settings.taps and not any(entry.taps for entry in self._new):
             self.warnings.append("taps adds no file, as no operator of these cases has a tap")
         manifest.cases += self._new
-        texts = testbench_files(manifest) if settings.testbench else {}
+        texts = testbench_files(manifest, self.benches_sized_for) if settings.testbench else {}
         if "ttk" in settings.formats:
             texts |= ttk_replay.set_files(self._new, self._earlier_case_list())
             self.warnings += ttk_replay.set_warnings(self._new)
@@ -163,20 +164,29 @@ def drafting(destination: Path, settings: Settings, append: bool = False) -> Ite
 
 def _following(earlier: VectorSet, asked: Settings, warnings: list[str]) -> Settings:
     """New cases get the set's profile, file formats, bus and benches, so that whatever runs the set runs them too."""
-    folder, manifest, chip = earlier.folder, earlier.manifest, earlier.chip
+    folder, chip = earlier.folder, earlier.chip
     if asked.chip.name != chip.name:
         raise InvalidArgument(f"chip is {asked.chip.name}, but {folder} is for {chip.name}; a set has one chip")
     if chip_to_table(asked.chip) != chip_to_table(chip):
         if asked.chip != CHIPS.get(chip.name):
             raise InvalidArgument(f"chip is not the profile {chip.name} that {folder} recorded; a set has one chip")
         warnings.append(f"the profile that {folder} recorded was used, which is not this release's {chip.name}")
-    bus = Bus(manifest.lanes, manifest.first_lane)
-    if asked.bus not in (bus, Bus()):
-        raise InvalidArgument(f"{folder} has lanes {bus.lanes} and first_lane {bus.first_lane}; leave both out")
-    has_bench = any(file.startswith("testbench/") for file in manifest.other_files)
-    if asked.testbench and not has_bench:
+    own = settings_of(earlier)
+    if asked.bus not in (own.bus, Bus()):
+        raise InvalidArgument(f"{folder} has lanes {own.bus.lanes} and first_lane {own.bus.first_lane}; leave both out")
+    if asked.testbench and not own.testbench:
         raise InvalidArgument(f"{folder} was written without a testbench, so it cannot get one by appending")
+    formats = other_formats([*asked.formats, *own.formats])
+    return replace(asked, chip=chip, formats=formats, bus=own.bus, testbench=own.testbench)
+
+
+def settings_of(written: VectorSet) -> Settings:
+    """A set's profile, file formats, bus and benches, as its files show them."""
+    manifest = written.manifest
     suffixes = {file[file.rfind(".") :] for case in manifest.cases for file in case.other_files}
     formats = [name for name, each in FILE_FORMATS.items() if each.suffix in suffixes]
-    formats += ["testfloat"] * (".txt" in suffixes) + ["ttk"] * (ttk_replay.CASE_LIST in manifest.other_files)
-    return replace(asked, chip=chip, formats=other_formats([*asked.formats, *formats]), bus=bus, testbench=has_bench)
+    formats += ["testfloat"] * (".txt" in suffixes) + ["c"] * (".h" in suffixes)
+    formats += ["ttk"] * (ttk_replay.CASE_LIST in manifest.other_files)
+    has_bench = any(file.startswith("testbench/") for file in manifest.other_files)
+    bus = Bus(manifest.lanes, manifest.first_lane)
+    return Settings(written.chip, formats=other_formats(formats), bus=bus, testbench=has_bench)

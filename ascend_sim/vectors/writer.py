@@ -16,7 +16,7 @@ from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, codes_of
 from ascend_sim.numbers.formats import UINT8, Format
-from ascend_sim.vectors import bin_file
+from ascend_sim.vectors import bin_file, c_header
 from ascend_sim.vectors.files import CASE_FORMATS, FILE_FORMATS, RAW, WrittenFormat
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import Blocking
@@ -24,8 +24,9 @@ from ascend_sim.vectors.manifest import OutputEntry, TensorEntry
 from ascend_sim.vectors.reader import file_sha256
 from ascend_sim.vectors.selection import as_words
 from ascend_sim.vectors.testbench.bounds import bounds_lines
+from ascend_sim.vectors.testbench.ports import BENCHED
 
-_FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS)
+_FORMAT_NAMES = (*FILE_FORMATS, *CASE_FORMATS, "c")
 _MASK_ENDING = ".settled"
 _MAP_FROM_ELEMENTS = 1 << 24
 
@@ -47,10 +48,12 @@ class CaseWriter:
         self._case = case
         self._formats = [FILE_FORMATS[name] for name in formats if name in FILE_FORMATS]
         self._case_formats = [CASE_FORMATS[name] for name in formats if name in CASE_FORMATS]
+        self._writes_header = "c" in formats
         self._bus = bus
         # A bench that walks an output in storage order needs its mask in that order too.
         self._blockings = {name + ending: each for name, each in blockings.items() for ending in ("", _MASK_ENDING)}
         self._mapped: dict[str, np.memmap[Any, Any]] = {}
+        self._stored: dict[str, tuple[TensorEntry, Array]] = {}
         self.other_files: dict[str, str] = {}
 
     def add(self, name: str, fmt: Format, shape: Shape, chunks: Iterable[Array]) -> tuple[TensorEntry, Array]:
@@ -77,7 +80,8 @@ class CaseWriter:
             storage = blocking.pack(codes_of(tensor))
             for file_format in (RAW, *self._formats):
                 self._add_other(name, f".{blocking.layout.name}", file_format, storage, fmt)
-        return TensorEntry(fmt.name, list(shape), file, sha256), tensor
+        self._stored[name] = TensorEntry(fmt.name, list(shape), file, sha256), tensor
+        return self._stored[name]
 
     def _add_other(self, name: str, ending: str, file_format: WrittenFormat, codes: Array, fmt: Format) -> None:
         file = f"{self._case}/{name}{ending}{file_format.suffix}"
@@ -98,14 +102,18 @@ class CaseWriter:
 
     def add_bench_bounds(self, call: Call[Any], backend: str | None) -> None:
         """For a case that has unsettled elements, if a bench runs its operator."""
-        if call.op.ports:
+        if call.op.name in BENCHED:
             file = f"{self._case}/y.bounds.hex"
-            self.other_files[file] = write_file(self._folder / file, bounds_lines(call, backend))
+            expected = codes_of(self._stored["y"][1])
+            self.other_files[file] = write_file(self._folder / file, bounds_lines(call, expected, backend))
 
     def add_case_files(self, call: Call[Any], outputs: Tensors) -> None:
         for case_files in self._case_formats:
             for file, parts in case_files(self._case, call, outputs).items():
                 self.other_files[file] = write_file(self._folder / file, parts)
+        if self._writes_header:
+            file = f"{self._case}/vectors.h"
+            self.other_files[file] = write_file(self._folder / file, c_header.encode(self._case, call, self._stored))
 
 
 def write_file(path: Path, parts: Iterable[bytes]) -> str:

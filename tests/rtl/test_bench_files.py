@@ -9,19 +9,20 @@ from tests.commands import command, contents, flip_bit, refusal
 ONE = 0x3F800000
 
 
-def test_a_set_with_no_element_wise_case_is_refused_before_any_is_computed(tmp_path, monkeypatch):
+def test_a_set_that_no_bench_runs_is_refused_before_any_is_computed(tmp_path, monkeypatch):
     monkeypatch.delattr("ascend_sim.case_writing.write_case")
-    message = refusal("gen", "smoke", "--op", "mmad", "--testbench", "-o", tmp_path / "set")
-    assert "a testbench needs a case of cast, trans_quant_param_v2, fixpipe, and the set has only mmad" in message
+    message = refusal("gen", "smoke", "--op", "dynamic_quant", "--testbench", "-o", tmp_path / "set")
+    assert "of cast, trans_quant_param_v2, fixpipe, mmad, mmad_mx, and the set has only dynamic_quant;" in message
     assert contents(tmp_path) == {}
 
 
 def test_cases_without_a_bench_are_named(tmp_path):
-    written = sim.gen("smoke", tmp_path / "set", op=["cast", "mmad"], testbench=True)
+    written = sim.gen("smoke", tmp_path / "set", op=["cast", "dynamic_quant"], testbench=True)
     (warning,) = (warning for warning in written.warnings if "no bench" in warning)
-    assert warning.startswith("no bench runs mmad")
-    assert written.select("mmad")[0].name in warning
-    assert list(contents(tmp_path / "set" / "testbench")) == ["cast.cases", "cast_tb.sv", "make_dump_folders.sh"]
+    assert warning.startswith("no bench runs dynamic_quant")
+    assert written.select("dynamic_quant")[0].name in warning
+    files = ["cast.cases", "cast.rows", "cast_tb.sv", "make_dump_folders.sh"]
+    assert list(contents(tmp_path / "set" / "testbench")) == files
 
 
 def test_the_files_hold_no_path_and_are_hashed(tmp_path):
@@ -41,7 +42,7 @@ def scaled_set(folder, acc, words, **options):
 def test_the_bounds_are_a_hashed_line_for_each_unsettled_element(tmp_path):
     """The last scale is 2^-127, or 0 if flushed, or 1.5 x 2^-127 with a hidden bit."""
     folder = scaled_set(tmp_path / "set", [[-0.0, 1, np.nan, 2.0**127]], [ONE, ONE, ONE, 0x00400000], testbench=True)
-    assert (folder / "c" / "y.bounds.hex").read_text() == "8000 0000 0000\n7fff 7fff 0001\n0000 3e00 0000\n"
+    assert (folder / "c" / "y.bounds.hex").read_text() == "8000 0000 0002\n7fff 7fff 0001\n0000 3e00 0000\n"
     assert command("check", folder).exit_code == 0
     flip_bit(folder / "c" / "y.bounds.hex")
     assert command("check", folder).exit_code == 1

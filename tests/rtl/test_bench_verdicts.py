@@ -102,7 +102,7 @@ def test_garbage_on_the_unsettled_elements_alone_fails(replay, example_set, kind
         ([SETTLED] * 19 + [OPEN], [ONE] * 20, (20, 0), True),
         ([OPEN] * 2, [HIGH_END] * 2, (0, 2), True),
         ([OPEN] * 10, [HIGH_END] + [ONE] * 9, (9, 1), False),
-        ([OPEN] * 11, [HIGH_END] + [ONE] * 10, (10, 1), True),
+        ([OPEN] * 11, [HIGH_END] + [ONE] * 10, (10, 1), False),
         ([SETTLED_ZERO, OPEN_ZERO, OPEN_NAN] * 20, [0, 0x8000, NAN] * 20, (60, 0), False),
         ([OPEN_ZERO, OPEN_NAN] * 2, [0, OTHER_NAN] * 2, (0, 4), False),
     ],
@@ -150,7 +150,7 @@ def test_floats_are_judged_by_value_and_not_by_code(replay, tmp_path, dtype):
     zero, negative = values == 0, np.signbit(values)
     above, below = ~negative & (values <= 1.5), (values <= 0) & (values >= -1.5)
     exact = np.sum(np.abs(values) == 1)
-    bounded = np.sum(np.abs(values) == 1.5) + 2 * np.sum(zero & ~negative)
+    bounded = np.sum(np.abs(values) == 1.5) + 2 * np.sum(zero & ~negative) + np.sum(zero & negative)
     allowed = above.sum() + below.sum()
 
     folder = fixpipe_set(tmp_path, [OPEN] * len(codes) + [OPEN_NEGATIVE] * len(codes), dtype)

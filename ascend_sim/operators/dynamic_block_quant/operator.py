@@ -21,6 +21,7 @@ from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.numbers.values import decode, sign_bit
 from ascend_sim.operators.dynamic_block_quant import native
 from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan, quantize_blocks
+from ascend_sim.operators.dynamic_block_quant.ports import BLOCK_QUANT_PORTS
 
 HIFLOAT8_FULL_SCALES = (15, 56, 224, 32768)
 
@@ -49,6 +50,7 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
     input_names = ("x",)
     output_names = ("y", "scale")
     function = dynamic_block_quant
+    ports = BLOCK_QUANT_PORTS
     ttk = Ttk("dst_type")
     bound_piece_elements = 1 << 19  # few elements get a row, and each piece tries every reading of the divider
     attribute_help = {

@@ -19,6 +19,7 @@ from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT
 from ascend_sim.numbers.rounding import largest_finite, nearest, quietly
 from ascend_sim.operators.dynamic_quant import native
 from ascend_sim.operators.dynamic_quant.model import Data, DynamicQuantPlan, quantize_groups
+from ascend_sim.operators.dynamic_quant.ports import DYNAMIC_QUANT_PORTS, DYNAMIC_QUANT_V2_PORTS
 
 SOURCES = (FLOAT16, BFLOAT16)
 QUANT_MODES = ("pertoken", "pertensor", "perchannel")
@@ -69,6 +70,7 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
     input_names = ("x", "smooth_scales")
     output_names = ("y", "scale")
     function = dynamic_quant
+    ports = DYNAMIC_QUANT_PORTS
     ttk = Ttk("dst_type", absent_inputs=("group_index",), unwritten={"offset": "scale"})
     attribute_help = {"dst_type": _DST_TYPES}
 
@@ -132,6 +134,7 @@ class DynamicQuantV2(DynamicQuant):
     name = "dynamic_quant_v2"
     output_names = ("y", "scale", "offset")  # type: ignore[assignment]
     function = dynamic_quant_v2  # type: ignore[assignment]
+    ports = DYNAMIC_QUANT_V2_PORTS
     attribute_help = {
         "dst_type": _DST_TYPES,
         "is_symmetrical": "whether zero maps to zero, with no offset output",

@@ -27,6 +27,7 @@ from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.microscaling import model, native
 from ascend_sim.operators.microscaling.model import MxPlan
+from ascend_sim.operators.microscaling.ports import MX_QUANT_PORTS
 
 WIDE_TYPES = (FLOAT16, BFLOAT16, FLOAT32)
 SCALE_ALGS = {E5M2: (0, 1), E4M3: (0, 1), E2M1: (0, 2), E1M2: (0,)}  # of each element type
@@ -101,6 +102,7 @@ class DynamicMxQuant(_Microscaling):
     input_names = ("x",)
     output_names = ("y", "mxscale")
     function = dynamic_mx_quant
+    ports = MX_QUANT_PORTS
     ttk = Ttk("dst_type")
     attribute_help = {
         "axis": "along which blocks run",

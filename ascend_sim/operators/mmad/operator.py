@@ -19,6 +19,7 @@ from ascend_sim.numbers.describe import code_at, describe_code, describe_element
 from ascend_sim.numbers.dtypes import Array, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, Format
 from ascend_sim.operators.mmad.model import Product
+from ascend_sim.operators.mmad.ports import MMAD_PORTS
 
 _SHOWN_OPERANDS = 4
 
@@ -56,6 +57,7 @@ class Mmad(Operator[MmadPlan]):
     input_names = ("a", "b", "bias")
     accumulator_names = ("y",)
     function = mmad
+    ports = MMAD_PORTS
     attribute_help = {
         "hf32": "for float32 operands, how each is first rounded to HF32: rint or round; by default not at all"
     }

@@ -20,6 +20,7 @@ from ascend_sim.operators.mmad.operator import MmadPlan, describe_vector
 from ascend_sim.operators.mmad.stack import shorter_side
 from ascend_sim.operators.mmad_mx import native
 from ascend_sim.operators.mmad_mx.model import LANES_PER_PAIR, ScaledStack
+from ascend_sim.operators.mmad_mx.ports import MMAD_MX_PORTS
 
 FLOAT8, FLOAT4 = (E4M3, E5M2), (E2M1, E1M2)
 
@@ -49,6 +50,7 @@ class MmadMx(Operator[MmadPlan]):
     input_names = ("a", "b", "a_scale", "b_scale", "bias")
     accumulator_names = ("y",)
     function = mmad_mx
+    ports = MMAD_MX_PORTS
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[MmadPlan]:
         if chip.features.kernel_family != "arch35":

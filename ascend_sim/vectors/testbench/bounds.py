@@ -7,26 +7,35 @@ import numpy as np
 
 from ascend_sim.base.threads import NUMPY_THREADS, threaded_map
 from ascend_sim.calls.call import Call
+from ascend_sim.calls.narrow_bounds import is_narrow
 from ascend_sim.calls.settling import bound_pieces, bounds
 from ascend_sim.datapath.unsettled import ranks
+from ascend_sim.numbers.boxes import Box, box_shape, boxes
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FORMATS, HIFLOAT8, Format
 from ascend_sim.numbers.values import decode, default_nan, float_codes, integer_codes
 from ascend_sim.vectors.hex_file import hex_digits
 
+FLAGS = {"MAY_BE_NAN": 1, "NARROW": 2, "INTERVAL": 4}
 
-def bounds_lines(call: Call[Any], backend: str | None) -> Iterator[bytes]:
-    """A line for each unsettled element of y: the codes of its two ends, then 1 if it may be a NaN and 0 if not.
 
-    The pieces of an element-wise operator come in row-major order, so the lines do too.
-    """
-    fmt = call.outputs["y"].format
-    for unsettled in threaded_map(lambda piece: bounds(piece.call, backend)["y"], bound_pieces(call), NUMPY_THREADS):
+def bounds_lines(call: Call[Any], expected: Array, backend: str | None) -> Iterator[bytes]:
+    """A line for each unsettled element of y, in row-major order: the codes of its two ends, then its FLAGS."""
+    fmt, shape = call.outputs["y"]
+    # The usual pieces may run down the columns, so they lend only their size.
+    steps = box_shape(shape, call.op.granule(call), next(bound_pieces(call)).call.lead_type.size)
+
+    def lines_of(box: Box) -> bytes:
+        unsettled = bounds(call.op.restrict(call, box).call, backend)["y"]
+        narrow = is_narrow(unsettled, expected, box, fmt)
+        flags = np.stack([unsettled.may_be_nan, narrow, unsettled.is_interval], axis=1) @ list(FLAGS.values())
         low, high = (_codes(end, fmt) for end in (unsettled.low, unsettled.high))
-        words = np.stack([low, high, unsettled.may_be_nan.astype(low.dtype)], axis=1)
+        words = np.stack([low, high, flags.astype(low.dtype)], axis=1)
         text = np.pad(hex_digits(words, fmt, b"0123456789abcdef"), [(0, 0), (0, 0), (0, 1)], constant_values=ord(" "))
         text[:, -1, -1] = ord("\n")
-        yield text.tobytes()
+        return text.tobytes()
+
+    return threaded_map(lines_of, boxes(shape, steps), NUMPY_THREADS)
 
 
 def _codes(values: Array, fmt: Format) -> Array:

@@ -1,19 +1,24 @@
-"""The element-wise operators as streams: what a block under test is given with each element."""
+"""The operators as streams: the modes that a block under test is given beside its data."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from ascend_sim.calls.interfaces import ROUND_MODES, GroupPorts
+from ascend_sim.numbers.formats import Format
 from ascend_sim.operators import OPERATORS
 
-# The Cast instruction's own enumeration.
-ROUND_MODES = {"rint": 1, "floor": 2, "ceil": 3, "round": 4, "trunc": 5, "odd": 6, "hybrid": 7}
 PORTS = {name: kit.op.ports for name, kit in OPERATORS.items() if kit.op.ports}
+# Those that get a SystemVerilog bench, and not only scoreboards.
+BENCHED = {name: ports for name, ports in PORTS.items() if not isinstance(ports, GroupPorts)}
+K_BITS = 256  # of one row of a, or one column of b, in one beat of the Cube
 
 
-def mode_values(op: str, attrs: Mapping[str, Any], type_numbers: Mapping[str, int]) -> dict[str, int]:
-    """The value of every mode port, for a validated case whose tensors have these GE dtype numbers."""
-    values = {**attrs, **{f"{name}_type": number for name, number in type_numbers.items()}}
-    values["scaled"] = "scale" in type_numbers
-    if not isinstance(attrs["round_mode"], int):
-        values["round_mode"] = ROUND_MODES[attrs["round_mode"] or "rint"]
-    return {name: int(values[name]) for name in (*PORTS[op].modes, *PORTS[op].type_modes)}
+def mode_values(op: str, attrs: Mapping[str, Any], formats: Mapping[str, Format]) -> dict[str, int]:
+    """The value of every mode port, for a validated case whose tensors have these formats."""
+    ports = PORTS[op]
+    values = ports.settings(attrs, formats) | {f"{name}_type": fmt.ge_number for name, fmt in formats.items()}
+    return {name: _number(values[name]) for name in (*ports.modes, *ports.type_modes)}
+
+
+def _number(value: int | str | None) -> int:
+    return int(value) if isinstance(value, int) else ROUND_MODES[value or "rint"]
