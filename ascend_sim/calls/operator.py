@@ -1,6 +1,7 @@
 """What an operator declares. Commands and writers know operators only by this."""
 
 import inspect
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -93,6 +94,10 @@ class Operator(ABC, Generic[PlanT]):
         for name, output in call.outputs.items():
             _require_within_limits(f"the output {name}", output.shape, output.size)
         return call
+
+    def __reduce__(self) -> str:
+        """Operators are told apart by identity, so a worker must get its own instance and not a copy."""
+        return next(name for name, value in vars(sys.modules[type(self).__module__]).items() if value is self)
 
     @cached_property
     def summary(self) -> str:
