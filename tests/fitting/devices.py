@@ -11,6 +11,7 @@ from ascend_sim.datapath.codec import encode
 from ascend_sim.fitting.probe_set import probes_for
 from ascend_sim.numbers.dtypes import from_codes
 from ascend_sim.numbers.formats import FLOAT32
+from ascend_sim.vectors import bin_file
 from tests.random_calls import any_profile, choose, random_design, tensor
 
 RIDERS = {"window_c", "float32_split", "float32_window"}  # which only a windowed design asks
@@ -28,7 +29,8 @@ def dump(device, folder, only=lambda probe: True, alter=lambda probe, call, outp
         if only(probe):
             (folder / probe.name).mkdir(parents=True)
             for name, codes in alter(probe, call, call.under(device).run()).items():
-                codes.tofile(folder / probe.name / f"{name}.bin")
+                data = b"".join(bin_file.encode(codes, call.outputs[name].format))
+                (folder / probe.name / f"{name}.bin").write_bytes(data)
     return folder
 
 

@@ -108,7 +108,9 @@ def erratic_dump(chip, folder, ulps):
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 def test_an_erratic_divider_within_one_ulp_stays_assumed_and_spoils_nothing(chip, sets, tmp_path):
     result = sim.fit(sets[chip.name], erratic_dump(chip, tmp_path, 1))
-    assert (result.exit_code, result.questions("ambiguous")) == (0, ["divider"])
+    # A2's two ways to a short row's scale differ by an ulp, and one of them runs through the divider.
+    hidden = ["short_scale"] if chip == ASCEND910B else []
+    assert (result.exit_code, result.questions("ambiguous")) == (0, ["divider", *hidden])
     assert result.chip.readings == chip.readings
     assert "scale_nan_code" in result.chip.measured
     assert "within 1 ulp, but none of the listed readings" in str(result)

@@ -39,7 +39,7 @@ def other_profiles(call, questions, rng):
 @pytest.mark.parametrize("op", OPERATORS)
 def test_every_directed_case_keeps_to_its_mask_and_bounds(suite, op):
     rng, cases = np.random.default_rng(0), [case for case in suite.cases if case.op == op]
-    assert cases or (op, suite.chip.name) == ("quant_conv3d", "ascend910b")
+    assert bool(cases) == any(OPERATORS[op].calls(suite.chip))
     questions = OPERATORS[op].questions()
     for case in cases:
         for piece in bound_pieces(case.call()):

@@ -8,6 +8,8 @@ from ascend_sim.specs import load_spec
 from ascend_sim.specs.suite import suites
 from tests.stimulus.drawing import run_recipe
 
+ONLY_ON_THE_950 = {"quant_conv3d", "dynamic_mx_quant", "anti_mx_quant", "mmad_mx"}
+
 
 def test_smoke_has_every_operator():
     assert suites()["smoke"].startswith("Small random cases")
@@ -16,7 +18,7 @@ def test_smoke_has_every_operator():
 
 def test_cases_that_a_chip_lacks_are_named():
     on_950, on_910b = load_spec("smoke", ASCEND950), load_spec("SMOKE", ASCEND910B)
-    assert {recipe.op for recipe in on_910b.recipes} == set(OPERATORS) - {"quant_conv3d"}
+    assert {recipe.op for recipe in on_910b.recipes} == set(OPERATORS) - ONLY_ON_THE_950
     lacking = {recipe.name for recipe in on_950.recipes} - {recipe.name for recipe in on_910b.recipes}
     assert set(on_910b.notices[0].rpartition(": ")[2].split(", ")) == lacking
     assert on_950.notices == []

@@ -72,7 +72,7 @@ def test_normal_has_its_mean_spread_and_tails():
 def test_drawn_numbers_stay_finite_and_keep_their_sign(fmt):
     values = decode(draw_codes(Uniform(1e200, 1e201), fmt, 100), fmt)
     assert np.isfinite(values).all()
-    assert (values >= (largest_finite(fmt) if fmt.is_float else 7)).all()
+    assert (values >= (min(largest_finite(fmt), 1e200) if fmt.is_float else 7)).all()
 
 
 def test_log_uniform_visits_every_binade_equally():

@@ -13,6 +13,11 @@ COMMITTED = sim.open_set(REPOSITORY / "vectors" / "smoke")
 DECLARED_INPUTS = {
     "quant_conv3d": ["x", "filter", "scale", "bias", "offset"],
     "trans_quant_param_v2": ["scale", "offset"],
+    "dynamic_quant": ["x", "smooth_scales", "group_index"],
+    "dynamic_quant_v2": ["x", "smooth_scales", "group_index"],
+    "ascend_quant_v2": ["x", "scale", "offset"],
+    "quantize": ["x", "scales", "zero_points"],
+    "quant_batch_matmul": ["x1", "x2", "scale", "offset", "bias", "pertoken_scale"],
 }
 
 

@@ -220,7 +220,7 @@ def _check_vector_scales(inputs: Tensors, operand: Format, shape: Shape) -> None
 def _checked_groups(inputs: Tensors, group_size: int, transposes: tuple[bool, bool], sizes: Shape) -> Groups:
     is_mx, (m, n, k) = format_of(inputs["scale"]) == E8M0, sizes
     sides = (("pertoken_scale", "x1", transposes[0]), ("scale", "x2", transposes[1]))
-    extents = []
+    extents: list[int] = []
     for name, operand, is_transposed in sides:
         if inputs[name].ndim != (rank := inputs[operand].ndim) + is_mx or not inputs[name].size:
             pair = ", then one of 2" * is_mx

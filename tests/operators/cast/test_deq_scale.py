@@ -55,5 +55,5 @@ def test_no_bench_or_replay_takes_it_for_a_plain_cast(tmp_path):
     with pytest.raises(sim.InvalidArgument, match="no bench has a port"):
         sim.run(*arguments, out=tmp_path / "bench", testbench=True)
     written = sim.run(*arguments, out=tmp_path / "set", formats=["ttk", "testfloat"])
-    assert {path.name for path in written.folder.rglob("*.*")} == {"manifest.json", "x.bin", "y.bin"}
+    assert {path.name for path in written.folder.rglob("[!.]*.*")} == {"manifest.json", "x.bin", "y.bin"}
     assert len(written.warnings) == 2

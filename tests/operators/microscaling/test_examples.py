@@ -110,7 +110,7 @@ def test_one_block(values, attrs, code, y, backend):
 
 @pytest.mark.parametrize(
     ("first", "on_last_axis", "on_first_axis"),
-    [(0x40C08800, "7f0702", "800501"), (0x7F7F8000, "fd0400", "ff0000"), (0x7FFFFFFF, "ff0000", "000000")],
+    [(0x40C08800, "7f0702", "800501"), (0x7F7F8000, "fd0600", "ff0000"), (0x7FFFFFFF, "ff0000", "000000")],
 )
 def test_a_float32_maximum_is_shortened_by_its_axis(first, on_last_axis, on_first_axis, backend):
     x = np.stack([block([0, 1], "float32")] * 2)

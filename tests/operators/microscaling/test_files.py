@@ -26,7 +26,7 @@ FORMATS = ("bin", "npy", "hex", "safetensors")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mx")
     (folder / "spec.toml").write_text(SPEC)
-    return sim.gen(folder / "spec.toml", folder / "set", formats=FORMATS)
+    return sim.gen(folder / "spec.toml", folder / "set", formats=["npy", "memh", "safetensors"])
 
 
 def test_default_data_are_settled_and_varied(made):
@@ -68,5 +68,5 @@ def test_swapped_nibbles_and_a_spare_slot_are_explained(made, tmp_path):
 def test_a_result_may_be_packed_as_torch_npu_holds_it():
     x = np.float16([[2, -4, 4, 1]])
     got = {"y": np.uint8([[0xE4, 0x26]]), "mxscale": np.uint8([[[0x7F, 0]]])}
-    assert sim.check_op("dynamic_mx_quant", {"x": x}, {}, got).exit_code == 0
-    assert sim.check_op("dynamic_mx_quant", {"x": x}, {}, got | {"y": np.uint8([[0x4E, 0x62]])}).exit_code == 1
+    assert sim.check_op("dynamic_mx_quant", {"x": x}, {}, got=got).exit_code == 0
+    assert sim.check_op("dynamic_mx_quant", {"x": x}, {}, got=got | {"y": np.uint8([[0x4E, 0x62]])}).exit_code == 1

@@ -85,6 +85,8 @@ def hard_sums(rng, fmt, k=384):
         a[row, 32 * place : 32 * place + 64] = 0
         a[row, 32 * place], a[row, 32 * place + 32] = rng.choice([-1, 1]), rng.choice([-1, 0, 0, 1])
         a_scale[row, place : place + 2] = 127
+    # 1.5 + 3 x 2^-23, and then 1 more: the carry loses half of an odd last place.
+    a[0], a[0, :96:32], b[:96:32], a_scale[0, :3] = 0, (1.5, 1.5, 1), 1, (127, 105, 127)
     scales = {"a_scale": bits(a_scale, E8M0), "b_scale": bits(np.full((k // 32, 6), 127), E8M0)}
     return {
         "a": numbers(a, fmt),
