@@ -53,8 +53,9 @@ def describe_word(name: str, words: Array, column: int) -> str:
     """The word of this column: its own, or the only one."""
     at = column if words.size > 1 else 0
     word = code_at(words, (at,))
-    acting = [field for field in scale_word_fields(word) if field.name in ("scale", "offset", "signed")]
-    return f"{name}[{at}] = {UINT64.hex(word)} ({', '.join(f'{field.name} {field.meaning}' for field in acting)})"
+    fields = {field.name: field.meaning for field in scale_word_fields(word)}
+    byte = "signed" if fields["signed"] == "yes" else "unsigned"
+    return f"{name}[{at}] = {UINT64.hex(word)} (scale {fields['scale']}, offset {fields['offset']}, {byte} bytes)"
 
 
 def code_at(tensor: Array, index: Index) -> int:

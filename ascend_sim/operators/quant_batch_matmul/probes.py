@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy.typing as npt
+
 from ascend_sim.calls.call import Tensors
 from ascend_sim.chips.chip import Chip
 from ascend_sim.numbers.formats import E4M3, FLOAT32
@@ -29,5 +31,5 @@ def probes(chip: Chip) -> Iterator[Probe]:
     yield Probe("split_k", "", op, long, {"dtype": "float32"})
 
 
-def _floats(**values: list[float] | list[list[float]]) -> Tensors:
+def _floats(**values: npt.ArrayLike) -> Tensors:
     return {name: numbers(each, FLOAT32) for name, each in values.items()}
