@@ -1,5 +1,6 @@
 """`probe` and `fit`."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -14,6 +15,9 @@ from ascend_sim.cli.terminal import progress_bar, warn
 @click.command()
 @options.out_option
 @options.format_option
+@click.option("--op", multiple=True, metavar="OP", help="Only the probes of this operator. May be repeated.")
+@click.option("--testbench", is_flag=True, help="Also write hex files, and SystemVerilog benches that run them.")
+@click.option("--script", metavar="FILE.py", help="Also write one script that runs probes through torch_npu.")
 @options.chip_option
 @options.backend_option
 def probe(out: str, **settings: Any) -> None:
@@ -25,6 +29,8 @@ def probe(out: str, **settings: Any) -> None:
     with progress_bar() as progress:
         written = sim.probe(out, progress=progress, **settings)
     announce(written)
+    if script := settings["script"]:
+        click.echo(f"wrote {script}; on the board, run: python {shlex.quote(script)} dumps")
 
 
 @click.command()

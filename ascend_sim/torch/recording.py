@@ -11,7 +11,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from ascend_sim.base.errors import InvalidArgument
-from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.numbers.dtypes import format_of
@@ -20,7 +19,7 @@ from ascend_sim.torch.adapter import current_chip
 from ascend_sim.torch.copies import copied, is_nz
 from ascend_sim.torch.module_paths import ModulePaths
 from ascend_sim.torch.selection import OPERATORS_OF, Selection
-from ascend_sim.traces.npu import FUNCTIONS
+from ascend_sim.traces.npu import FUNCTIONS, soc_versions
 from ascend_sim.traces.npu.call import NpuCall
 from ascend_sim.traces.trace import Trace
 
@@ -29,7 +28,6 @@ _OPAQUE_NAMESPACES = ("aten", "npu", "prim", "prims", "profiler", "c10d", "_c10d
 # These come whole under inference_mode. So does matmul, which has a kernel of its own on the NPU.
 _COMPOSITES = ("aten.linear", "aten.to", "aten.type_as")
 _AUTOCAST_KEYS = (torch._C.DispatchKey.AutocastCPU, torch._C.DispatchKey.AutocastPrivateUse1)
-_A2_VERSIONS, _ARCH35_VERSIONS = (*range(220, 226), *range(250, 257)), (260,)
 
 
 @contextmanager
@@ -48,6 +46,8 @@ def record(
     """
     trace = Trace(current_chip() if chip is None else chip)
     selection = Selection(op, module, limit)
+    if not (isinstance(device, str) and device.isidentifier()):
+        raise InvalidArgument(f"device is {device!r}; allowed: a type of device with no index, such as npu")
     _warn_of_another_chip(trace.chip)
     # Under a mode, compiled functions run uncompiled anyway, but those with fullgraph would raise.
     with torch.compiler.set_stance("force_eager"), _Recorder(trace, selection, device):
@@ -167,5 +167,5 @@ def _asked(function: str) -> Any:
 
 
 def _warn_of_another_chip(chip: Chip) -> None:
-    if (found := _asked("get_soc_version")) not in (None, *(_ARCH35_VERSIONS if is_arch35(chip) else _A2_VERSIONS)):
+    if (found := _asked("get_soc_version")) not in (None, *soc_versions(chip)):
         warnings.warn(f"the device's SoC version is {found}, which is no {chip.name}; give record a chip", stacklevel=4)

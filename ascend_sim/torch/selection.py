@@ -18,7 +18,7 @@ class Selection:
     """Each method refuses a call that is left out, with the reason."""
 
     def __init__(self, op: str | Sequence[str], module: str | Sequence[str], limit: int | None) -> None:
-        self._ops = [kit.op.name if (kit := find_kit(name)) else name for name in as_words(op, "op")]
+        self._ops = [_pattern_for(name) for name in as_words(op, "op")]
         self._modules = list(as_words(module, "module"))
         self._limit = sys.maxsize if limit is None else as_int("limit", limit, 0, sys.maxsize)
         known = sorted({name for kind, ops in OPERATORS_OF.items() for name in (kind, *ops)})
@@ -39,6 +39,12 @@ class Selection:
     def require_room(self, kept: int) -> None:
         if kept >= self._limit:
             raise InvalidArgument("left out by limit")
+
+
+def _pattern_for(name: str) -> str:
+    """An operator in any spelling, or a pattern. torch_npu reaches some operators only as their second version."""
+    kit = find_kit(name)
+    return name if kit is None else (find_kit(f"{kit.op.name}_v2") or kit).op.name
 
 
 def _matches(names: Iterable[str], patterns: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ import pickle
 import socket
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import ascend_sim as sim
@@ -13,9 +14,11 @@ from ascend_sim.base import distributing
 from ascend_sim.checking.faults.catalogue import all_faults
 from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.specs import load_spec
+from ascend_sim.traces.trace import Trace
 from tests.checking.dumping import faulty_outputs, write_dump
 from tests.commands import command, contents, perfect_dump, refusal
 from tests.dask_cluster import Cluster
+from tests.dump_files import write_call
 
 SLOW_CASES = """
 [[case]]
@@ -63,6 +66,25 @@ def test_the_commands_on_a_scheduler(dask, tmp_path):
     assert "truncated toward zero" in results[0].output
     assert (results[0].exit_code, results[0].output) == (2, results[1].output)
     assert (tmp_path / "there.json").read_bytes() == (tmp_path / "here.json").read_bytes()
+
+
+def test_a_trace_on_a_scheduler(dask, tmp_path):
+    x = np.arange(-20, 20, dtype=np.float16) + np.float16(0.5)
+    for task, y in enumerate([np.rint(x), np.trunc(x), np.rint(x)]):
+        write_call(tmp_path / "dumps", "Cast", [x], [y.astype(np.int8)], time=task)
+    options = "dumps", "--attr", "cast.round_mode=rint", "--attr", "cast.saturate=true", "--explain", "--json"
+    there, here = (
+        command("trace", *options, "there.json", "--scheduler", dask.address),
+        command("trace", *options, "here.json"),
+    )
+    assert (there.exit_code, there.output) == (1, here.output)
+    assert there.output.startswith("first failing call: Cast.node.7.2.1 ")
+    assert (tmp_path / "there.json").read_bytes() == (tmp_path / "here.json").read_bytes()
+
+    trace = Trace()  # as a recording is, with its tensors in a temporary file
+    trace.add("recorded", "cast", {"x": x}, {"dtype": "int8", "saturate": True}, {"y": x.astype(np.int8)})
+    with distributing.cluster(dask.address, pytest.fail) as executor:
+        assert trace.check(True, executor=executor).json() == trace.check(True).json()
 
 
 def test_a_worker_is_killed_during_gen_and_during_check(dask, tmp_path):

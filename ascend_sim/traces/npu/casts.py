@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.calls.call import Tensors
 from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.chips.chip import Chip
@@ -51,6 +52,8 @@ class _Cast(NpuCall):
 def npu_dtype_cast(chip: Chip, /, self: Tensor, dtype: Dtype, input_dtype: Dtype | None = None) -> NpuCall:
     """Another type: to nearest, or toward zero for an integer. Only an integer saturates."""
     x, target = uncarried("self", self, label("input", input_dtype)), format_numbered("dtype", dtype)
+    if target == format_of(x):
+        raise InvalidArgument(f"dtype is {target}, which self has already; allowed: another type, as a copy is no cast")
     if target in FLOAT8:
         x = widened(chip, x)
     elif target == f.E2M1 and format_of(x) in (f.FLOAT32, f.FLOAT16):
