@@ -113,7 +113,7 @@ def _description(case: str, call: Call[Any], tensors: Mapping[str, Array]) -> st
         return f'{{"{name}", "{fmt.name}", {sizes}, asim_{name}_of_{own}, {mask}}}'
 
     def attribute_row(name: str, value: object) -> str:
-        items = value if isinstance(value, list) else [value]
+        items: list[Any] = value if isinstance(value, list) else [value]
         integers = items if all(isinstance(item, int) and abs(item) < 1 << 63 for item in items) else []
         pointer = table("int64_t", f"attr_{name}", [str(int(item)) for item in integers])
         text = value if isinstance(value, str) else json.dumps(value)

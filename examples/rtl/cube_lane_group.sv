@@ -1,7 +1,7 @@
 // A lane group of the Cube on ascend950: a tile of ROWS x COLUMNS accumulators, for int8 and for float16 operands.
 //
-// Each beat brings 256 bits of k for each row of a and each column of b: 32 values of int8, or 16 of float16. Zeros fill
-// a K tail. A beat with in_first starts from in_acc, and one with in_last gives the tile as a result, two cycles later.
+// Each beat brings 256 bits of k for each row of a and each column of b: 32 values of int8, or 16 of float16.
+// Zeros fill a K tail. A beat with in_first starts from in_acc; two cycles after one with in_last, the tile comes out.
 // Where the silicon's rule is not public, this follows the model's default reading.
 //
 // BUG switches on one mistake; the constants in cube_lane name them.
@@ -123,13 +123,14 @@ module cube_lane #(
     logic x_normal, y_normal;
     logic [21:0] product;
     logic [5:0] zeros;
+    logic [7:0] exponent;
     x_normal = x[14:10] != 0;
     y_normal = y[14:10] != 0;
     product = {x_normal, x[9:0]} * {y_normal, y[9:0]};
     zeros = leading_zeros({product, 14'd0});
     // A subnormal has the exponent 1. 98 is 127 - 2 x 15 for the biases, and 1 as the product has two whole bits.
-    product_of[29:22] = {3'd0, x[14:11], x[10] || !x_normal} + {3'd0, y[14:11], y[10] || !y_normal} + 8'd98 - {2'd0, zeros};
-    product_of[21:0] = product << zeros;
+    exponent = {3'd0, x_normal ? x[14:10] : 5'd1} + {3'd0, y_normal ? y[14:10] : 5'd1} + 8'd98 - {2'd0, zeros};
+    product_of = {exponent, product << zeros};
   endfunction
 
   // {a NaN, +inf, -inf among the products, e, g}. g is in two's complement, and its bit 28 is worth 2^e.

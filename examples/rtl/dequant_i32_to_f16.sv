@@ -27,14 +27,15 @@ module dequant_i32_to_f16 #(
   localparam logic [15:0] NAN = 16'h7FFF;
 
   function automatic logic rounds_up(input logic last, input logic guard, input logic sticky);
-    return guard && (sticky || last);
+    rounds_up = guard && (sticky || last);
   endfunction
 
   function automatic logic [4:0] leading_zeros(input logic [31:0] value);
     logic [4:0] count;
+    integer step;
     count = 0;
-    for (int step = 16; step > 0; step = step / 2) if ((value << count) >> (32 - step) == 0) count = count + 5'(step);
-    return count;
+    for (step = 16; step > 0; step = step / 2) if ((value << count) >> (32 - step) == 0) count = count + 5'(step);
+    leading_zeros = count;
   endfunction
 
   // Bits 31:13 of the word are the top of a float32. The other fields serve byte outputs and other chips.

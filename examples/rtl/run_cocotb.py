@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 from cocotb_tools.runner import get_runner
 
 HERE = Path(__file__).resolve().parent
+BLOCKS = ["f32_to_hifloat8", "dequant_i32_to_f16", "dequant_lanes", "cube_lane_group"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("block", choices=["f32_to_hifloat8", "dequant_i32_to_f16"])
+    parser.add_argument("block", choices=BLOCKS)
     parser.add_argument("--set", type=Path, help="also run this vector set, and not only the live model")
     parser.add_argument("--bug", type=int, default=0, help="the block's BUG parameter")
     parser.add_argument("-o", "--out", type=Path, required=True, help="the folder for the build, dumps and live set")
@@ -21,7 +22,7 @@ def main() -> int:
 
     runner = get_runner("icarus")
     runner.build(
-        sources=[HERE / f"{arguments.block}.sv"],
+        sources=[HERE / f"{name}.sv" for name in BLOCKS],
         hdl_toplevel=arguments.block,
         parameters={"BUG": arguments.bug},
         timescale=("1ns", "1ps"),

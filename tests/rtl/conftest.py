@@ -36,3 +36,21 @@ def switchable(build, example_set):
         return build(simulator, f"-DDUT=switchable_{op}", "-DTYPE_PORTS", "-DX_BITS=64", "-DY_BITS=64", *sources)
 
     return bench
+
+
+@pytest.fixture(scope="session")
+def cube_set(tmp_path_factory):
+    """Every bringup case of the example Cube."""
+    folder = tmp_path_factory.mktemp("cube") / "set"
+    return sim.gen("bringup", folder, op="mmad", case=["mmad-int8-*", "mmad-float16-*"], testbench=True)
+
+
+@pytest.fixture(scope="session")
+def short_cube_set(tmp_path_factory, cube_set):
+    """Those that Icarus runs quickly, since it takes milliseconds for a beat."""
+    folder = tmp_path_factory.mktemp("short_cube") / "set"
+    with sim.SetWriter(folder, testbench=True) as writer:
+        for case in cube_set.cases:
+            if case.outputs["y"].size * (len(case.inputs["b"]) + 32) < 16_000:
+                writer.add("mmad", case.inputs, case.attrs, case.name)
+    return writer.written

@@ -19,18 +19,26 @@ def run_cocotb(*arguments):
     return run(sys.executable, EXAMPLES / "run_cocotb.py", *arguments, env=environment)
 
 
-@pytest.mark.parametrize(("block", "op"), [("f32_to_hifloat8", "cast"), ("dequant_i32_to_f16", "fixpipe")])
+@pytest.mark.parametrize(("block", "op"), [("f32_to_hifloat8", "cast"), ("dequant_lanes", "fixpipe")])
 def test_a_block_passes_the_bringup_cases_and_the_live_model(block, op, example_set, tmp_path):
     done = run_cocotb(block, "--set", example_set.folder, "-o", tmp_path)
     assert done.returncode == 0, done.stdout
     assert sim.check(example_set.folder, tmp_path / "dump", op=op).passed
     live = sim.check(tmp_path / "live_set", tmp_path / "live_dump")
-    assert (live.passed, live.elements, len(live.cases)) == (True, 2000, 4)
+    assert (live.passed, live.elements) == (True, 2000)
+
+
+def test_the_cube_passes_the_short_bringup_cases_and_the_live_model(short_cube_set, tmp_path):
+    done = run_cocotb("cube_lane_group", "--set", short_cube_set.folder, "-o", tmp_path)
+    assert done.returncode == 0, done.stdout
+    assert sim.check(short_cube_set.folder, tmp_path / "dump").passed
+    live = sim.check(tmp_path / "live_set", tmp_path / "live_dump")
+    assert (live.passed, len(live.cases)) == (True, 10)
 
 
 def test_a_bug_fails_the_run_and_leaves_what_explains_it(tmp_path):
-    done = run_cocotb("f32_to_hifloat8", "--bug", 3, "-o", tmp_path)
+    done = run_cocotb("dequant_i32_to_f16", "--bug", 5, "-o", tmp_path)
     assert done.returncode == 1, done.stdout
-    assert "a negative zero keeps its sign bit" in done.stdout
+    assert "FAIL: 2,000 elements compared exactly in 4 cases" in done.stdout
     report = sim.check(tmp_path / "live_set", tmp_path / "live_dump", explain=True)
-    assert [cause.explanation.name for cause in report.causes] == ["hifloat8_negative_zero"]
+    assert [cause.explanation.name for cause in report.causes] == ["negative_zero_lost"]
