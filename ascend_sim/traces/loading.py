@@ -16,6 +16,7 @@ from ascend_sim.operators import operator_named
 from ascend_sim.traces.cann_calls import read_cann
 from ascend_sim.traces.inference import INPUTS
 from ascend_sim.traces.msprobe import INDEX, TENSORS, read_msprobe
+from ascend_sim.traces.saving import require_unsaved
 from ascend_sim.traces.trace import Trace
 
 
@@ -28,6 +29,7 @@ def load_trace(
     pattern of CANN's file names, such as "*.conv1.*". A file that cannot be judged is counted in `unmodelled`.
     """
     root, trace = as_path(path, "path"), Trace(chip)
+    require_unsaved(root)
     files = _files_under(root, trace)
     by_operator, by_pattern = _sorted_attrs({} if attrs is None else attrs, files)
 

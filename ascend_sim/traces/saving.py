@@ -42,6 +42,14 @@ def save_calls(calls: Sequence[TracedCall], chip: Chip, out: Path, got: Path) ->
             shutil.move(fresh, target)
 
 
+def require_unsaved(folder: Path) -> None:
+    """For a folder that is taken for a device's dumps."""
+    if (folder / "got" / _LISTING).is_file() or (folder / _LISTING).is_file():
+        raise InvalidFile(
+            f"{folder}: a saved trace, not a device's dumps; judge it with `ascend-sim check SET --got GOT`"
+        )
+
+
 def _case_names(calls: Sequence[TracedCall]) -> Iterator[str]:
     """Distinct in any letter case."""
     taken = set()

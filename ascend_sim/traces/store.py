@@ -89,6 +89,7 @@ class Store:
 
     def __init__(self) -> None:
         self._offsets: dict[bytes, int] = {}
+        self._transposed_offsets: dict[tuple[bytes, Shape], int] = {}
 
     @cached_property
     def _path(self) -> Path:
@@ -103,16 +104,29 @@ class Store:
     def _extent(self, tensor: Array) -> Extent:
         if mapped := _mapped(tensor):
             return mapped
-        codes, digest = codes_of(tensor), hashlib.sha256()
-        for chunk in flat_chunks(codes):
-            digest.update(np.ascontiguousarray(chunk).data)
-        if (key := digest.digest()) not in self._offsets:
+        codes = codes_of(tensor)
+        if codes.ndim < 2 or codes.flags.c_contiguous or not (stored := codes.swapaxes(-1, -2)).flags.c_contiguous:
+            return Extent(self._path, self._offset(codes), format_of(tensor), tensor.shape)
+        # A weight is often a transposed view, which takes ten times as long to gather as to recognize.
+        if (key := (_digest(stored), stored.shape)) not in self._transposed_offsets:
+            self._transposed_offsets[key] = self._offset(codes)
+        return Extent(self._path, self._transposed_offsets[key], format_of(tensor), tensor.shape)
+
+    def _offset(self, codes: Array) -> int:
+        if (key := _digest(codes)) not in self._offsets:
             with self._path.open("ab") as file:
                 file.write(bytes(-file.tell() % self._ALIGNMENT))
                 offset = file.tell()
                 file.writelines(np.ascontiguousarray(chunk).data for chunk in flat_chunks(codes))
             self._offsets[key] = offset
-        return Extent(self._path, self._offsets[key], format_of(tensor), tensor.shape)
+        return self._offsets[key]
+
+
+def _digest(codes: Array) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in flat_chunks(codes):
+        digest.update(np.ascontiguousarray(chunk).data)
+    return digest.digest()
 
 
 def _remove(folder: str, maker: int) -> None:

@@ -128,6 +128,14 @@ def test_tensors_are_copied_once_to_a_folder_that_goes_with_the_trace(tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
+def test_views_of_the_same_bytes_stay_apart():
+    trace, x = Trace(), normal(24)
+    views = [x.reshape(4, 6), x.reshape(4, 6).T, x.reshape(6, 4).T, x.reshape(2, 3, 4).swapaxes(1, 2)] * 2
+    for view in views:
+        add_cast(trace, "view", x=view)
+    assert [call.inputs["x"].tolist() for call in trace.calls] == [view.tolist() for view in views]
+
+
 def test_a_mapped_tensor_is_not_copied_and_a_change_of_its_file_is_noticed(tmp_path):
     np.save(path := tmp_path / "x.npy", np.stack([-TIES, TIES]))
     add_cast(trace := Trace(), "mapped", x=np.load(path, mmap_mode="r")[1])
@@ -165,6 +173,8 @@ def test_a_saved_trace_checks_alike_in_order(trace, tmp_path):
     assert [case.name for case in report.cases] == ["good", "nan", "_b__wrong", "good.2", "doubted", "GOOD-5"]
     assert [case.mismatches for case in report.cases] == [case.mismatches for case in trace.check().cases]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["got", "set"]
+    with pytest.raises(sim.InvalidFile, match="a saved trace"):
+        sim.load_trace(tmp_path)
 
 
 def test_saving_replaces_no_file_of_the_users(trace, tmp_path):
