@@ -114,7 +114,7 @@ def test_what_outweighs_an_unjudged_element(replay, tmp_path, others, results, c
         assert_passes(done, verdict(*counts, 1))
     else:
         assert_fails(done, f"1 cases undecided, {verdict(*counts, 1)}")
-        assert_fails(done, "probe and fit, or run with +dump")
+        assert_fails(done, "a profile from ascend-sim probe and fit")
 
 
 @pytest.mark.parametrize("names", ["ab", "ba"])

@@ -7,7 +7,6 @@ from tests.tools import require_tool
 
 def test_the_walk_through_runs_as_shown(tmp_path):
     require_tool("iverilog")
-    require_tool("verilator")
     follow_guide(REPOSITORY / "docs" / "rtl-benches.md", tmp_path)
 
 
