@@ -30,14 +30,14 @@ def test_with_no_bug_it_passes(scheme):
         ("w8a8", "late_token_scales", "0004.attention.out.npu_quant_matmul", "scale_of_previous_token"),
         ("w8a8", "ties_away", "0005.mlp.up.npu_quantize", "ties_away"),
         ("w8a8", "scale_cut", "0008.mlp.down.npu_quant_matmul", "whole_scale_cut"),
-        ("mxfp8", "late_token_scales", "0004.attention.out.npu_quant_matmul", None),
+        ("mxfp8", "late_token_scales", "0004.attention.out.npu_quant_matmul", "scale_of_previous_token"),
         ("mxfp8", "ties_away", "0005.mlp.up.npu_dynamic_mx_quant", "ties_away"),
     ],
 )
 def test_exactly_the_wrong_call_fails(scheme, bug, call, cause):
     report = traced(scheme, bug).check(explain=True)
     assert [case.name for case in report.cases if case.exit_code] == [call] == [report.first_finding.name]
-    assert cause in (None, *(each.name for each in report.first_finding.explanations[:1] if each.complete))
+    assert [(each.name, each.complete) for each in report.first_finding.explanations[:1]] == [(cause, True)]
 
 
 def test_fit_takes_a_saved_trace(tmp_path, monkeypatch):

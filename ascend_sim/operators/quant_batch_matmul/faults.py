@@ -27,6 +27,11 @@ def _scale_repeated(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
     return call.with_inputs({"scale": np.repeat(call.inputs["scale"], call.plan.shape[-1])})
 
 
+def _scales_of_previous_token(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
+    axis = call.inputs["x1"].ndim - 2 + call.plan.transposes[0] if call.plan.groups else 0
+    return with_input("pertoken_scale", lambda scales: np.roll(scales, 1, axis))(call)
+
+
 def _other_order(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
     return call.with_inputs({}, scale_order=ORDERS[model.order_of(call.plan, call.chip.readings) == ORDERS[0]])
 
@@ -56,8 +61,8 @@ FAULTS = (
     Fault(
         "scale_of_previous_token",
         "each row takes the previous row's pertoken_scale",
-        applies=lambda call: call.plan.route.is_per_token,
-        recall=with_input("pertoken_scale", lambda scales: np.roll(scales, 1)),
+        applies=lambda call: call.plan.route.is_per_token or bool(call.plan.groups and call.plan.groups.m == 1),
+        recall=_scales_of_previous_token,
     ),
     Fault(
         "scale_of_previous_column",
