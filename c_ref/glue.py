@@ -11,7 +11,8 @@ unless its name ends in _on. A comment `/* dpi: NOTE; NOTE */` before a declarat
     like FUNCTION          take that function's notes for the arguments of the same names
 
 DTYPE, SIZE and VALUE are C. They may use the arguments, `length(x)` for the length of an array that the bench sent,
-and what dpi/shim.h declares. The package runs the portable kernel, and reports `undefined_at` by itself.
+and what dpi/shim.h declares. The package runs the portable kernel, reports `undefined_at` by itself, and asks
+for no `questions`.
 """
 
 import re
@@ -37,7 +38,7 @@ SV_NAMES = {"config": "cfg", "join": "join_", "real": "real_"}  # keywords there
 CHIPS = {"asim_chip": "{}", "asim_profile": "{}.chip"}
 # The structs of open questions, and their place in an asim_profile.
 QUESTIONS = {"asim_readings": "chip.readings", "asim_later": "later"}
-HIDDEN = {"kernel": "ASIM_KERNEL_PORTABLE", "undefined_at": "&undefined_at"}
+HIDDEN = {"kernel": "ASIM_KERNEL_PORTABLE", "undefined_at": "&undefined_at", "questions": "NULL"}
 
 
 @dataclass
@@ -321,15 +322,18 @@ def shims(header: Header) -> str:
 
 
 def questions(header: Header) -> str:
-    rows = []
+    rows, numbered = [], {}
     for struct, path in QUESTIONS.items():
         for name in (each.name for each in header.structs[struct] if each.name in header.enums):
             readings = [member.removeprefix(f"ASIM_{name.upper()}_").lower() for member in header.enums[name]]
             rows.append(f'    X({path}, {name}, {len(readings)}, "{" ".join(readings)}")')
+            numbered[f"ASIM_QUESTION_{name.upper()}"] = f"    X({path}, {name}, {len(readings)})"
     return (
         f"/* {NOTICE} */\n#ifndef ASIM_QUESTIONS_H\n#define ASIM_QUESTIONS_H\n\n"
         "/* Each open question: its struct in an asim_profile, its field, and its readings' count and names. */\n"
         + " \\\n".join(["#define FOR_EACH_QUESTION(X)", *rows])
+        + "\n\n/* Those of ASIM_QUESTION_*, in that order. */\n"
+        + " \\\n".join(["#define FOR_EACH_NUMBERED_QUESTION(X)", *map(numbered.__getitem__, header.enums["question"])])
         + "\n\n#endif\n"
     )
 

@@ -8,6 +8,7 @@ from ascend_sim.base.errors import InvalidArgument, not_one_of
 from ascend_sim.chips.chip import ASCEND950, Chip
 from ascend_sim.chips.keywords import KEYWORDS
 from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.chips.questions import QUESTIONS
 
 Fields: TypeAlias = dict[str, "int | str | Fields"]
 
@@ -21,6 +22,7 @@ _LATER = (
     *("quantizer_buffer", "overlooked_group", "short_scale", "quantizer_overflow", "dequantizer_overflow"),
     *("token_scale_order", "matmul_multiply_add", "matmul_cast_overflow", "split_k"),
     *("float4_nan", "mx_float4_blocks", "mx_overflow", "mx_opposite_signs", "mx_bias", "mx_carry"),
+    *("answered_chip", "answered_later"),
 )
 # A stored constant must still compile without a warning once `asim_later` has more fields.
 _WITH_FIELDS_TO_COME = """\
@@ -63,6 +65,8 @@ def c_fields(chip: Chip) -> dict[str, Fields]:
     features, readings = chip.features, named(vars(chip.readings))
     designs: Fields = {family: named(vars(design)) for family, design in vars(chip.accumulators).items()}
     later = named({name: value for name, value in vars(features).items() if name in _LATER}) | readings | designs
+    answered = sum(1 << number for number, name in enumerate(QUESTIONS) if not chip.is_open(name))
+    later["answered_later"], later["answered_chip"] = divmod(answered, 1 << 32)
     frozen: Fields = {
         "fixpipe_shift": int(features.fixpipe_shift),
         **named({"block_quant_method": features.block_quant.method}),
@@ -82,5 +86,7 @@ def _members(fields: Mapping[str, "int | str | Fields"], language: str, indent: 
             yield f"{indent}{label} " + ("'{" if language == "sv" else "{")
             yield from _members(value, language, indent + "  ")
             yield f"{indent}}}{comma}"
+        elif field.startswith("answered_"):
+            yield f"{indent}{label} " + (f"32'h{value:08X}" if language == "sv" else f"0x{value:08X}u") + comma
         else:
             yield f"{indent}{label} {value}{comma}"

@@ -173,6 +173,26 @@ package ascend_sim_pkg;
   typedef enum int {ASIM_MX_OPPOSITE_SIGNS_TOWARD_ZERO, ASIM_MX_OPPOSITE_SIGNS_FLOOR} asim_mx_opposite_signs_e;
   typedef enum int {ASIM_MX_BIAS_FIRST, ASIM_MX_BIAS_LAST} asim_mx_bias_e;
   typedef enum int {ASIM_MX_CARRY_CUT, ASIM_MX_CARRY_ROUNDED} asim_mx_carry_e;
+  typedef enum int {
+    ASIM_QUESTION_PRODUCT_ROUNDING, ASIM_QUESTION_INT_TO_FLOAT, ASIM_QUESTION_DEQF16_OVERFLOW,
+    ASIM_QUESTION_F322BF16_OVERFLOW, ASIM_QUESTION_FINITE_OVERFLOW, ASIM_QUESTION_E4M3_OVERFLOW,
+    ASIM_QUESTION_ZERO_PRODUCT_SIGN, ASIM_QUESTION_RELU_NEGATIVE, ASIM_QUESTION_RELU_NAN,
+    ASIM_QUESTION_FIXPIPE_NAN_CODE, ASIM_QUESTION_BYTE_NAN, ASIM_QUESTION_HIFLOAT8_SATURATION,
+    ASIM_QUESTION_FLOAT32_SATURATION, ASIM_QUESTION_SHIFT_ROUNDING, ASIM_QUESTION_SHIFT_NARROWING,
+    ASIM_QUESTION_SPECIAL_SCALE, ASIM_QUESTION_FLOAT32_SUBNORMALS, ASIM_QUESTION_INT32_OVERFLOW,
+    ASIM_QUESTION_NOQUANT_FLOAT32, ASIM_QUESTION_RUNTIME_SATURATION, ASIM_QUESTION_ACCUMULATOR_NAN_CODE,
+    ASIM_QUESTION_CAST_NAN_CODE, ASIM_QUESTION_HYBRID_OVERFLOW_BAND, ASIM_QUESTION_FLOAT16_INWARD_OVERFLOW,
+    ASIM_QUESTION_INTEGRAL_ZERO_SIGN, ASIM_QUESTION_GLOBAL_ONLY_SATURATION, ASIM_QUESTION_DIVIDER,
+    ASIM_QUESTION_DIVIDER_FLUSH_SIGN, ASIM_QUESTION_DIVIDER_FLUSH_TEST, ASIM_QUESTION_SCALE_NAN_CODE,
+    ASIM_QUESTION_NEGATIVE_OFFSET_PADDING, ASIM_QUESTION_MERGED_GROUP_NAN, ASIM_QUESTION_WINDOW_C,
+    ASIM_QUESTION_FLOAT32_SPLIT, ASIM_QUESTION_FLOAT32_WINDOW, ASIM_QUESTION_DEQ_SCALE_PRODUCT, ASIM_QUESTION_HF32_TIE,
+    ASIM_QUESTION_SCALAR_DIVIDER, ASIM_QUESTION_SCALAR_SUBNORMALS, ASIM_QUESTION_VECTOR_SUBNORMALS,
+    ASIM_QUESTION_VECTOR_NAN_CODE, ASIM_QUESTION_MULTIPLY_ADD, ASIM_QUESTION_QUANTIZER_BUFFER,
+    ASIM_QUESTION_OVERLOOKED_GROUP, ASIM_QUESTION_SHORT_SCALE, ASIM_QUESTION_QUANTIZER_OVERFLOW,
+    ASIM_QUESTION_DEQUANTIZER_OVERFLOW, ASIM_QUESTION_TOKEN_SCALE_ORDER, ASIM_QUESTION_MATMUL_MULTIPLY_ADD,
+    ASIM_QUESTION_MATMUL_CAST_OVERFLOW, ASIM_QUESTION_SPLIT_K, ASIM_QUESTION_FLOAT4_NAN, ASIM_QUESTION_MX_FLOAT4_BLOCKS,
+    ASIM_QUESTION_MX_OVERFLOW, ASIM_QUESTION_MX_OPPOSITE_SIGNS, ASIM_QUESTION_MX_BIAS, ASIM_QUESTION_MX_CARRY
+  } asim_question_e;
   typedef enum int {ASIM_ASCEND950, ASIM_ASCEND910B} asim_builtin_e;
   typedef enum int {ASIM_QUANT_MODE_PERTOKEN, ASIM_QUANT_MODE_PERCHANNEL, ASIM_QUANT_MODE_PERTENSOR} asim_quant_mode_e;
   typedef enum int {
@@ -222,6 +242,7 @@ package ascend_sim_pkg;
     int quantizer_buffer, overlooked_group, short_scale, quantizer_overflow, dequantizer_overflow;
     int token_scale_order, matmul_multiply_add, matmul_cast_overflow, split_k;
     int float4_nan, mx_float4_blocks, mx_overflow, mx_opposite_signs, mx_bias, mx_carry;
+    int unsigned answered_chip, answered_later;
   } asim_later;
 
   typedef struct packed {
@@ -855,6 +876,44 @@ package ascend_sim_pkg;
     asim_dpi_ngraph_dequantize(call, cfg, axes);
     y = asim_dpi_fetch(call, 4);
     asim_dpi_finish("asim_ngraph_dequantize", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_cast_settled(chandle call, asim_profile profile, asim_cast_config cfg);
+  function automatic asim_codes asim_cast_settled(asim_profile profile, asim_cast_config cfg, asim_codes x);
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, x);
+    asim_dpi_cast_settled(call, profile, cfg);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_cast_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_cast_deq_settled(
+      chandle call, asim_profile profile, int saturate, int unsigned deq_scale);
+  function automatic asim_codes asim_cast_deq_settled(
+      asim_profile profile, int saturate, int unsigned deq_scale, asim_codes x);
+    asim_codes y;
+    chandle call = asim_dpi_begin(2);
+    asim_dpi_send(call, x);
+    asim_dpi_cast_deq_settled(call, profile, saturate, deq_scale);
+    y = asim_dpi_fetch(call, 1);
+    asim_dpi_finish("asim_cast_deq_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_fixpipe_settled(
+      chandle call, asim_profile profile, asim_fixpipe_config cfg, int m, int n);
+  function automatic asim_codes asim_fixpipe_settled(
+      asim_profile profile, asim_fixpipe_config cfg, int m, int n, asim_codes acc, asim_codes words);
+    asim_codes y;
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, acc);
+    asim_dpi_send(call, words);
+    asim_dpi_fixpipe_settled(call, profile, cfg, m, n);
+    y = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_fixpipe_settled", call);
     return y;
   endfunction
 

@@ -819,3 +819,57 @@ DPI_EXPORT void asim_dpi_ngraph_dequantize(asim_dpi_call *call, const uint32_t *
     asim_status status = asim_ngraph_dequantize(config, rank, shape, axes, x, scale, zero_point, y, &undefined_at);
     asim_dpi_record_at(call, status, undefined_at);
 }
+
+DPI_EXPORT void asim_dpi_cast_settled(asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_cast_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t count = (int64_t)(asim_dpi_length(call, 0));
+    const int64_t x_shape[] = {count};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t y_shape[] = {count};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_cast_settled(ASIM_KERNEL_PORTABLE, profile, config, count, x, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_cast_deq_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, int32_t saturate, uint32_t deq_scale)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    int64_t count = (int64_t)(asim_dpi_length(call, 0));
+    const int64_t x_shape[] = {count};
+    const void *x = asim_dpi_input(call, "x", false, ASIM_INT32, ELEMENTS(x_shape));
+    const int64_t y_shape[] = {count};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_cast_deq_settled(profile, saturate, deq_scale, count, x, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_fixpipe_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t m, int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_fixpipe_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t word_count = (int64_t)(!config->scaled ? 0 : asim_dpi_length(call, 1) == 1 ? 1 : n);
+    const int64_t acc_shape[] = {m, n};
+    const void *acc = asim_dpi_input(call, "acc", false, config->source, ELEMENTS(acc_shape));
+    const int64_t words_shape[] = {word_count};
+    const void *words = asim_dpi_input(call, "words", false, WORD, ELEMENTS(words_shape));
+    const int64_t y_shape[] = {m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_fixpipe_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, m, n, acc, word_count, words, y, NULL);
+    asim_dpi_record(call, status);
+}

@@ -83,7 +83,7 @@ enum {
 /* ---- The chip profile ---- */
 
 /* An open question is a rule of the silicon that no public source settles. The field QUESTION of asim_readings
- * holds one of ASIM_QUESTION_*. The first, 0, is the default: an assumption like the others. */
+ * holds one of the constants ASIM_<QUESTION>_*. The first, 0, is the default: an assumption like the others. */
 
 /* Fixpipe: how the product is rounded to float32, and how an int32 accumulator becomes a float. */
 enum { ASIM_PRODUCT_ROUNDING_RINT, ASIM_PRODUCT_ROUNDING_TRUNC, ASIM_PRODUCT_ROUNDING_EXACT };
@@ -246,6 +246,29 @@ enum { ASIM_MX_OPPOSITE_SIGNS_TOWARD_ZERO, ASIM_MX_OPPOSITE_SIGNS_FLOOR };
 enum { ASIM_MX_BIAS_FIRST, ASIM_MX_BIAS_LAST };
 enum { ASIM_MX_CARRY_CUT, ASIM_MX_CARRY_ROUNDED };
 
+/* The questions by number, for sets of them. New ones are appended. */
+/* dpi: name question */
+enum {
+    ASIM_QUESTION_PRODUCT_ROUNDING, ASIM_QUESTION_INT_TO_FLOAT, ASIM_QUESTION_DEQF16_OVERFLOW,
+    ASIM_QUESTION_F322BF16_OVERFLOW, ASIM_QUESTION_FINITE_OVERFLOW, ASIM_QUESTION_E4M3_OVERFLOW,
+    ASIM_QUESTION_ZERO_PRODUCT_SIGN, ASIM_QUESTION_RELU_NEGATIVE, ASIM_QUESTION_RELU_NAN,
+    ASIM_QUESTION_FIXPIPE_NAN_CODE, ASIM_QUESTION_BYTE_NAN, ASIM_QUESTION_HIFLOAT8_SATURATION,
+    ASIM_QUESTION_FLOAT32_SATURATION, ASIM_QUESTION_SHIFT_ROUNDING, ASIM_QUESTION_SHIFT_NARROWING,
+    ASIM_QUESTION_SPECIAL_SCALE, ASIM_QUESTION_FLOAT32_SUBNORMALS, ASIM_QUESTION_INT32_OVERFLOW,
+    ASIM_QUESTION_NOQUANT_FLOAT32, ASIM_QUESTION_RUNTIME_SATURATION, ASIM_QUESTION_ACCUMULATOR_NAN_CODE,
+    ASIM_QUESTION_CAST_NAN_CODE, ASIM_QUESTION_HYBRID_OVERFLOW_BAND, ASIM_QUESTION_FLOAT16_INWARD_OVERFLOW,
+    ASIM_QUESTION_INTEGRAL_ZERO_SIGN, ASIM_QUESTION_GLOBAL_ONLY_SATURATION, ASIM_QUESTION_DIVIDER,
+    ASIM_QUESTION_DIVIDER_FLUSH_SIGN, ASIM_QUESTION_DIVIDER_FLUSH_TEST, ASIM_QUESTION_SCALE_NAN_CODE,
+    ASIM_QUESTION_NEGATIVE_OFFSET_PADDING, ASIM_QUESTION_MERGED_GROUP_NAN, ASIM_QUESTION_WINDOW_C,
+    ASIM_QUESTION_FLOAT32_SPLIT, ASIM_QUESTION_FLOAT32_WINDOW, ASIM_QUESTION_DEQ_SCALE_PRODUCT, ASIM_QUESTION_HF32_TIE,
+    ASIM_QUESTION_SCALAR_DIVIDER, ASIM_QUESTION_SCALAR_SUBNORMALS, ASIM_QUESTION_VECTOR_SUBNORMALS,
+    ASIM_QUESTION_VECTOR_NAN_CODE, ASIM_QUESTION_MULTIPLY_ADD, ASIM_QUESTION_QUANTIZER_BUFFER,
+    ASIM_QUESTION_OVERLOOKED_GROUP, ASIM_QUESTION_SHORT_SCALE, ASIM_QUESTION_QUANTIZER_OVERFLOW,
+    ASIM_QUESTION_DEQUANTIZER_OVERFLOW, ASIM_QUESTION_TOKEN_SCALE_ORDER, ASIM_QUESTION_MATMUL_MULTIPLY_ADD,
+    ASIM_QUESTION_MATMUL_CAST_OVERFLOW, ASIM_QUESTION_SPLIT_K, ASIM_QUESTION_FLOAT4_NAN, ASIM_QUESTION_MX_FLOAT4_BLOCKS,
+    ASIM_QUESTION_MX_OVERFLOW, ASIM_QUESTION_MX_OPPOSITE_SIGNS, ASIM_QUESTION_MX_BIAS, ASIM_QUESTION_MX_CARRY
+};
+
 /* What asim_chip has no field for. Fields are only ever appended, and 0 is always the Ascend 950's default, so a
  * constant that names its fields keeps its meaning. A program must be compiled with its library's header. */
 typedef struct {
@@ -260,6 +283,9 @@ typedef struct {
     int32_t quantizer_buffer, overlooked_group, short_scale, quantizer_overflow, dequantizer_overflow;
     int32_t token_scale_order, matmul_multiply_add, matmul_cast_overflow, split_k;
     int32_t float4_nan, mx_float4_blocks, mx_overflow, mx_opposite_signs, mx_bias, mx_carry;
+    /* The questions that a device has answered, which the masks take as closed: bit i of the first for question i, and
+     * of the second for question 32 + i. They change no result. */
+    uint32_t answered_chip, answered_later;
 } asim_later;
 
 /* A function that takes only an asim_chip acts as if `later` were all zeros. */
@@ -708,6 +734,24 @@ asim_status asim_ngraph_quantize(const asim_ngraph_config *config, int32_t rank,
 asim_status asim_ngraph_dequantize(const asim_ngraph_config *config, int32_t rank, const int64_t *shape, uint64_t axes,
                                    const void *x, const void *scale, const void *zero_point, void *y,
                                    int64_t *undefined_at);
+
+/* ---- Masks ----
+ *
+ * An element is settled if it has the same code under every reading of the questions that the profile leaves open.
+ * NAME_settled takes the arguments of NAME. In place of each output's codes it writes a byte for each element: 1 if it
+ * is settled, else 0. `questions` is NULL, or has a set for each output, in which bit ASIM_QUESTION_X is set if that
+ * question can change an element. */
+
+/* dpi: like asim_cast; y: ASIM_UINT8[count] */
+asim_status asim_cast_settled(int32_t kernel, const asim_profile *profile, const asim_cast_config *config,
+                              int64_t count, const void *x, void *y, uint64_t *questions);
+/* dpi: like asim_cast_deq; y: ASIM_UINT8[count] */
+asim_status asim_cast_deq_settled(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
+                                  const void *x, void *y, uint64_t *questions);
+/* dpi: like asim_fixpipe; y: ASIM_UINT8[m, n] */
+asim_status asim_fixpipe_settled(int32_t kernel, const asim_profile *profile, const asim_fixpipe_config *config,
+                                 int64_t m, int64_t n, const void *acc, int64_t word_count, const void *words, void *y,
+                                 uint64_t *questions);
 
 /* ---- Kernels ---- */
 

@@ -42,6 +42,13 @@ static inline asim_status check_optional(int32_t is_given, const void *buffer, i
     return buffer ? ASIM_BAD_MODE : ASIM_OK;
 }
 
+/* The end of a mask: the questions that were found for one of the outputs, if the caller wants them. */
+static inline asim_status reported(uint64_t *questions, int output, uint64_t found)
+{
+    if (questions) questions[output] = found;
+    return ASIM_OK;
+}
+
 static inline bool is_a2(const asim_profile *profile) { return profile->later.kernel_family == ASIM_KERNEL_FAMILY_A2; }
 
 /* These types on the 950, and none on A2/A3. */

@@ -22,6 +22,7 @@ asim_status asim_builtin_profile(int32_t which, asim_profile *profile)
     } else {
         chip->fixpipe_shift = 1;
         chip->block_quant_method = ASIM_BLOCK_QUANT_METHOD_RECIPROCAL;
+        later->answered_chip = 1 << ASIM_QUESTION_DEQF16_OVERFLOW;
         later->float32_operands = ASIM_FLOAT32_OPERANDS_WHOLE;
         later->hf32_fraction_bits = 11;
         later->deq_scale_method = ASIM_DEQ_SCALE_METHOD_INSTRUCTION;

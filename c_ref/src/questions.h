@@ -65,4 +65,64 @@
     X(later, mx_bias, 2, "first last") \
     X(later, mx_carry, 2, "cut rounded")
 
+/* Those of ASIM_QUESTION_*, in that order. */
+#define FOR_EACH_NUMBERED_QUESTION(X) \
+    X(chip.readings, product_rounding, 3) \
+    X(chip.readings, int_to_float, 3) \
+    X(chip.readings, deqf16_overflow, 2) \
+    X(chip.readings, f322bf16_overflow, 2) \
+    X(chip.readings, finite_overflow, 2) \
+    X(chip.readings, e4m3_overflow, 2) \
+    X(chip.readings, zero_product_sign, 2) \
+    X(chip.readings, relu_negative, 2) \
+    X(chip.readings, relu_nan, 2) \
+    X(chip.readings, fixpipe_nan_code, 4) \
+    X(chip.readings, byte_nan, 2) \
+    X(chip.readings, hifloat8_saturation, 2) \
+    X(chip.readings, float32_saturation, 2) \
+    X(chip.readings, shift_rounding, 3) \
+    X(chip.readings, shift_narrowing, 2) \
+    X(chip.readings, special_scale, 2) \
+    X(chip.readings, float32_subnormals, 2) \
+    X(chip.readings, int32_overflow, 3) \
+    X(chip.readings, noquant_float32, 2) \
+    X(chip.readings, runtime_saturation, 2) \
+    X(chip.readings, accumulator_nan_code, 2) \
+    X(chip.readings, cast_nan_code, 4) \
+    X(chip.readings, hybrid_overflow_band, 2) \
+    X(chip.readings, float16_inward_overflow, 3) \
+    X(chip.readings, integral_zero_sign, 2) \
+    X(chip.readings, global_only_saturation, 2) \
+    X(chip.readings, divider, 4) \
+    X(chip.readings, divider_flush_sign, 2) \
+    X(chip.readings, divider_flush_test, 2) \
+    X(chip.readings, scale_nan_code, 2) \
+    X(chip.readings, negative_offset_padding, 2) \
+    X(chip.readings, merged_group_nan, 2) \
+    X(later, window_c, 2) \
+    X(later, float32_split, 3) \
+    X(later, float32_window, 2) \
+    X(later, deq_scale_product, 3) \
+    X(later, hf32_tie, 2) \
+    X(later, scalar_divider, 4) \
+    X(later, scalar_subnormals, 2) \
+    X(later, vector_subnormals, 2) \
+    X(later, vector_nan_code, 2) \
+    X(later, multiply_add, 2) \
+    X(later, quantizer_buffer, 2) \
+    X(later, overlooked_group, 2) \
+    X(later, short_scale, 2) \
+    X(later, quantizer_overflow, 2) \
+    X(later, dequantizer_overflow, 2) \
+    X(later, token_scale_order, 2) \
+    X(later, matmul_multiply_add, 2) \
+    X(later, matmul_cast_overflow, 2) \
+    X(later, split_k, 2) \
+    X(later, float4_nan, 2) \
+    X(later, mx_float4_blocks, 2) \
+    X(later, mx_overflow, 3) \
+    X(later, mx_opposite_signs, 2) \
+    X(later, mx_bias, 2) \
+    X(later, mx_carry, 2)
+
 #endif

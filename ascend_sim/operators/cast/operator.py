@@ -16,6 +16,7 @@ from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT32, Format, format_named
 from ascend_sim.numbers.values import decode
@@ -113,6 +114,9 @@ class Cast(Operator[CastPlan]):
 
     def native(self, call: Call[CastPlan], kernel: int) -> Tensors:
         return {"y": native.run(call.chip, call.plan, call.codes("x"), kernel)}
+
+    def tuned_masks(self, call: Call[CastPlan], kernel: int) -> dict[str, Mask]:
+        return native.masks(call, kernel)
 
 
 def _deq_code(given: object) -> int:

@@ -9,6 +9,7 @@ from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.fixpipe.model import FixpipePlan, scale_and_narrow
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.describe import describe_element, describe_word
 from ascend_sim.numbers.dtypes import Array
@@ -88,6 +89,9 @@ class Fixpipe(Operator[FixpipePlan]):
 
     def native(self, call: Call[FixpipePlan], kernel: int) -> Tensors:
         return {"y": native.run(call.chip, call.plan, call.codes("acc"), call.optional_codes("scale"), kernel)}
+
+    def tuned_masks(self, call: Call[FixpipePlan], kernel: int) -> dict[str, Mask]:
+        return native.masks(call, kernel)
 
     def describe_inputs(self, call: Call[FixpipePlan], output: str, index: Index) -> list[str]:
         words = [describe_word("scale", call.inputs["scale"], index[1])] if "scale" in call.inputs else []

@@ -178,7 +178,7 @@ bool asim_fast_block_quant(int32_t kernel, const asim_chip *chip, const asim_blo
     plan.x_bytes = wide_float_bytes(config->source);
     plan.cols = cols;
     plan.padded_cols = padded_count(cols);
-    plan.narrowing = asim_narrowing_for(kernel, encoding);
+    plan.narrowing = asim_narrowing_for(kernel, readings, encoding);
     plan.divides = divides;
     plan.divide = plan.divides ? dividing_loops[kernel] : NULL;
     plan.cap = as_signed(cap);

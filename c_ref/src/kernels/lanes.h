@@ -10,6 +10,7 @@
 
 enum { FRACTION_BITS = 23, EXPONENT_BIAS = 127, BINADE = 1 << FRACTION_BITS };
 enum { INFINITE_MAGNITUDE = 0x7F800000, ALL_ONES_NAN = 0x7FFFFFFF };
+#define SIGN_BIT UINT32_C(0x80000000)
 
 INLINED int32_t lesser(int32_t a, int32_t b) { return a < b ? a : b; }
 INLINED int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
@@ -38,6 +39,13 @@ INLINED float as_float(uint32_t code)
 INLINED uint32_t as_code(float value)
 {
     uint32_t code;
+    memcpy(&code, &value, sizeof code);
+    return code;
+}
+
+INLINED uint64_t as_wide_code(double value)
+{
+    uint64_t code;
     memcpy(&code, &value, sizeof code);
     return code;
 }

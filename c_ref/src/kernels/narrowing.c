@@ -79,15 +79,20 @@ static asim_narrowing_rules rules_of(const asim_encoding *encoding)
     return rules;
 }
 
-bool asim_can_narrow(const asim_readings *readings, const asim_encoding *encoding)
+static int32_t unknown_from(const asim_readings *readings, const asim_encoding *encoding)
 {
-    if (encoding->round_mode == ASIM_HYBRID && readings->hybrid_overflow_band) return false;
-    return encoding->zeroes_nan || encoding->nan_code == NAN_ALL_ONES || encoding->format->layout == LAYOUT_TAPERED;
+    const asim_format *format = encoding->format;
+    if (encoding->round_mode == ASIM_HYBRID && readings->hybrid_overflow_band) return HIFLOAT8_OVERFLOW;
+    if (encoding->clamps_overflow != encoding->clamps_infinity) return INFINITE_MAGNITUDE;
+    if (format->dtype == ASIM_FLOAT32 && encoding->clamps_overflow) return INFINITE_MAGNITUDE;
+    if (encoding->zeroes_nan || encoding->nan_code == NAN_ALL_ONES || format->layout != LAYOUT_FIELDS) return KNOWS_ALL;
+    return has_infinity(format) ? (int32_t)INFINITE_MAGNITUDE : (int32_t)E4M3_MAX;
 }
 
-asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding)
+asim_narrowing asim_narrowing_for(int32_t kernel, const asim_readings *readings, const asim_encoding *encoding)
 {
-    asim_narrowing narrowing = {NULL, NULL, rules_of(encoding), bytes_of(encoding->format)};
+    asim_narrowing narrowing = {NULL, NULL, rules_of(encoding), bytes_of(encoding->format),
+                                unknown_from(readings, encoding)};
     bool is_usual = encoding->round_mode == encoding->format->nearest_mode;
     switch (encoding->format->dtype) {
     case ASIM_FLOAT32: narrowing.loop = to_float32[kernel]; break;

@@ -20,19 +20,19 @@ asim_narrowing_loop asim_to_e5m2_avx512, asim_to_e4m3_avx512, asim_to_hifloat8_a
 void asim_end_streaming(void);
 #endif
 
+enum { E4M3_MAX = 0x43E00000, KNOWS_ALL = INT32_MAX };
+
 typedef struct {
     asim_narrowing_loop *first_loop; /* hybrid rounding, to float32 codes; else NULL */
     asim_narrowing_loop *loop;
     asim_narrowing_rules rules;
     int bytes;
+    int32_t unknown_from; /* the magnitude from which the encoding departs from what the loops know, or KNOWS_ALL */
 } asim_narrowing;
-
-/* False if a reading has changed the encoding in a way that the loops do not know. */
-bool asim_can_narrow(const asim_readings *readings, const asim_encoding *encoding);
 
 /* To any float format up to float32, or to int8 with ASIM_RINT and saturation.
  * Hybrid rounding is that of a float32. */
-asim_narrowing asim_narrowing_for(int32_t kernel, const asim_encoding *encoding);
+asim_narrowing asim_narrowing_for(int32_t kernel, const asim_readings *readings, const asim_encoding *encoding);
 
 /* x holds padded_count(count) codes, and y takes `count`, which is at most CHUNK if there is a first loop. */
 void asim_narrow(const asim_narrowing *narrowing, int64_t count, const void *x, void *y);

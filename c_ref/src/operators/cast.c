@@ -1,6 +1,7 @@
 /* The Cast instruction. */
 #include "../arguments.h"
 #include "../kernels/choice.h"
+#include "../kernels/doubts.h"
 #include "../kernels/elementwise.h"
 #include "../units/hifloat8.h"
 #include "../units/scale_rule.h"
@@ -63,21 +64,25 @@ static bool saturates(const asim_readings *readings, const asim_cast_config *con
     return config->saturate;
 }
 
+static void apply_readings(const asim_profile *profile, const asim_cast_config *config, cast_plan *plan)
+{
+    const asim_readings *readings = plan->readings = &profile->chip.readings;
+    plan->nan_keeps_sign =
+        is_among(config->target, NIBBLE_FLOATS) && profile->later.float4_nan == ASIM_FLOAT4_NAN_SIGNED;
+    plan->encoding = encoding_of(plan->encoding.format, config->round_mode, saturates(readings, config));
+    plan->inward_overflow = config->target == ASIM_FLOAT16 ? readings->float16_inward_overflow : 0;
+    if (is_among(config->target, WIDE_FLOATS)) plan->encoding.nan_code = readings->cast_nan_code;
+}
+
 static asim_status plan_cast(const asim_profile *profile, const asim_cast_config *config, cast_plan *plan)
 {
     RETURN_IF_FAILED(asim_check_profile(profile));
     if (!config) return ASIM_NULL_POINTER;
     if (!is_among(config->target, targets_of(config->source))) return ASIM_BAD_DTYPE;
     if (!has_round_mode(config) || !is_flag(config->saturate)) return ASIM_BAD_MODE;
-
-    const asim_chip *chip = &profile->chip;
-    plan->readings = &chip->readings;
-    plan->nan_keeps_sign =
-        is_among(config->target, NIBBLE_FLOATS) && profile->later.float4_nan == ASIM_FLOAT4_NAN_SIGNED;
     plan->source = asim_format_of(config->source);
-    plan->encoding = encoding_of(asim_format_of(config->target), config->round_mode, saturates(plan->readings, config));
-    plan->inward_overflow = config->target == ASIM_FLOAT16 ? chip->readings.float16_inward_overflow : 0;
-    if (is_among(config->target, WIDE_FLOATS)) plan->encoding.nan_code = chip->readings.cast_nan_code;
+    plan->encoding.format = asim_format_of(config->target);
+    apply_readings(profile, config, plan);
     return ASIM_OK;
 }
 
@@ -102,8 +107,9 @@ static asim_number judge_inward_overflow(const cast_plan *plan, asim_number x)
     return with_sign(asim_decode(target, target->max_code), x.negative);
 }
 
-static uint64_t cast_code(const cast_plan *plan, uint64_t code)
+static uint64_t cast_code(const void *context, uint64_t code)
 {
+    const cast_plan *plan = (const cast_plan *)context;
     const asim_encoding *encoding = &plan->encoding;
     if (plan->source->dtype == ASIM_FLOAT8_E8M0FNU) return bfloat16_of_e8m0(code);
     if (encoding->format->dtype == ASIM_FLOAT8_E8M0FNU) return e8m0_of_bfloat16(code);
@@ -152,7 +158,8 @@ asim_status asim_cast_with(int32_t kernel, const asim_profile *profile, const as
     int x_bytes = bytes_of(plan.source), y_bytes = bytes_of(plan.encoding.format);
     RETURN_IF_FAILED(check_buffer(x, count, x_bytes));
     RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
-    if (asim_fast_cast(kernel, plan.readings, config->source, &plan.encoding, count, x, y)) return ASIM_OK;
+    if (asim_fast_cast(kernel, plan.readings, config->source, &plan.encoding, cast_code, &plan, count, x, y))
+        return ASIM_OK;
     if (cast_by_table(&plan, count, x, y)) return ASIM_OK;
     for (int64_t i = 0; i < count; i++) store_code(y, i, y_bytes, cast_code(&plan, load_code(x, i, x_bytes)));
     return ASIM_OK;
@@ -170,6 +177,101 @@ asim_status asim_cast(const asim_chip *chip, const asim_cast_config *config, int
     return asim_cast_on(ASIM_KERNEL_PORTABLE, chip, config, count, x, y);
 }
 
+/* ---- Its mask ---- */
+
+typedef struct {
+    asim_forking *forking;
+    const asim_cast_config *config;
+    cast_plan plan;
+} cast_mask;
+
+static uint64_t cast_step(const asim_profile *profile, const void *context, const uint64_t *x)
+{
+    const cast_mask *mask = (const cast_mask *)context;
+    cast_plan plan = mask->plan;
+    apply_readings(profile, mask->config, &plan);
+    return cast_code(&plan, *x);
+}
+
+/* Those that concern a NaN, or else a number. */
+static uint64_t questions_on(const cast_mask *mask, bool a_nan)
+{
+    const asim_cast_config *config = mask->config;
+    uint64_t questions = 0;
+    if (!is_among(config->source, WIDE_FLOATS | BYTE_FLOATS)) return 0;
+    if (is_pair(config, ASIM_FLOAT16, ASIM_BFLOAT16) || is_pair(config, ASIM_HIFLOAT8, ASIM_FLOAT16))
+        questions |= ASKS(GLOBAL_ONLY_SATURATION);
+    if (a_nan) {
+        if (is_among(config->target, WIDE_FLOATS)) questions |= ASKS(CAST_NAN_CODE);
+        if (is_among(config->target, NIBBLE_FLOATS)) questions |= ASKS(FLOAT4_NAN);
+    } else if (config->source == config->target) {
+        questions |= ASKS(INTEGRAL_ZERO_SIGN);
+    } else if (!config->saturate) {
+        if (config->round_mode == ASIM_HYBRID) questions |= ASKS(HYBRID_OVERFLOW_BAND);
+        if (config->target == ASIM_FLOAT16 && config->round_mode != ASIM_RINT) questions |= ASKS(FLOAT16_INWARD_OVERFLOW);
+    }
+    return questions & mask->forking->open;
+}
+
+static uint64_t cast_questions(const void *context, uint64_t code)
+{
+    const cast_mask *mask = (const cast_mask *)context;
+    asim_candidates x, y;
+    uint64_t asked = questions_on(mask, is_nan(asim_decode(mask->plan.source, code)));
+    asim_fork(mask->forking, cast_step, mask, asked, only(&x, code), NULL, NULL, &y);
+    return asim_output_questions(mask->forking, &y, mask->plan.encoding.format, asked & ASKS(CAST_NAN_CODE));
+}
+
+/* For a one-byte source. Each code is tried when it first comes. */
+static uint64_t settle_by_table(const cast_mask *mask, int64_t count, const uint8_t *x, uint8_t *settled)
+{
+    enum { UNTRIED = 2 };
+    uint8_t table[256];
+    uint64_t found = 0;
+    memset(table, UNTRIED, sizeof table);
+    for (int64_t i = 0; i < count; i++) {
+        if (table[x[i]] == UNTRIED) record_questions(cast_questions(mask, x[i]), table, x[i], &found);
+        settled[i] = table[x[i]];
+    }
+    return found;
+}
+
+static uint64_t settle_cast(int32_t kernel, const cast_mask *mask, int64_t count, const void *x, uint8_t *settled)
+{
+    const asim_format *source = mask->plan.source, *target = mask->plan.encoding.format;
+    uint64_t found = 0, on_numbers = questions_on(mask, false);
+    if (!on_numbers && !questions_on(mask, true)) {
+        if (count) memset(settled, 1, (size_t)count);
+        return 0;
+    }
+    if (source->bits == 8) return settle_by_table(mask, count, (const uint8_t *)x, settled);
+    uint64_t least = asim_nearest_code(&asim_float32, asim_decode(target, target->max_code));
+    found = asim_settle_cast(kernel, source->dtype, (int32_t)(on_numbers ? least : asim_float32.max_code),
+                             cast_questions, mask, count, x, settled);
+    if (!(on_numbers & ASKS(INTEGRAL_ZERO_SIGN))) return found;
+    for (int64_t i = 0; i < count; i++) { /* the two readings differ wherever a negative number rounds to zero */
+        asim_number number = load_number(source, x, i);
+        bool is_open = is_below_zero(number) && is_zero(round_to_unit(number, 0, mask->config->round_mode));
+        if (is_open) record_questions(ASKS(INTEGRAL_ZERO_SIGN), settled, i, &found);
+    }
+    return found;
+}
+
+asim_status asim_cast_settled(int32_t kernel, const asim_profile *profile, const asim_cast_config *config,
+                              int64_t count, const void *x, void *y, uint64_t *questions)
+{
+    asim_forking forking;
+    cast_mask mask;
+    RETURN_IF_FAILED(check_kernel(kernel));
+    RETURN_IF_FAILED(plan_cast(profile, config, &mask.plan));
+    RETURN_IF_FAILED(check_buffer(x, count, bytes_of(mask.plan.source)));
+    RETURN_IF_FAILED(check_buffer(y, count, 1));
+    start_forking(&forking, profile, true);
+    mask.forking = &forking;
+    mask.config = config;
+    return reported(questions, 0, settle_cast(kernel, &mask, count, x, (uint8_t *)y));
+}
+
 /* ---- int32 to float16, with a dequantization scale ---- */
 
 /* The instruction computes x / 2^17 * scale * 2^17. */
@@ -184,25 +286,64 @@ static asim_number dequantized(int32_t reading, const asim_format *float16, int6
     return asim_product_of(product, scaled_integer(1, DEQ_SHIFT));
 }
 
+typedef struct {
+    const asim_format *float16;
+    asim_number scale;
+    bool saturate;
+} deq_plan;
+
+static bool is_instruction(const asim_profile *profile)
+{
+    return profile->later.deq_scale_method == ASIM_DEQ_SCALE_METHOD_INSTRUCTION;
+}
+
+static uint64_t deq_step(const asim_profile *profile, const void *context, const uint64_t *x)
+{
+    const deq_plan *plan = (const deq_plan *)context;
+    int32_t reading = is_instruction(profile) ? profile->later.deq_scale_product : (int32_t)ASIM_DEQ_SCALE_PRODUCT_FLOAT32;
+    asim_encoding encoding = encoding_of(plan->float16, ASIM_RINT, plan->saturate || is_instruction(profile));
+    return asim_encode(&encoding, dequantized(reading, plan->float16, sign_extended(*x, 32), plan->scale));
+}
+
+static asim_status plan_deq(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
+                            const void *x, deq_plan *plan)
+{
+    plan->float16 = asim_format_of(ASIM_FLOAT16);
+    plan->scale = asim_decode(plan->float16, deq_scale);
+    plan->saturate = saturate;
+    RETURN_IF_FAILED(asim_check_profile(profile));
+    if (!is_flag(saturate)) return ASIM_BAD_MODE;
+    return is_finite(plan->scale) ? check_buffer(x, count, 4) : (asim_status)ASIM_BAD_VALUE;
+}
+
 asim_status asim_cast_deq(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
                           const void *x, void *y)
 {
-    const asim_format *float16 = asim_format_of(ASIM_FLOAT16);
-    asim_number scale = asim_decode(float16, deq_scale);
-    RETURN_IF_FAILED(asim_check_profile(profile));
-    if (!is_flag(saturate)) return ASIM_BAD_MODE;
-    if (!is_finite(scale)) return ASIM_BAD_VALUE;
-    RETURN_IF_FAILED(check_buffer(x, count, 4));
+    deq_plan plan;
+    RETURN_IF_FAILED(plan_deq(profile, saturate, deq_scale, count, x, &plan));
     RETURN_IF_FAILED(check_buffer(y, count, 2));
-
-    bool is_instruction = profile->later.deq_scale_method == ASIM_DEQ_SCALE_METHOD_INSTRUCTION;
-    int32_t reading = is_instruction ? profile->later.deq_scale_product : (int32_t)ASIM_DEQ_SCALE_PRODUCT_FLOAT32;
-    asim_encoding encoding = encoding_of(float16, ASIM_RINT, saturate || is_instruction);
     for (int64_t i = 0; i < count; i++) {
-        asim_number product = dequantized(reading, float16, sign_extended(load_code(x, i, 4), 32), scale);
-        store_code(y, i, 2, asim_encode(&encoding, product));
+        uint64_t code = load_code(x, i, 4);
+        store_code(y, i, 2, deq_step(profile, &plan, &code));
     }
     return ASIM_OK;
+}
+
+asim_status asim_cast_deq_settled(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, int64_t count,
+                                  const void *x, void *y, uint64_t *questions)
+{
+    deq_plan plan;
+    asim_forking forking;
+    asim_candidates code, codes;
+    RETURN_IF_FAILED(plan_deq(profile, saturate, deq_scale, count, x, &plan));
+    RETURN_IF_FAILED(check_buffer(y, count, 1));
+    start_forking(&forking, profile, is_instruction(profile));
+    uint64_t found = 0, asked = forking.open & ASKS(DEQ_SCALE_PRODUCT);
+    for (int64_t i = 0; i < count; i++) {
+        if (asked) asim_fork(&forking, deq_step, &plan, asked, only(&code, load_code(x, i, 4)), NULL, NULL, &codes);
+        record_questions(asked ? asim_questions_of(&codes) : 0, y, i, &found);
+    }
+    return reported(questions, 0, found);
 }
 
 asim_status asim_cast_deq_one(const asim_profile *profile, int32_t saturate, uint32_t deq_scale, uint32_t x,
