@@ -1,9 +1,9 @@
 """What a probe is, and the helpers that its inputs are written with."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -19,6 +19,7 @@ INFINITIES = (math.inf, -math.inf)
 # Quiet, of each sign, and with payload bits that a 16-bit type has room for.
 FLOAT32_NANS = (0x7FC00000, 0xFFC00000, 0x7FD52345, 0xFFEA4321)
 DesignFields: TypeAlias = dict[str, Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,31 @@ class Dice:
     def __init__(self, *name: str) -> None:
         self._stream = Stream.named("probe", *name)
 
-    def integers(self, low: int, high: int, shape: Shape) -> Array:
+    def integers(self, low: int | Array, high: int | Array, shape: Shape) -> Array:
         """From `low` to `high`, both included."""
         self._stream = self._stream.fork("next")
-        index = np.arange(math.prod(shape), dtype=np.uint64)
-        return self._stream.below(index, high - low + 1).astype(np.int64).reshape(shape) + low
+        index = np.arange(math.prod(shape), dtype=np.uint64).reshape(shape or 1)
+        return (self._stream.below(index, high - low + 1).astype(np.int64) + low).reshape(shape)
+
+    def integer(self, low: int, high: int) -> int:
+        return int(self.integers(low, high, ()))
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[self.integer(0, len(options) - 1)]
+
+    def one_in(self, count: int, shape: Shape = ()) -> Array:
+        return self.integers(1, count, shape) == 1
+
+    def mixed(self, shape: Shape, *options: Array | float) -> Array:
+        """Each element comes from one of these, which broadcast to the shape."""
+        return np.choose(self.integers(0, len(options) - 1, shape), options)
+
+    def patterns(self, width: int, shape: Shape) -> Array:
+        """Bits that strain a circuit: even, sparse or dense ones, a lone bit, and runs that a carry must cross."""
+        even, second, third = self.integers(0, 2**width - 1, (3, *shape))
+        one, other = 1 << self.integers(0, width, (2, *shape))
+        run, sparse, dense = np.abs(one - other), even & second & third, even | second | third
+        return self.mixed(shape, even, sparse, dense, one >> 1, run, ~run, even & -one, even | one - 1) & 2**width - 1
 
     def signs(self, shape: Shape) -> Array:
         return 1.0 - 2 * self.integers(0, 1, shape)

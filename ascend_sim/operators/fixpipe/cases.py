@@ -24,8 +24,10 @@ from ascend_sim.operators.fixpipe.aiming import (
     rounded_to,
     visible_exponents,
 )
+from ascend_sim.operators.fixpipe.close_calls import close_calls
 from ascend_sim.operators.fixpipe.variants import WORD_BITS, Grid, Variant, variants
 from ascend_sim.stimulus import corners as patterns
+from ascend_sim.stimulus.probes import Dice
 from ascend_sim.stimulus.recipe import Recipe
 
 _LARGEST_SIDE = 4095  # of the matrix that one Mmad instruction leaves
@@ -33,6 +35,7 @@ _LARGEST_SIDE = 4095  # of the matrix that one Mmad instruction leaves
 _WIDTHS = {(False, False): 67, (True, False): 31, (False, True): 48, (True, True): 17}
 # Short significands reach exact ties. A negative scale tells ReLU before it from ReLU after it.
 _SCALAR_SIGNIFICANDS = {(False, False): 1.5, (True, False): -1.25, (False, True): -1709 / 1024, (True, True): 1.0}
+_CLOSE_CALL_COLUMNS = {(False, False): 2304, (False, True): 768, (True, False): 384}
 
 
 def cases(chip: Chip) -> Iterator[Recipe]:
@@ -46,6 +49,8 @@ def cases(chip: Chip) -> Iterator[Recipe]:
     for variant in scaled:
         yield from dequant_words.word_cases(variant)
     yield from (_accumulator_lengths(variant) for variant in scaled if variant.source == INT32)
+    for variant in scaled:
+        yield from _close_calls(variant)
     for variant in {variant.target.bits: variant for variant in reversed(scaled) if variant.target.bits < 32}.values():
         yield from _largest_shapes(variant)
     for variant in every:
@@ -139,6 +144,14 @@ def _accumulator_lengths(variant: Variant) -> Recipe:
     acc = encode((np.floor(ties / scales) + nudges) * sign, INT32)
     offsets = moderate_offsets(variant, "lengths", len(odd)) - 64 * sign
     return variant.case("every-accumulator-length", Grid(acc, variant.words(scales, offsets)))
+
+
+def _close_calls(variant: Variant) -> Iterator[Recipe]:
+    for (relu, saturate), columns in _CLOSE_CALL_COLUMNS.items():
+        name = "close-calls" + "-relu" * relu + "-saturating" * saturate
+        rows = 12 if variant.source == INT32 else 8  # An int32 has a step more to pass.
+        grid = close_calls(variant, Dice(variant.mode.name, variant.target.name, name), (rows, columns), columns)
+        yield variant.case(name, grid, relu=relu, saturate=saturate)
 
 
 def _largest_shapes(variant: Variant) -> Iterator[Recipe]:
