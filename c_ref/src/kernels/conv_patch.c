@@ -159,6 +159,19 @@ static void copy_region(const asim_patch_axis *axes, region part, const uint8_t 
         }
 }
 
+/* Writes this code all over the planes that lie before and after x. */
+static void pad_planes(const asim_patch *patch, const asim_box *box, int64_t phases, uint8_t code, uint8_t *stage)
+{
+    const asim_patch_axis *axes = patch->axes, *axis = &axes[DEPTH];
+    for (int64_t at = 0; at < phases; at++, stage += axes[WIDTH].phase_pitch) {
+        int64_t phase = at / (axes[WIDTH].phases * axes[HEIGHT].phases);
+        for (int64_t n = 0; n < box->size[BATCH]; n++)
+            for (int64_t d = 0; d < box->size[DEPTH] + axis->halo; d++)
+                if (!in_range((box->start[DEPTH] + d) * axis->stride + phase * axis->dilation - axis->front, 0, axis->inputs - 1))
+                    memset(stage + n * axes[BATCH].lane_pitch + d * axis->lane_pitch, code, (size_t)axis->lane_pitch);
+    }
+}
+
 uint32_t asim_fill_patch(const asim_method *method, const asim_convolution *conv, const asim_patch *patch,
                          const asim_box *box)
 {
@@ -171,6 +184,9 @@ uint32_t asim_fill_patch(const asim_method *method, const asim_convolution *conv
         int64_t channels = min_of(method->depth, conv->end_channel - first);
         memset(patch->stage, (uint8_t)conv->config->offset_x, (size_t)(channels * pitch));
         memset(patch->stage + channels * pitch, 0, (size_t)((method->depth - channels) * pitch));
+        for (int64_t i = 0; i < channels; i++)
+            if (plane_padding(conv, first + i) != (uint8_t)conv->config->offset_x)
+                pad_planes(patch, box, phases, plane_padding(conv, first + i), patch->stage + i * pitch);
         for (int64_t phase = 0; phase < phases; phase++) {
             region part;
             if (!find_region(patch, box, phase, &part)) continue;

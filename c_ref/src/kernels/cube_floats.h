@@ -1,10 +1,9 @@
-/* The packed form of float operands, and why the kernels of the separate design give the bits of join_separate().
+/* The packed forms of float operands, and why the kernels of 950-MX give the bits of join_separate().
  *
- * The kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers all of float16 and the 8-bit floats.
- * A tame bias is zero, or from 2^-64 up to 2^64. Then every product fits a float32, every sum is a multiple of 2^-87,
- * and nothing is ever flushed or overflows. So each float operation is exact, or a conversion that truncates by
- * definition, and neither the host's modes nor a compiler's regrouping can change it. Truncating does raise the
- * inexact flag, which is the only reason why callers borrow the host's floats.
+ * Kernels see only tame operands: zero, or from 2^-32 up to 2^32, which covers all of float16 and the 8-bit floats.
+ * A tame bias is zero, or from 2^-64 up to 2^64. Then every product of short operands fits a float32, every sum is a
+ * multiple of 2^-87, and nothing is ever flushed or overflows. So each float operation is exact, or a conversion that
+ * truncates by definition, and neither the host's modes nor a compiler's regrouping can change it.
  *
  * A block is summed in one of two ways:
  * - In general, the products are scaled so that the largest has 24 integer bits, truncated, and added as int32.
@@ -14,18 +13,21 @@
 #ifndef ASIM_KERNELS_CUBE_FLOATS_H
 #define ASIM_KERNELS_CUBE_FLOATS_H
 
+#include "../units/accumulator.h"
 #include "cube_strip.h"
 
 enum { TAME_OPERAND_EXPONENT = 32, TAME_BIAS_EXPONENT = 64 };
-enum { FULL_BLOCK = 32, HALF_BLOCK = 16, SHORT_BLOCK = 4 }; /* the depths that the kernels take */
+enum { FULL_BLOCK = 32, HALF_BLOCK = 16, SHORT_BLOCK = 4 }; /* the depths that those kernels take */
 
 /* A block's words: the flags, two float32, the integers in pairs, and then the values as float32. */
 enum { FLAGS_WORD, UNIT_WORD, REACH_WORD, FIRST_PAIR_WORD };
 static inline int first_value_word(int depth) { return FIRST_PAIR_WORD + depth / 2; }
 static inline int words_in_block(int depth) { return first_value_word(depth) + depth; }
 
-/* The windowed design needs only the flags and the values. */
-enum { FIRST_WINDOWED_WORD = FLAGS_WORD + 1 };
+/* For any design, the flags are followed by some words for each line, or value of k: a gauge, and then the value or its
+ * pieces, all as float32. A window hangs from the leading bit of the largest product of two gauges. */
+enum { FIRST_LINE_WORD = FLAGS_WORD + 1, GAUGE_WORD = 0, VALUE_WORD };
+static inline int words_in_lines(int depth, int pieces) { return FIRST_LINE_WORD + depth * (VALUE_WORD + pieces); }
 
 #define POWER_OF_TWO(exponent) ((127 + (exponent)) << 23)
 enum {
@@ -91,6 +93,8 @@ INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT 
         for (int i = 0; i < PANEL_LANES; i++) codes[i] = line[i];
     } else if (layout->hf32) {
         read_hf32(layout, line, codes);
+    } else if (layout->bytes == 4) {
+        memcpy(codes, line, PANEL_LANES * sizeof *codes);
     } else {
         uint16_t aligned[PANEL_LANES];
         memcpy(aligned, line, sizeof aligned);
@@ -102,17 +106,18 @@ INLINED void read_codes(const asim_code_layout *layout, const uint8_t *RESTRICT 
 INLINED void decode_codes(const asim_code_layout *layout, const int32_t *RESTRICT codes,
                                 uint32_t *RESTRICT values, block_survey *RESTRICT survey)
 {
-    int32_t sign_bit = (int32_t)layout->sign_bit, fraction_bits = layout->fraction_bits;
-    int32_t least = layout->least_tame, greatest = layout->greatest_tame;
+    int32_t greatest_magnitude = (int32_t)(layout->sign_bit - 1), fraction_bits = layout->fraction_bits;
+    int32_t least_kept = layout->least_kept, least = layout->least_tame, greatest = layout->greatest_tame;
     int32_t field_of_last_bit = 127 + 1 - layout->exponent_bias - fraction_bits;
     for (int i = 0; i < PANEL_LANES; i++) {
-        int32_t code = codes[i] & (sign_bit - 1), is_tame = -((code >= least) & (code <= greatest));
+        int32_t stored = codes[i] & greatest_magnitude, code = stored & -(stored >= least_kept);
+        int32_t is_tame = -((code >= least) & (code <= greatest));
         int32_t binade = greater((code >> fraction_bits) - 1, 0); /* subnormals share the lowest */
         int32_t significand = (code - (binade << fraction_bits)) & is_tame;
         float last_bit = as_float((uint32_t)((binade + field_of_last_bit) & is_tame) << 23);
         int32_t magnitude = (int32_t)as_code((float)significand * last_bit);
         int32_t lowest_bit = (int32_t)as_code((float)(significand & -significand) * last_bit);
-        values[i] = (uint32_t)magnitude | (uint32_t)(codes[i] >= sign_bit) << 31;
+        values[i] = (uint32_t)magnitude | (uint32_t)(codes[i] != stored) << 31;
         survey->greatest_code[i] = greater(survey->greatest_code[i], code);
         survey->left_out[i] |= code & ~is_tame;
         survey->peak[i] = greater(survey->peak[i], magnitude);
@@ -170,6 +175,47 @@ INLINED uint32_t pack_floats(const asim_packing *packing)
         flags |= pack_block(packing, packing->codes + panel * PANEL_LANES * packing->layout->bytes,
                             packing->words + panel * packing->panel_pitch);
     return flags;
+}
+
+INLINED void gauge_values(const asim_code_layout *layout, const uint32_t *RESTRICT values, uint32_t *RESTRICT gauges)
+{
+    int32_t bits = layout->gauge_bits, least = layout->least_gauge;
+    for (int i = 0; i < PANEL_LANES; i++)
+        gauges[i] = kept_if(magnitude_of(values[i]) != 0, (uint32_t)greater(magnitude_of(values[i]) & bits, least));
+}
+
+/* Each piece is what its bits add to those before it, so its subtraction is exact. */
+INLINED void split_values(const asim_code_layout *layout, uint32_t *words, int64_t pitch)
+{
+    uint32_t values[PANEL_LANES], before = 0, kept = ~(uint32_t)(BINADE - 1);
+    memcpy(values, words, sizeof values);
+    for (int piece = 0; piece < layout->pieces; piece++, words += pitch, before = kept) {
+        kept |= layout->piece_masks[piece];
+        for (int i = 0; i < PANEL_LANES; i++) words[i] = as_code(as_float(values[i] & kept) - as_float(values[i] & before));
+    }
+}
+
+INLINED uint32_t pack_lines(const asim_packing *packing)
+{
+    const asim_code_layout *layout = packing->layout;
+    int64_t pitch = packing->word_pitch;
+    uint32_t all_flags = 0;
+    for (int64_t panel = 0; panel < packing->panels; panel++) {
+        const uint8_t *lines = packing->codes + panel * PANEL_LANES * layout->bytes;
+        uint32_t *words = packing->words + panel * packing->panel_pitch;
+        block_survey survey;
+        start_survey(&survey);
+        int32_t codes[MAX_LANES][PANEL_LANES];
+        for (int k = 0; k < packing->depth; k++) read_codes(layout, lines + k * packing->code_pitch, codes[k]);
+        for (int k = 0; k < packing->depth; k++) {
+            uint32_t *line = words + words_in_lines(k, layout->pieces) * pitch, *values = line + VALUE_WORD * pitch;
+            decode_codes(layout, codes[k], values, &survey);
+            gauge_values(layout, values, line + GAUGE_WORD * pitch);
+            if (layout->pieces > 1) split_values(layout, values, pitch);
+        }
+        for (int i = 0; i < PANEL_LANES; i++) all_flags |= words[i] = flags_of(layout, &survey, i);
+    }
+    return all_flags;
 }
 
 #endif

@@ -5,7 +5,13 @@
 #ifndef ASIM_KERNELS_CUBE_STRIP_H
 #define ASIM_KERNELS_CUBE_STRIP_H
 
+#include "../units/vector_alu.h"
 #include "lanes.h"
+
+/* Where the compiler has the vectors of cube_vectors.h. That includes every host whose floats can be borrowed. */
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__))
+#define ASIM_VECTOR_KERNELS 1
+#endif
 
 /* For loops where the compiler's own choice would spill registers. */
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
@@ -28,12 +34,16 @@ typedef struct {
     uint32_t sign_bit;
     /* The rest is for floats, and counts in codes without their sign. */
     int32_t fraction_bits, exponent_bias;
-    int32_t least_tame, greatest_tame, least_nan;
+    int32_t least_kept, least_tame, greatest_tame, least_nan; /* below the first, a code is flushed */
     bool is_widened; /* if so, the fields above describe widened[code], but for `bytes` */
     uint16_t widened[256];
     bool is_scaled;  /* as in asim_adder; such a code is widened too */
     int32_t hf32; /* the round mode that makes such a code of a float32's, or 0 */
     bool ties_go_down;
+    /* For any design: a value's gauge is these bits of its float32 code, and no less than this unless it is zero. */
+    int32_t gauge_bits, least_gauge;
+    int pieces;
+    const uint32_t *piece_masks; /* if there are several */
 } asim_code_layout;
 
 typedef struct {
@@ -46,23 +56,30 @@ typedef struct {
     int64_t panel_pitch, word_pitch;
 } asim_packing;
 
-/* The numbers of a windowed design that its kernel takes, beside the block. */
+/* A design as the kernel for any design takes it. */
 typedef struct {
-    int32_t fraction_bits;
-    bool cuts_c;
-} asim_window;
+    /* The chain of ASIM_JOIN_FMA is that of the host's floats. Any other is ASIM_JOIN_EXACT_BLOCK with blocks of 1. */
+    int32_t join, block, fraction_bits, result_bits;
+    bool floors, rounds, cuts_c;
+    int pieces;      /* of an operand */
+    int int32_lines; /* how many values of k have cut products whose sum int32 holds; 0 if the terms need doubles */
+    /* A double holds a block's exact sum if its products' gauges lie within this many binades, as some always do. */
+    int32_t widest_spread;
+    bool always_fits;
+} asim_design_numbers;
 
 typedef struct {
     const asim_code_layout *layout; /* of the lanes */
     int depth, row_count;           /* the rows past row_count hold zeros, and their sums may be overwritten */
     int64_t steps, panels;
+    int64_t lines; /* the values of k in those steps, less the zeros that only fill up the last */
     const uint32_t *rows;
     const uint32_t *lanes; /* as asim_packing wrote them, with each step at its offset */
     const int32_t *offsets;
     int64_t panel_pitch, word_pitch;
     uint32_t *sums; /* STRIP_ROWS lines of accumulators, which are continued */
     int64_t sum_pitch;
-    asim_window window;
+    const asim_design_numbers *design;
 } asim_strip;
 
 /* Returns the flags of all the lanes together. */
@@ -75,14 +92,28 @@ typedef struct {
     void (*multiply)(const asim_strip *strip);
 } asim_strip_kernel;
 
-/* An integer step takes one word. Its sums are taken modulo 2^32, so the caller must know that they fit int32. */
-extern const asim_strip_kernel asim_portable_integers, asim_portable_floats;
+/* An integer step takes one word. Its sums are taken modulo 2^32, so the caller must know that they fit int32.
+ * The kernels for floats here are those of 950-MX. */
+extern const asim_strip_kernel asim_portable_integers;
 #ifdef ASIM_X86_KERNELS
 extern const asim_strip_kernel asim_avx2_integers, asim_avx2_floats, asim_vnni_integers, asim_vnni_floats;
 #endif
-/* Indexed by kernel. A product must fit an int32 of the window's units. */
-extern const asim_strip_kernel asim_windowed_floats[];
-enum { WIDEST_FAST_WINDOW = 30 };
+
+/* float32 codes: one for each lane or, if that is NULL, one for all. */
+typedef struct {
+    const uint32_t *each;
+    uint32_t all;
+} asim_lane_operand;
+
+/* Those that are written once, over cube_vectors.h. */
+typedef struct {
+    asim_strip_kernel any_design;
+    /* a * b + c. The arrays have room for whole panels, and `results` may be one of them. */
+    void (*multiply_add)(asim_alu alu, int64_t count, asim_lane_operand a, asim_lane_operand b, asim_lane_operand c,
+                         uint32_t *results);
+} asim_vector_kernels;
+
+extern const asim_vector_kernels asim_portable_vectors, asim_avx2_vectors, asim_avx512_vectors;
 
 /* Word w of row r at this step is at [w * PANEL_LANES + r]. */
 static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t step)

@@ -3,24 +3,17 @@
 #include "elementwise.h"
 #include "host_floats.h"
 
-/* A step is one tap of a channel block, so the design's block must be just that. */
-static bool knows_the_profile(const asim_convolution *conv, int64_t groups)
-{
-    const asim_readings *readings = &conv->chip->readings;
-    if (conv->config->offset_x < -1 && readings->negative_offset_padding) return false;
-    return conv->adder.design.block == BLOCK_CHANNELS && (groups == 1 || !readings->merged_group_nan);
-}
-
 bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const void *bias, int64_t groups,
                            int64_t positions, asim_fast_conv3d *fast)
 {
     const asim_conv3d_config *config = conv->config;
     int64_t channels = groups * conv->group_inputs;
-    if (!knows_the_profile(conv, groups) ||
-        !asim_choose_method(kernel, &conv->adder, channels * conv->kernel_volume, &fast->method) ||
+    /* A step of floats is one tap of a channel block. Its lanes of zeros count, since they move the design's blocks. */
+    int64_t products = rounded_up(channels, conv->adder.is_integer ? 1 : BLOCK_CHANNELS) * conv->kernel_volume;
+    if (!asim_choose_method(kernel, &conv->adder, products, BLOCK_CHANNELS, &fast->method) ||
         !asim_takes_biases(&fast->method, bias, 0, config->out_channels))
         return false;
-    asim_shorten_blocks(&fast->method, channels);
+    asim_shorten_steps(&fast->method, channels);
     fast->kernel = kernel;
     fast->outputs = groups * conv->group_outputs;
     fast->listed_slices = 0;
@@ -46,7 +39,6 @@ bool asim_allocate_fast_conv3d(const asim_convolution *conv, asim_fast_conv3d *f
     reserve_workspace(conv, fast);
     if (!asim_allocate(&fast->arena)) return false;
     reserve_workspace(conv, fast);
-    memset(fast->sums, 0, (size_t)(STRIP_ROWS * fast->sum_pitch * 4)); /* kernels also read those of absent rows */
     return true;
 }
 
@@ -128,32 +120,34 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
     const asim_method *method = &fast->method;
     const asim_patch *patch = &fast->patch;
     asim_strip strip = {&method->lane_layout, method->depth, 0, fast->band.steps, ceil_divide(box->lanes, PANEL_LANES),
-                        NULL, patch->words, patch->offsets, PANEL_LANES, patch->word_pitch, fast->sums,
-                        fast->sum_pitch, method->window};
+                        fast->band.steps * method->depth, NULL, patch->words, patch->offsets, PANEL_LANES,
+                        patch->word_pitch, fast->sums, fast->sum_pitch, &method->design};
     memset(fast->lane_flags, 0, (size_t)patch->most_lanes);
-    uint32_t any_flags = asim_fill_patch(method, conv, patch, box);
-    if (any_flags) {
+    if (asim_fill_patch(method, conv, patch, box)) {
         asim_gather_flags(&strip, fast->lane_flags);
         asim_drop_halo(patch, box, 1, fast->lane_flags);
+        /* A NaN that stays in its group says nothing about the others. */
+        for (int64_t i = 0; shields_groups(conv) && i < box->positions; i++)
+            if (fast->lane_flags[i]) fast->lane_flags[i] = NEEDS_GENERAL_CODE;
     }
 
     int64_t rows = part->end_column - part->first_column;
     for (int64_t first = 0; first < rows; first += STRIP_ROWS) {
         strip.row_count = (int)min_of(STRIP_ROWS, rows - first);
         strip.rows = strip_at(&fast->band, first);
-        for (int i = 0; i < strip.row_count; i++)
-            fill_sums(fast->biases[first + i], strip.panels, fast->sums + i * fast->sum_pitch);
+        for (int i = 0; i < STRIP_ROWS; i++) /* kernels also read the sums of absent rows */
+            fill_sums(i < strip.row_count ? fast->biases[first + i] : 0, strip.panels, fast->sums + i * fast->sum_pitch);
         method->kernel->multiply(&strip);
         for (int i = 0; i < strip.row_count; i++) {
             uint32_t *sums = fast->sums + i * fast->sum_pitch;
-            uint8_t row_flags = fast->band.flags[first + i];
             asim_drop_halo(patch, box, 4, sums);
-            if (any_flags | row_flags) asim_spread_nan(method, row_flags, fast->lane_flags, box->positions, sums);
+            if (method->is_float)
+                asim_settle_row(method, fast->band.flags[first + i], fast->lane_flags, box->positions, sums);
             store_channel(fast, conv, box, part->first_row, part->first_column + first + i, sums);
         }
     }
     /* The general code has positions for its rows. */
-    if (method->is_float) asim_redo_flagged(cube, part, fast->lane_flags, fast->band.flags);
+    if (method->is_float) asim_redo_flagged(asim_run_pack, cube, part, fast->lane_flags, fast->band.flags);
 }
 
 void asim_run_fast_conv3d(asim_fast_conv3d *fast, const asim_convolution *conv, asim_cube *cube,

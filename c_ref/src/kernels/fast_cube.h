@@ -1,37 +1,14 @@
-/* What the fast Mmad and the fast convolution share: when they may run, their packed rows, and their flags. */
+/* What the fast Mmad and the fast convolution share: their memory, their packed rows, and their flags. */
 #ifndef ASIM_KERNELS_FAST_CUBE_H
 #define ASIM_KERNELS_FAST_CUBE_H
 
 #include "../units/cube.h"
-#include "cube_strip.h"
+#include "cube_method.h"
 
 enum { LINE_WORDS = LINE_BYTES / 4 };
-enum { LEAST_OUTPUTS = 4 }; /* that repay packing */
 
 /* The size of the fewest equal parts that have `most` at most. */
 static inline int64_t even_share(int64_t size, int64_t most) { return ceil_divide(size, ceil_divide(size, most)); }
-
-typedef struct {
-    const asim_strip_kernel *kernel;
-    bool is_float, is_windowed;
-    asim_window window;
-    uint32_t nan_code; /* of a sum */
-    int64_t room;      /* the largest bias with which an integer sum stays in int32 */
-    int depth, words; /* of a step */
-    asim_code_layout row_layout, lane_layout;
-} asim_method;
-
-/* Each is false if only the general code can be trusted: with sums of this many products; with these biases. */
-bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t products, asim_method *method);
-bool asim_takes_biases(const asim_method *method, const void *bias, int64_t first, int64_t count);
-
-bool asim_repays_packing(const asim_method *method, int64_t rows, int64_t lanes);
-
-/* For float blocks whose lanes past this many are all zeros, which are no terms. */
-void asim_shorten_blocks(asim_method *method, int64_t lanes);
-
-/* The accumulator's first value. A float that is not tame is left out, and flagged. */
-uint32_t asim_first_sum(const asim_method *method, const void *bias, int64_t index, uint8_t *flags);
 
 /* One allocation for many arrays. Reserve them once with no memory to learn the size, allocate, and reserve again. */
 typedef struct {
@@ -71,13 +48,14 @@ static inline const uint32_t *strip_at(const asim_band *band, int64_t row)
 /* Adds the flags of the strip's lanes to `flags`. */
 void asim_gather_flags(const asim_strip *strip, uint8_t *flags);
 
-/* Makes NaN of those sums of one row that have a NaN among their terms. */
-void asim_spread_nan(const asim_method *method, uint8_t row_flags, const uint8_t *lane_flags, int64_t count,
-                     uint32_t *sums);
+/* Makes NaN of those sums of one row that have a NaN among their terms, and flags the lanes where the kernel gave up. */
+void asim_settle_row(const asim_method *method, uint8_t row_flags, uint8_t *lane_flags, int64_t count, uint32_t *sums);
+
+typedef void asim_general_code(asim_cube *cube, const asim_product *product);
 
 /* Runs the general code over the outputs that flags leave in doubt. The flags start at the product's first row and
  * first column. */
-void asim_redo_flagged(asim_cube *cube, const asim_product *product, const uint8_t *row_flags,
+void asim_redo_flagged(asim_general_code *run, asim_cube *cube, const asim_product *product, const uint8_t *row_flags,
                        const uint8_t *column_flags);
 
 #endif

@@ -32,6 +32,10 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
     /* A slab cannot start inside one of a strip's panels and reach into the next. */
     work->slab_steps = most_steps < PANEL_STEPS ? 1 : rounded_up(even_share(steps, most_steps), PANEL_STEPS);
+    if (method->design.join == ASIM_JOIN_EXACT) { /* a float32 cannot carry its sum to the next slab */
+        work->slab_lanes = PANEL_LANES;
+        work->slab_steps = steps;
+    }
     /* The extra lines keep panels and rows from competing for the same sets of the cache. */
     work->panel_pitch = work->slab_steps * method->words * PANEL_LANES + LINE_WORDS;
     work->sum_pitch = work->slab_lanes + LINE_WORDS;
@@ -120,12 +124,13 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
 {
     const asim_method *method = work->method;
     int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
-    asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), NULL, work->slab,
-                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch, method->window};
+    asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), 0, NULL, work->slab,
+                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch, &method->design};
     start_sums(work, part, rows, columns);
     for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
         uint32_t flags = 0;
         strip.steps = min_of(work->slab_steps, work->band.steps - step);
+        strip.lines = min_of(strip.steps * method->depth, work->matrices->k - step * method->depth);
         for (int64_t i = 0; i < strip.steps; i++)
             flags |= pack_step(work, step + i, part->first_column, columns, work->slab + work->offsets[i]);
         if (flags) asim_gather_flags(&strip, work->lane_flags);
@@ -139,24 +144,24 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
 
     for (int64_t row = 0; row < rows; row++) {
         uint32_t *sums = work->sums + row * work->sum_pitch;
-        if (method->is_float) asim_spread_nan(method, work->band.flags[row], work->lane_flags, columns, sums);
+        if (method->is_float) asim_settle_row(method, work->band.flags[row], work->lane_flags, columns, sums);
         int64_t at = (part->first_row + row) * work->matrices->c_pitch + part->first_column;
         memcpy((uint8_t *)work->matrices->c + at * 4, sums, (size_t)columns * 4);
     }
-    if (method->is_float) asim_redo_flagged(cube, part, work->band.flags, work->lane_flags);
+    if (method->is_float) asim_redo_flagged(asim_run_cube, cube, part, work->band.flags, work->lane_flags);
 }
 
 bool asim_plan_fast_mmad(int32_t kernel, const asim_adder *adder, const asim_product *product, asim_method *method)
 {
     int64_t rows = product->end_row - product->first_row, columns = product->end_column - product->first_column;
     if (rows * columns < LEAST_OUTPUTS) return false; /* asked first, so that a dot product pays for no plan */
-    if (!asim_choose_method(kernel, adder, product->depth, method) || !asim_repays_packing(method, rows, columns))
+    if (!asim_choose_method(kernel, adder, product->depth, 0, method) || !asim_repays_packing(method, rows, columns))
         return false;
     for (int64_t row = 0; row < (product->bias_pitch ? rows : 1); row++) {
         int64_t first = (product->first_row + row) * product->bias_pitch + product->first_column;
         if (!asim_takes_biases(method, product->bias, first, columns)) return false;
     }
-    asim_shorten_blocks(method, product->depth);
+    asim_shorten_steps(method, product->depth);
     return true;
 }
 

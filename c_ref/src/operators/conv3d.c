@@ -14,7 +14,7 @@ enum { BLOCK_OUTPUTS = 16, RESERVED_BUFFER_BYTES = 256 };
 /* The lanes from some k to the end of its channel block: one tap of consecutive channels. */
 typedef struct {
     int64_t tap[3], channel;
-    int lane, count;
+    int count;
 } lane_run;
 
 asim_status asim_conv3d_output_size(const asim_conv3d_config *config, int64_t size[3])
@@ -58,22 +58,14 @@ static lane_run run_at(const asim_convolution *conv, int64_t k, int most)
     const int32_t *kernel = conv->config->kernel_size;
     int64_t block = k / BLOCK_CHANNELS;
     lane_run run;
-    run.lane = (int)(k % BLOCK_CHANNELS);
-    run.count = (int)min_of(BLOCK_CHANNELS - run.lane, most);
+    run.count = (int)min_of(BLOCK_CHANNELS - k % BLOCK_CHANNELS, most);
     run.tap[2] = block % kernel[2];
     block /= kernel[2];
     run.tap[1] = block % kernel[1];
     block /= kernel[1];
-    run.channel = conv->pack_start + block % conv->pack_blocks * BLOCK_CHANNELS + run.lane;
+    run.channel = conv->pack_start + block % conv->pack_blocks * BLOCK_CHANNELS + k % BLOCK_CHANNELS;
     run.tap[0] = block / conv->pack_blocks;
     return run;
-}
-
-static uint8_t padding_code(const asim_convolution *conv, bool in_head_or_tail, int lane)
-{
-    bool unmasked = conv->chip->readings.negative_offset_padding == ASIM_NEGATIVE_OFFSET_PADDING_ODD_LANES_MINUS_ONE;
-    int32_t offset_x = conv->config->offset_x;
-    return (uint8_t)(unmasked && in_head_or_tail && offset_x < 0 && lane % 2 == 1 ? -1 : offset_x);
 }
 
 /* `corner` is where the window starts in x; `sample` is the batch index. Lanes that stay +0 are not written. */
@@ -92,7 +84,8 @@ static void fetch_input_run(const asim_convolution *conv, int64_t sample, const 
     int64_t end = min_of(run->count, conv->end_channel - run->channel);
     for (int64_t i = max_of(0, conv->first_channel - run->channel); i < end; i++)
         codes[i] = axis == 3 ? conv->x[(sample * config->in_channels + run->channel + i) * conv->input_volume + voxel]
-                             : padding_code(conv, axis == 0, run->lane + (int)i);
+                   : axis == 0 ? plane_padding(conv, run->channel + i)
+                               : (uint8_t)config->offset_x;
 }
 
 static void fetch_window(const void *context, int64_t position, int64_t first, int count, uint32_t *codes)
@@ -135,13 +128,29 @@ static void store_output(const void *context, int64_t position, int64_t output, 
     store_code(conv->y, output_index(conv, position, output), output_bytes(conv), acc);
 }
 
+/* A group that is shielded from the others keeps its lanes in the pack, but runs alone. */
+void asim_run_pack(asim_cube *cube, const asim_product *product)
+{
+    const asim_convolution *pack = (const asim_convolution *)product->context;
+    asim_convolution conv = *pack;
+    asim_product part = *product;
+    part.context = &conv;
+    for (; part.first_column < product->end_column; part.first_column = part.end_column) {
+        if (shields_groups(pack)) {
+            int64_t group = part.first_column / conv.group_outputs;
+            conv.first_channel = group * conv.group_inputs;
+            conv.end_channel = conv.first_channel + conv.group_inputs;
+            part.end_column = min_of((group + 1) * conv.group_outputs, product->end_column);
+        }
+        asim_run_cube(cube, &part);
+    }
+}
+
 /* `fast` may be NULL. */
-static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube, asim_fast_conv3d *fast,
+static void run_packs(asim_convolution *conv, int64_t per_run, asim_cube *cube, asim_fast_conv3d *fast,
                       const void *bias, int64_t first, int64_t end)
 {
-    int64_t groups = conv->config->groups;
-    /* A group that is shielded from the others keeps its lanes in the pack, but runs alone. */
-    int64_t per_run = conv->chip->readings.merged_group_nan == ASIM_MERGED_GROUP_NAN_CONTAINED ? 1 : per_pack;
+    int64_t groups = conv->config->groups, per_pack = groups_per_pack(conv);
     for (int64_t group = 0; group < groups; group += per_run) {
         int64_t pack = group - group % per_pack, end_group = min_of(group + per_run, groups);
         conv->pack_start = pack * conv->group_inputs;
@@ -152,13 +161,13 @@ static void run_packs(asim_convolution *conv, int64_t per_pack, asim_cube *cube,
                                 group * conv->group_outputs, end_group * conv->group_outputs,
                                 conv->pack_blocks * BLOCK_CHANNELS * conv->kernel_volume};
         if (fast) asim_run_fast_conv3d(fast, conv, cube, &product);
-        else asim_run_cube(cube, &product);
+        else asim_run_pack(cube, &product);
     }
 }
 
 static asim_status run_positions(int32_t kernel, asim_convolution *conv, const void *bias, int64_t first, int64_t count)
 {
-    /* Merging cannot show in integer sums that never clamp, and the fast kernels take no others. */
+    /* The fast kernels take only integer sums that never clamp, so there each group can run alone. */
     int64_t per_pack = groups_per_pack(conv), fast_per_pack = conv->config->operand == ASIM_INT8 ? 1 : per_pack;
     asim_fast_conv3d fast;
     asim_status status = ASIM_OK;

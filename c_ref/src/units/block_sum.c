@@ -3,10 +3,6 @@
 /* Below the exponent of every product, those of zeros included. */
 enum { NO_EXPONENT = 4 * ZERO_EXPONENT };
 
-/* Where ASIM_JOIN_AFTER adds c, the new sum keeps EXTRA_SUM_BITS more than c did. Products that reach further than
- * FINEST_SUM_BITS below c's last bit are too small to cancel it, so those bits would be floored away in any case. */
-enum { EXTRA_SUM_BITS = 7, FINEST_SUM_BITS = 12 };
-
 void asim_multiply_block(asim_block *block, const asim_lanes *a, const asim_lanes *b, int first, int end)
 {
     int count = end - first, top = NO_EXPONENT;
@@ -136,9 +132,7 @@ static asim_number join_windowed(const asim_adder *adder, const asim_block *bloc
     return meet_c(adder, window_sum(&adder->design, block, 0, 1, top), top, c);
 }
 
-/* The bits of a significand in each piece, high piece first, by ASIM_FLOAT32_SPLIT_*. */
-enum { PIECES = 3 };
-static const uint32_t piece_masks[][PIECES] = {{0xFF0000, 0xFF00, 0xFF}, {0xFFF000, 0xFFF, 0}, {0xFFF800, 0x7FF, 0}};
+const uint32_t asim_piece_masks[][PIECES] = {{0xFF0000, 0xFF00, 0xFF}, {0xFFF000, 0xFFF, 0}, {0xFFF800, 0x7FF, 0}};
 
 /* A piece of product k's a, times a piece of its b. */
 static asim_number piece_product(const asim_block *block, int k, uint32_t a_mask, uint32_t b_mask)
@@ -158,7 +152,8 @@ static uint32_t leading_piece(const uint32_t *masks, int32_t significand)
 static asim_number join_split(const asim_adder *adder, const asim_block *block, asim_number c)
 {
     const asim_later *later = &adder->profile->later;
-    const uint32_t *a_masks = piece_masks[later->float32_split], *b_masks = piece_masks[ASIM_FLOAT32_SPLIT_8_8_8];
+    const uint32_t *a_masks = asim_piece_masks[later->float32_split];
+    const uint32_t *b_masks = asim_piece_masks[ASIM_FLOAT32_SPLIT_8_8_8];
     int top = NO_EXPONENT;
     for (int k = 0; k < block->count; k++) {
         asim_number largest = product_at(block, k);

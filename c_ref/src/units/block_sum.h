@@ -6,6 +6,14 @@
 
 enum { PRODUCT_FRACTION_BITS = 2 * OPERAND_FRACTION_BITS };
 
+/* Where ASIM_JOIN_AFTER adds c, the new sum keeps EXTRA_SUM_BITS more than c did. Products that reach further than
+ * FINEST_SUM_BITS below c's last bit are too small to cancel it, so those bits would be floored away in any case. */
+enum { EXTRA_SUM_BITS = 7, FINEST_SUM_BITS = 12 };
+
+/* The bits of a split significand in each piece, high piece first, by ASIM_FLOAT32_SPLIT_*. */
+enum { PIECES = 3 };
+extern const uint32_t asim_piece_masks[][PIECES];
+
 /* Exact products, each significand * 2^(exponent - PRODUCT_FRACTION_BITS). Exponents are not renormalised. */
 typedef struct {
     const int32_t *a, *b; /* the operands' significands */
