@@ -8,7 +8,6 @@ import numpy as np
 from ascend_sim.base.progress import Advance, ignore
 from ascend_sim.calls.call import Call, Piece, Tensors
 from ascend_sim.native.backends import MODEL
-from ascend_sim.native.sharing import has_fast_kernels
 from ascend_sim.numbers.boxes import crop
 
 _PIECE_ELEMENTS = 1 << 22
@@ -26,8 +25,7 @@ def pieces_with_progress(
 
 
 def _pieces_for(call: Call[Any], backend: str | None, advance: Advance) -> Iterator[Piece[Any]]:
-    is_fast = backend != MODEL and has_fast_kernels(call.chip)
-    return pieces_with_progress(call, advance, products=_FAST_PIECE_PRODUCTS if is_fast else _PIECE_PRODUCTS)
+    return pieces_with_progress(call, advance, products=_PIECE_PRODUCTS if backend == MODEL else _FAST_PIECE_PRODUCTS)
 
 
 def evaluate(

@@ -4,34 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from ascend_sim.base.threads import over_ranges, thread_count
-from ascend_sim.chips.chip import ASCEND910B, Chip
-from ascend_sim.chips.designs import FORMER_DEFAULTS, AccumulatorDesign
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.numbers.formats import Format
 
 LEAST_PER_THREAD = 1 << 19  # elements; fewer take less time than waking a thread
 GROUP = 64  # the kernels pad a range to a multiple of this
 _PANEL = 32  # the kernels' width in outputs
-# The products that repay waking a thread: on the integer kernels, on the float ones, and in the general code.
-_LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS, _LEAST_GENERAL_PRODUCTS = 1 << 25, 1 << 22, 1 << 19
+_LEAST_INTEGER_PRODUCTS, _LEAST_FLOAT_PRODUCTS = 1 << 25, 1 << 22  # that repay waking a thread
 # Packing an operand costs about as much as multiplying it this many times.
 PACKING_PRODUCTS = 32
-_TUNED = (AccumulatorDesign(), *FORMER_DEFAULTS.values(), ASCEND910B.accumulators.float32)
 
 
-def has_fast_kernels(chip: Chip) -> bool:
-    """A guide to the size of pieces of work. The C decides for itself."""
-    return all(design.join == "windowed" or design in _TUNED for design in vars(chip.accumulators).values())
-
-
-def share_sums(
-    chip: Chip, operand: Format, lines: int, across: int, depth: int, work: Callable[[int, int], None]
-) -> None:
+def share_sums(operand: Format, lines: int, across: int, depth: int, work: Callable[[int, int], None]) -> None:
     """Call work(start, stop) on ranges of lines. A line has `across` outputs, each a sum of `depth` products."""
-    if not has_fast_kernels(chip):
-        products = _LEAST_GENERAL_PRODUCTS
-    else:
-        products = _LEAST_FLOAT_PRODUCTS if operand.is_float else _LEAST_INTEGER_PRODUCTS
+    products = _LEAST_FLOAT_PRODUCTS if operand.is_float else _LEAST_INTEGER_PRODUCTS
     worth_a_thread = products // ((across + PACKING_PRODUCTS) * max(depth, 1))
     # Each range packs the other operand again, so a thread takes several only if they are long.
     worth_packing = min(lines // thread_count(), 64 * PACKING_PRODUCTS)

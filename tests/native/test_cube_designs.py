@@ -24,9 +24,14 @@ FIELDS = DESIGN_CHOICES | {
 
 def any_profile(rng, join):
     design = {name: choose(rng, choices) for name, choices in FIELDS.items()} | {"join": join}
-    later = {name: choose(rng, [*QUESTIONS[name].readings]) for name in ("window_c", "float32_split", "float32_window", "hf32_tie")}
+    later = {
+        name: choose(rng, [*QUESTIONS[name].readings])
+        for name in ("window_c", "float32_split", "float32_window", "hf32_tie")
+    }
     later |= {"float32_operands": choose(rng, ["split", "split", "whole"]), "hf32_fraction_bits": choose(rng, [10, 11])}
-    readings = {name: choose(rng, [*QUESTIONS[name].readings]) for name in ("runtime_saturation", "accumulator_nan_code")}
+    readings = {
+        name: choose(rng, [*QUESTIONS[name].readings]) for name in ("runtime_saturation", "accumulator_nan_code")
+    }
     return profile(design=design, readings=readings, **later), design | later
 
 

@@ -90,9 +90,9 @@ def test_convolutions_that_are_cut_up(fmt, geometry, monkeypatch):
 
 
 @pytest.mark.parametrize("fmt", CONV_TARGETS, ids=str)
-@pytest.mark.parametrize("chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["fast", "general"])
+@pytest.mark.parametrize("chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["default", "wrapping"])
 def test_any_number_of_threads(fmt, chip, monkeypatch):
-    for name in ("_LEAST_INTEGER_PRODUCTS", "_LEAST_FLOAT_PRODUCTS", "_LEAST_GENERAL_PRODUCTS"):
+    for name in ("_LEAST_INTEGER_PRODUCTS", "_LEAST_FLOAT_PRODUCTS"):
         monkeypatch.setattr(sharing, name, 1)
     rng = np.random.default_rng(6)
     by_rows, by_columns = mmad_call(rng, (fmt, fmt), 101, 40, 9), mmad_call(rng, (fmt, fmt), 3, 40, 101)

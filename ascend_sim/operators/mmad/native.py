@@ -32,5 +32,5 @@ def multiply(
     def columns(start: int, stop: int) -> None:
         check(lib.asim_mmad_with(*setup, m, k, n, start, stop - start, a_buffer, b_buffer, bias_buffer, acc_buffer))
 
-    share_sums(chip, formats[0], max(m, n), min(m, n), k, rows if m >= n else columns)
+    share_sums(formats[0], max(m, n), min(m, n), k, rows if m >= n else columns)
     return acc

@@ -24,7 +24,7 @@ def multiply(
     def columns(start: int, stop: int) -> None:
         check(lib.asim_mmad_mx(*setup, m, k, n, start, stop - start, *operands, bias_buffer, acc_buffer))
 
-    share_sums(chip, formats[0], n, m, k, columns)
+    share_sums(formats[0], n, m, k, columns)
     return acc
 
 

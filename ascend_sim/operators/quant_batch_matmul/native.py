@@ -33,7 +33,7 @@ def run(call: Call[MatmulPlan], routes_itself: bool, kernel: int) -> Array:
             sizes = m, k, n, start, stop - start
             check(lib.asim_quant_batch_matmul(kernel, profile, config, *sizes, x1, 0, x2, 0, *others, y_entry))
 
-        share_sums(call.chip, plan.formats[0], n, m, k, columns)
+        share_sums(plan.formats[0], n, m, k, columns)
 
     for place, entry in enumerate(np.ndindex(*batch)):
         multiply(entry, advanced(y_buffer, place, m * n * y.itemsize))

@@ -40,11 +40,9 @@ def convolve(
 
     # Only then is a range of channels a convolution of its own, whose output is one piece of y.
     if batch == plan.groups == 1 and channels > volume:
-        share_sums(chip, plan.operand, channels, volume, depth, run)
+        share_sums(plan.operand, channels, volume, depth, run)
     else:
-        share_sums(
-            chip, plan.operand, batch * volume, channels + PACKING_PRODUCTS * (plan.groups - 1), depth, positions
-        )
+        share_sums(plan.operand, batch * volume, channels + PACKING_PRODUCTS * (plan.groups - 1), depth, positions)
     return y
 
 

@@ -21,21 +21,30 @@ VECTORISED doubles odd_multiply_add(floats a, floats b, floats c, int half)
     return odd_double(sum);
 }
 
-VECTORISED floats operand_at(asim_lane_operand operand, int64_t i)
+VECTORISED floats operand_at(asim_alu alu, asim_lane_operand operand, int64_t first, int64_t count)
 {
-    return operand.each ? load_floats(operand.each + i) : (floats)repeated(as_signed(operand.all));
+    ints x = repeated(as_signed(operand.all));
+    if (operand.each) memcpy(&x, operand.each + first, (size_t)count * 4);
+    return admitted(alu.flushes, operand.are_int32 ? nearest_floats(half_of_ints(x, 0), half_of_ints(x, 1)) : (floats)x);
+}
+
+/* Of one vector at most. */
+VECTORISED void multiply_add_at(asim_alu alu, int64_t first, int64_t count, asim_lane_operand a, asim_lane_operand b,
+                                asim_lane_operand c, uint32_t *results)
+{
+    floats x = operand_at(alu, a, first, count), y = operand_at(alu, b, first, count), z = operand_at(alu, c, first, count);
+    floats sum = alu.fuses ? nearest_floats(odd_multiply_add(x, y, z, 0), odd_multiply_add(x, y, z, 1))
+                           : admitted(alu.flushes, x * y) + z;
+    sum = admitted(alu.flushes, sum);
+    memcpy(results + first, &sum, (size_t)count * 4);
 }
 
 VECTOR_TARGET static void multiply_add(asim_alu alu, int64_t count, asim_lane_operand a, asim_lane_operand b,
                                        asim_lane_operand c, uint32_t *results)
 {
-    for (int64_t i = 0; i < count; i += WIDTH) {
-        floats x = admitted(alu.flushes, operand_at(a, i)), y = admitted(alu.flushes, operand_at(b, i));
-        floats z = admitted(alu.flushes, operand_at(c, i));
-        floats sum = alu.fuses ? nearest_floats(odd_multiply_add(x, y, z, 0), odd_multiply_add(x, y, z, 1))
-                               : admitted(alu.flushes, x * y) + z;
-        store_ints(results + i, (ints)admitted(alu.flushes, sum));
-    }
+    int64_t first = 0;
+    for (; first + WIDTH <= count; first += WIDTH) multiply_add_at(alu, first, WIDTH, a, b, c, results);
+    if (first < count) multiply_add_at(alu, first, count - first, a, b, c, results);
 }
 
 #endif

@@ -103,12 +103,13 @@ extern const asim_strip_kernel asim_avx2_integers, asim_avx2_floats, asim_vnni_i
 typedef struct {
     const uint32_t *each;
     uint32_t all;
+    bool are_int32; /* `each` holds these instead, which are rounded to float32 first */
 } asim_lane_operand;
 
 /* Those that are written once, over cube_vectors.h. */
 typedef struct {
     asim_strip_kernel any_design;
-    /* a * b + c. The arrays have room for whole panels, and `results` may be one of them. */
+    /* a * b + c. `results` may be an operand's own array. */
     void (*multiply_add)(asim_alu alu, int64_t count, asim_lane_operand a, asim_lane_operand b, asim_lane_operand c,
                          uint32_t *results);
 } asim_vector_kernels;

@@ -1,5 +1,7 @@
 /* QuantBatchMatmulV3: how each path makes y of the Cube's sums. */
 #include "../kernels/elementwise.h"
+#include "../kernels/host_floats.h"
+#include "../kernels/narrowing.h"
 #include "../units/vector_output.h"
 #include "layer_sizes.h"
 #include "quant_matmul_route.h"
@@ -11,6 +13,7 @@ typedef struct {
     const asim_format *sum_format, *scale_format;
     const asim_format *late_bias; /* NULL unless the vector unit adds the bias */
     asim_alu vector, scalar;
+    const asim_vector_kernels *kernels; /* NULL for the general code */
     asim_encoding encoding;
     asim_fixpipe_plan fixpipe;
     const void *scale, *bias, *pertoken_scale;
@@ -27,6 +30,7 @@ static asim_status plan_matmul(const asim_profile *profile, const asim_quant_mat
     bool is_late = path == ASIM_PATH_VECTOR && config->has_bias && config->bias_dtype != ASIM_INT32;
     plan->profile = profile;
     plan->config = *config;
+    plan->kernels = NULL;
     plan->sum_format = asim_format_of(sum);
     plan->scale_format = asim_format_of(config->scale_dtype);
     plan->late_bias = is_late ? asim_format_of(config->bias_dtype) : NULL;
@@ -39,10 +43,10 @@ static asim_status plan_matmul(const asim_profile *profile, const asim_quant_mat
     return ends_in_fixpipe(path) ? asim_plan_fixpipe(&profile->chip, &mode, &plan->fixpipe) : ASIM_OK;
 }
 
-/* Where a tile's row starts in y. */
-static void *row_of_y(const matmul_plan *plan, const asim_tile *tile, int64_t i)
+/* Where an element of a tile is in y. */
+static void *y_at(const matmul_plan *plan, const asim_tile *tile, int64_t i, int64_t j)
 {
-    int64_t at = (tile->region.row + i) * tile->product->b.lines + tile->region.column;
+    int64_t at = (tile->region.row + i) * tile->product->b.lines + tile->region.column + j;
     return output_at(plan->y, at, bytes_of(plan->encoding.format));
 }
 
@@ -69,52 +73,99 @@ static asim_status finish_in_fixpipe(const void *context, const asim_tile *tile)
     RETURN_IF_FAILED(asim_sum_tile(tile));
     for (int64_t i = 0; i < at.rows; i++)
         asim_fixpipe_run(tile->product->kernel, &plan->fixpipe, at.columns, tile->sums + i * at.columns, words,
-                         has_words, row_of_y(plan, tile, i));
+                         has_words, y_at(plan, tile, i, 0));
     return ASIM_OK;
 }
 
 /* ---- On the vector unit ---- */
 
-/* A2/A3's routine copies a float32 by adding +0, which turns -0 into +0. */
-static asim_number copied(const matmul_plan *plan, asim_number x)
+#define MINUS_ZERO UINT32_C(0x80000000)
+
+static asim_lane_operand each_of(const uint32_t *codes)
 {
-    return is_a2(plan->profile) ? asim_add(plan->vector, x, signed_zero(false)) : x;
+    asim_lane_operand operand = {codes, 0, false};
+    return operand;
 }
 
-static uint64_t vector_code(const matmul_plan *plan, uint64_t acc, uint64_t scale, uint64_t bias, uint64_t token)
+static asim_lane_operand all_of(uint32_t code)
+{
+    asim_lane_operand operand = {NULL, code, false};
+    return operand;
+}
+
+static asim_number value_at(asim_lane_operand operand, int64_t i)
+{
+    return as_float32(asim_format_of(operand.are_int32 ? ASIM_INT32 : ASIM_FLOAT32), operand.each ? operand.each[i] : operand.all);
+}
+
+/* a * b + c, into `results`. With -0 for c, that is the product alone. */
+static asim_lane_operand multiply_add(const matmul_plan *plan, int64_t count, asim_lane_operand a, asim_lane_operand b,
+                                      asim_lane_operand c, uint32_t *results)
+{
+    asim_alu alu = plan->vector;
+    alu.fuses &= c.each != NULL; /* fusing in a -0 would only cost time */
+    if (plan->kernels) plan->kernels->multiply_add(alu, count, a, b, c, results);
+    for (int64_t i = 0; !plan->kernels && i < count; i++)
+        results[i] = (uint32_t)asim_nearest_code(&asim_float32, asim_multiply_add(alu, value_at(a, i), value_at(b, i), value_at(c, i)));
+    return each_of(results);
+}
+
+/* Up to a chunk of one row's sums, scaled. The other arguments are float32 codes. */
+static void scale_sums(const matmul_plan *plan, int64_t count, const uint32_t *sums, const uint32_t *scales,
+                       const uint32_t *biases, uint32_t token, uint32_t *results)
 {
     const asim_quant_matmul_config *config = &plan->config;
-    asim_alu alu = plan->vector;
-    asim_number x = as_float32(plan->sum_format, acc), factor = asim_decode(plan->scale_format, scale);
+    /* A2/A3's routine copies a float32 by adding +0, which turns -0 into +0. */
+    bool copies = is_a2(plan->profile);
+    asim_lane_operand x = {sums, 0, has_integer_operands(config)}, factor = each_of(scales);
+    asim_lane_operand nothing = all_of(MINUS_ZERO), copied = copies ? all_of(0) : nothing, one = all_of((uint32_t)power_of_two(0));
     if (config->scale_order == ASIM_SCALE_ORDER_SCALES_FIRST) {
-        factor = asim_multiply(alu, float32_value(token), factor);
+        factor = multiply_add(plan, count, all_of(token), factor, nothing, results);
     } else if (config->has_pertoken_scale) {
-        x = copied(plan, asim_multiply(alu, x, factor));
-        factor = float32_value(token);
-    } else if (config->scale_dtype != ASIM_BFLOAT16 || !config->per_channel) {
-        factor = copied(plan, factor);
+        x = multiply_add(plan, count, x, factor, copied, results);
+        factor = all_of(token);
+    } else if (copies && (config->scale_dtype != ASIM_BFLOAT16 || !config->per_channel)) {
+        factor = multiply_add(plan, count, factor, one, copied, results);
     }
-    if (!plan->late_bias) return asim_encode(&plan->encoding, asim_multiply(alu, x, factor));
+    if (plan->late_bias && copies && !config->has_pertoken_scale) {
+        x = multiply_add(plan, count, x, factor, copied, results);
+        factor = one;
+    }
+    multiply_add(plan, count, x, factor, plan->late_bias ? each_of(biases) : nothing, results);
+}
 
-    asim_number b = asim_decode(plan->late_bias, bias);
-    if (is_a2(plan->profile) && !config->has_pertoken_scale)
-        return asim_encode(&plan->encoding, asim_add(alu, copied(plan, asim_multiply(alu, x, factor)), b));
-    return asim_encode(&plan->encoding, asim_multiply_add(alu, x, factor, b));
+/* From the first `count` float32 codes of a chunk. The loops know one code for NaN. */
+static void narrow(const matmul_plan *plan, int32_t kernel, int64_t count, uint32_t chunk[CHUNK], void *y)
+{
+    asim_narrowing narrowing = asim_narrowing_for(kernel, &plan->encoding);
+    memset(chunk + count, 0, (size_t)(padded_count(count) - count) * 4);
+    asim_narrow(&narrowing, count, chunk, y);
+    for (int64_t i = 0; plan->encoding.nan_code != NAN_ALL_ONES && i < count; i++)
+        if (magnitude_of(chunk[i]) > INFINITE_MAGNITUDE)
+            store_code(y, i, narrowing.bytes, asim_encode(&plan->encoding, created_nan()));
+}
+
+static uint32_t widened_at(const asim_format *format, const void *codes, int64_t index)
+{
+    return format ? widened(format->dtype, lane_of(codes, index, bytes_of(format))) : 0;
 }
 
 static asim_status finish_on_vector_unit(const void *context, const asim_tile *tile)
 {
     const matmul_plan *plan = (const matmul_plan *)context;
     asim_region at = tile->region;
+    LINE_ALIGNED uint32_t scales[CHUNK], biases[CHUNK], results[CHUNK];
     RETURN_IF_FAILED(asim_sum_tile(tile));
-    for (int64_t i = 0; i < at.rows; i++) {
-        uint64_t token = optional_code(plan->pertoken_scale, plan->config.per_token * (at.row + i), 4);
-        void *y = row_of_y(plan, tile, i);
-        for (int64_t j = 0, column = at.column; j < at.columns; j++, column++) {
-            uint64_t scale = load_code(plan->scale, plan->config.per_channel * column, bytes_of(plan->scale_format));
-            uint64_t bias = plan->late_bias ? load_code(plan->bias, column, bytes_of(plan->late_bias)) : 0;
-            store_code(y, j, bytes_of(plan->encoding.format),
-                       vector_code(plan, tile->sums[i * at.columns + j], scale, bias, token));
+    for (int64_t first = 0; first < at.columns; first += CHUNK) {
+        int64_t count = min_of(CHUNK, at.columns - first);
+        for (int64_t j = 0, column = at.column + first; j < count; j++, column++) {
+            scales[j] = widened_at(plan->scale_format, plan->scale, plan->config.per_channel * column);
+            biases[j] = widened_at(plan->late_bias, plan->bias, column);
+        }
+        for (int64_t i = 0; i < at.rows; i++) {
+            uint32_t token = (uint32_t)optional_code(plan->pertoken_scale, plan->config.per_token * (at.row + i), 4);
+            scale_sums(plan, count, tile->sums + i * at.columns + first, scales, biases, token, results);
+            narrow(plan, tile->product->kernel, count, results, y_at(plan, tile, i, first));
         }
     }
     return ASIM_OK;
@@ -131,18 +182,7 @@ static asim_number block_scale(const void *scales, const asim_factor *factor, in
     return load_number(&asim_float32, scales, at);
 }
 
-/* Adds c * w to `count` totals. The first group's term is stored instead, so that a -0 survives. */
-static void add_terms(const matmul_plan *plan, bool is_first, int64_t count, const uint32_t *sums, asim_number w,
-                      uint32_t *totals)
-{
-    for (int64_t j = 0; j < count; j++) {
-        asim_number c = float32_value(sums[j]);
-        asim_number total = is_first ? asim_multiply(plan->vector, c, w)
-                                     : asim_multiply_add(plan->vector, c, w, float32_value(totals[j]));
-        totals[j] = (uint32_t)asim_nearest_code(&asim_float32, total);
-    }
-}
-
+/* Adds each sum times its weight to its total. The first group's term is stored instead, so that a -0 survives. */
 static void add_group(const matmul_plan *plan, const asim_tile *tile, int64_t group, uint32_t *totals)
 {
     const asim_tiled_product *product = tile->product;
@@ -153,8 +193,10 @@ static void add_group(const matmul_plan *plan, const asim_tile *tile, int64_t gr
         for (int64_t j = 0, count; j < at.columns; j += count) {
             asim_number s = block_scale(plan->scale, &product->b, SCALED_BLOCK, product->k, at.column + j, group);
             count = min_of(SCALED_BLOCK - (at.column + j) % SCALED_BLOCK, at.columns - j);
-            add_terms(plan, group == 0, count, tile->sums + i * at.columns + j, asim_multiply(unit, t, s),
-                      totals + i * at.columns + j);
+            uint32_t weight = (uint32_t)asim_nearest_code(&asim_float32, asim_multiply(unit, t, s));
+            uint32_t *total = totals + i * at.columns + j;
+            multiply_add(plan, count, each_of(tile->sums + i * at.columns + j), all_of(weight),
+                         group ? each_of(total) : all_of(MINUS_ZERO), total);
         }
     }
 }
@@ -169,9 +211,12 @@ static asim_status finish_by_blocks(const void *context, const asim_tile *tile)
         add_group(plan, tile, first / SCALED_BLOCK, totals);
     }
     for (int64_t i = 0; i < at.rows; i++)
-        for (int64_t j = 0; j < at.columns; j++)
-            store_code(row_of_y(plan, tile, i), j, bytes_of(plan->encoding.format),
-                       asim_encode(&plan->encoding, float32_value(totals[i * at.columns + j])));
+        for (int64_t first = 0; first < at.columns; first += CHUNK) {
+            LINE_ALIGNED uint32_t chunk[CHUNK];
+            int64_t count = min_of(CHUNK, at.columns - first);
+            memcpy(chunk, totals + i * at.columns + first, (size_t)count * 4);
+            narrow(plan, tile->product->kernel, count, chunk, y_at(plan, tile, i, first));
+        }
     return ASIM_OK;
 }
 
@@ -184,8 +229,14 @@ asim_status asim_quant_matmul_one(const asim_profile *profile, const asim_quant_
     RETURN_IF_FAILED(plan_matmul(profile, config, &plan));
     if (config->path == ASIM_PATH_BLOCK) return ASIM_BAD_MODE;
     if (!y) return ASIM_NULL_POINTER;
-    *y = ends_in_fixpipe(config->path) ? asim_fixpipe_code(&plan.fixpipe, acc, word_of(&plan, scale, pertoken_scale))
-                                       : (uint32_t)vector_code(&plan, acc, scale, bias, pertoken_scale);
+    if (ends_in_fixpipe(config->path)) {
+        *y = asim_fixpipe_code(&plan.fixpipe, acc, word_of(&plan, scale, pertoken_scale));
+        return ASIM_OK;
+    }
+    uint32_t factor = (uint32_t)asim_nearest_code(&asim_float32, asim_decode(plan.scale_format, scale)), result;
+    if (plan.late_bias) bias = (uint32_t)asim_nearest_code(&asim_float32, asim_decode(plan.late_bias, bias));
+    scale_sums(&plan, 1, &acc, &factor, &bias, pertoken_scale, &result);
+    *y = (uint32_t)asim_encode(&plan.encoding, float32_value(result));
     return ASIM_OK;
 }
 
@@ -220,6 +271,7 @@ asim_status asim_quant_batch_matmul(int32_t kernel, const asim_profile *profile,
         check_optional(config->has_pertoken_scale, pertoken_scale, x1_scale_count(config, m, k), is_mx ? 1 : 4));
     RETURN_IF_FAILED(check_buffer(y, size_product(m, n), bytes_of(plan.encoding.format)));
 
+    plan.kernels = asim_vector_kernels_for(kernel);
     plan.scale = scale;
     plan.bias = bias;
     plan.pertoken_scale = pertoken_scale;
@@ -227,5 +279,8 @@ asim_status asim_quant_batch_matmul(int32_t kernel, const asim_profile *profile,
     asim_tile_step *finish = ends_in_fixpipe(path)     ? finish_in_fixpipe
                              : path == ASIM_PATH_BLOCK ? finish_by_blocks
                                                        : finish_on_vector_unit;
-    return asim_for_each_tile(&product, first, count, finish, &plan);
+    host_float_state callers = borrow_host_floats();
+    asim_status status = asim_for_each_tile(&product, first, count, finish, &plan);
+    return_host_floats(callers);
+    return status;
 }

@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 
+#include "../kernels/cube_square.h"
 #include "../units/vector_alu.h"
 #include "layer_sizes.h"
 
 /* The rows are packed again for each tile, so tiles are wide. A copied operand stays within COPY_BYTES if k allows. */
 enum { MOST_ROWS = 256, MOST_COLUMNS = 1024, LEAST_LINES = 32, COPY_BYTES = 8 << 20 };
-/* Transposing goes by squares that stay in the first cache. */
-enum { SQUARE = MX_BLOCK };
 
 static asim_status check_factor(asim_factor *factor, int64_t k, bool is_scaled)
 {
@@ -32,50 +31,64 @@ asim_status asim_check_tiled_product(asim_tiled_product *product, int64_t first,
 
 /* ---- Copies of the operands, where the Cube cannot read them in place ---- */
 
-/* Some lines of an operand, over the whole depth. Each pair of strides is from line to line, then along k. */
-typedef struct {
-    const asim_factor *factor;
-    int64_t first, count, k, depth;
-    int64_t from_line, from_k, to_line, to_k;
-    uint8_t *copy;
-} copy_job;
-
 static uint8_t mx_scale_at(const asim_factor *factor, int64_t k, int64_t line, int64_t block)
 {
     int64_t pair = factor->is_along_k ? line * ceil_divide(k, MX_PAIR) + block / 2 : block / 2 * factor->lines + line;
     return (uint8_t)load_code(factor->mx_scales, 2 * pair + block % 2, 1);
 }
 
-static void copy_square(copy_job job, int64_t first_line, int64_t first_k)
+/* The scales of each row of a square's copy. A square's side is one pair of blocks. */
+typedef struct {
+    uint8_t bytes[SQUARE][SQUARE];
+    const uint8_t *rows[SQUARE];
+} square_scales;
+
+static void gather_scales(const asim_factor *factor, bool is_left, int64_t k, int64_t first, int lines, int64_t block,
+                          square_scales *scales)
 {
-    int64_t end_line = min_of(first_line + SQUARE, job.count), end_k = min_of(first_k + SQUARE, job.k);
-    for (int64_t line = first_line; line < end_line; line++) {
-        const uint8_t *codes = (const uint8_t *)job.factor->codes + (job.first + line) * job.from_line;
-        int64_t to = line * job.to_line;
-        if (!job.factor->mx_scales) {
-            for (int64_t k = first_k; k < end_k; k++) job.copy[to + k * job.to_k] = codes[k * job.from_k];
-            continue;
+    for (int i = 0; i < SQUARE; i++) {
+        scales->rows[i] = scales->bytes[is_left ? i : i / MX_BLOCK];
+        for (int half = 0; half < 2; half++) {
+            uint8_t scale = i < lines ? mx_scale_at(factor, k, first + i, block + half) : 0;
+            if (is_left) memset(scales->bytes[i] + half * MX_BLOCK, scale, MX_BLOCK);
+            else scales->bytes[half][i] = scale;
         }
-        uint64_t scale = (uint64_t)mx_scale_at(job.factor, job.k, job.first + line, first_k / MX_BLOCK) << 8;
-        for (int64_t k = first_k; k < first_k + SQUARE; k++)
-            store_code(job.copy, to + k * job.to_k, 2, k < end_k ? scale | codes[k * job.from_k] : scale);
     }
 }
 
 static bool needs_copy(const asim_factor *factor, bool is_left) { return factor->mx_scales || factor->is_along_k != is_left; }
 
-/* The lines as a matrix for the Cube, which wants (lines, depth) on the left and (depth, lines) on the right. */
-static const void *lines_of(const asim_factor *factor, bool is_left, int64_t first, int64_t count, int64_t k,
-                            int64_t depth, uint8_t *copy, int64_t *pitch)
-{
-    int64_t from_line = factor->is_along_k ? factor->pitch : 1, from_k = factor->is_along_k ? 1 : factor->pitch;
-    *pitch = factor->pitch;
-    if (!needs_copy(factor, is_left)) return input_at(factor->codes, first * from_line, 1);
+/* Whole squares, and an odd number of them, or the rows would compete for the same sets of the cache. */
+static int64_t copy_pitch(int64_t length) { return rounded_up(length, SQUARE) | SQUARE; }
 
-    *pitch = (is_left ? depth : count) + LINE_BYTES; /* or the rows would compete for the same sets of the cache */
-    copy_job job = {factor, first, count, k, depth, from_line, from_k, is_left ? *pitch : 1, is_left ? 1 : *pitch, copy};
+/* The lines as a matrix for the Cube, which wants (lines, depth) on the left and (depth, lines) on the right. */
+static const void *lines_of(const asim_tiled_product *product, bool is_left, int64_t first, int64_t count, int64_t depth,
+                            uint8_t *copy, int64_t *pitch)
+{
+    const asim_factor *factor = is_left ? &product->a : &product->b;
+    int64_t from_line = factor->is_along_k ? factor->pitch : 1, from_k = factor->is_along_k ? 1 : factor->pitch;
+    const uint8_t *codes = (const uint8_t *)factor->codes + first * from_line;
+    *pitch = factor->pitch;
+    if (!needs_copy(factor, is_left)) return codes;
+
+    *pitch = copy_pitch(is_left ? depth : count);
+    square_scales scales;
     for (int64_t line = 0; line < count; line += SQUARE)
-        for (int64_t at = 0; at < depth; at += SQUARE) copy_square(job, line, at);
+        for (int64_t at = 0; at < depth; at += SQUARE) {
+            int lines = (int)min_of(SQUARE, count - line), length = (int)min_of(SQUARE, product->k - at);
+            int64_t to = is_left ? line * *pitch + at : at * *pitch + line;
+            asim_square square = {codes + line * from_line + at * from_k,
+                                  factor->pitch,
+                                  factor->is_along_k ? lines : length,
+                                  factor->is_along_k ? length : lines,
+                                  factor->is_along_k != is_left,
+                                  factor->mx_scales ? scales.rows : NULL,
+                                  copy + to * operand_bytes(&product->adder),
+                                  *pitch,
+                                  is_left ? lines : (int)min_of(SQUARE, depth - at)};
+            if (square.scales) gather_scales(factor, is_left, product->k, first + line, lines, at / MX_BLOCK, &scales);
+            asim_copy_square(product->kernel, &square);
+        }
     return copy;
 }
 
@@ -91,8 +104,8 @@ static void reserve_tile(const asim_tiled_product *product, tile_memory *memory,
 {
     int64_t rows = memory->rows, columns = memory->columns, depth = memory->depth;
     int bytes = operand_bytes(&product->adder);
-    memory->a = (uint8_t *)asim_reserve(arena, needs_copy(&product->a, true) * rows * (depth + LINE_BYTES) * bytes);
-    memory->b = (uint8_t *)asim_reserve(arena, needs_copy(&product->b, false) * depth * (columns + LINE_BYTES) * bytes);
+    memory->a = (uint8_t *)asim_reserve(arena, needs_copy(&product->a, true) * rows * copy_pitch(depth) * bytes);
+    memory->b = (uint8_t *)asim_reserve(arena, needs_copy(&product->b, false) * depth * copy_pitch(columns) * bytes);
     memory->sums = (uint32_t *)asim_reserve(arena, rows * columns * 4);
     memory->spare = (uint32_t *)asim_reserve(arena, rows * columns * 4);
 }
@@ -117,11 +130,11 @@ asim_status asim_for_each_tile(const asim_tiled_product *product, int64_t first,
     asim_matrices *operands = &tile.operands;
     for (at->column = first; at->column < first + count && status == ASIM_OK; at->column += at->columns) {
         operands->c_pitch = at->columns = min_of(memory.columns, first + count - at->column);
-        operands->b = lines_of(&product->b, false, at->column, at->columns, k, depth, memory.b, &operands->b_pitch);
+        operands->b = lines_of(product, false, at->column, at->columns, depth, memory.b, &operands->b_pitch);
         for (at->row = 0; at->row < m && status == ASIM_OK; at->row += at->rows) {
             at->rows = min_of(memory.rows, m - at->row);
             if (!operands->a || at->rows < m)
-                operands->a = lines_of(&product->a, true, at->row, at->rows, k, depth, memory.a, &operands->a_pitch);
+                operands->a = lines_of(product, true, at->row, at->rows, depth, memory.a, &operands->a_pitch);
             status = step(context, &tile);
         }
     }
