@@ -6,7 +6,7 @@ import ascend_sim as sim
 from ascend_sim.operators import OPERATORS
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
-from tests.native.cube_calls import assert_gives_the_models_sums
+from tests.native.cube_calls import assert_gives_the_models_sums, layer_samples
 from tests.native.elementwise_calls import assert_gives_the_models_bits
 from tests.tools import require_tool
 
@@ -38,3 +38,4 @@ def test_every_element_wise_loop_gives_the_same_bits(emulated):
 def test_the_cubes_kernels_give_the_same_bits(emulated):
     with other_cpu.serving(emulated) as run:
         assert_gives_the_models_sums(run)
+        assert_gives_the_models_sums(run, layer_samples)

@@ -18,11 +18,10 @@ def any_profile(rng):
         "fraction_bits": choose(rng, [28, 28, 30, 30, 13, 23, 25, 29]),
         "subnormal_results": choose(rng, ["flushed", "kept"]),
     }
-    # No kernel is for these, and none may take them by mistake.
-    unserved = [{"fraction_bits": 31}, {"lost_bits": "floor"}, {"result_bits": 22}, {"result_rounding": "trunc"}]
-    unserved += [{"subnormal_operands": "flushed"}, {"join": "exact_block"}, {"join": "separate"}]
+    others = [{"fraction_bits": 31}, {"lost_bits": "floor"}, {"result_bits": 22}, {"result_rounding": "trunc"}]
+    others += [{"subnormal_operands": "flushed"}, {"join": "exact_block"}, {"join": "separate"}]
     if rng.random() < 0.15:
-        design |= choose(rng, unserved)
+        design |= choose(rng, others)
     elif rng.random() < 0.15:
         design = {"block": choose(rng, [16, 32]), "subnormal_results": design["subnormal_results"]}
     readings = {name: int(rng.random() < 0.2) for name in QUESTIONS}

@@ -7,21 +7,24 @@ import numpy as np
 
 import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950
+from ascend_sim.chips.designs import DESIGN_CHOICES, KNOWN_DESIGNS
 from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant, struct
 from ascend_sim.numbers.dtypes import code_dtype, from_codes
-from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
 from ascend_sim.operators import bind
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from ascend_sim.stimulus.numbers import special_codes
 from tests import c_requests
-from tests.random_calls import assert_same_codes, choose, words
+from tests.random_calls import assert_same_codes, choose, random_design, tensor, words
 
 FLOAT_PAIRS = [(E4M3, E4M3), (E4M3, E5M2), (E5M2, E4M3), *((fmt, fmt) for fmt in (E5M2, HIFLOAT8, FLOAT16, BFLOAT16))]
 PAIRS = [(INT8, INT8), (INT4, INT4), *FLOAT_PAIRS]
 # The exponents of the least and greatest values that the kernels take.
-EXPONENTS = {E4M3: (-9, 8), E5M2: (-16, 15), HIFLOAT8: (-22, 15), FLOAT16: (-24, 15), BFLOAT16: (-32, 31)}
+EXPONENTS = {E4M3: (-9, 8), E5M2: (-16, 15), HIFLOAT8: (-22, 15), FLOAT16: (-24, 15)}
+EXPONENTS |= dict.fromkeys([BFLOAT16, FLOAT32], (-32, 31))
+LAYER_KINDS = ["int8", "token", "blocks", "mx"]
 GUARD, GUARD_BYTES = 0xA5, 256
 
 
@@ -127,6 +130,28 @@ def any_conv_call(rng, fmt, longest):
     return conv_call(rng, fmt, x_shape, (groups * outputs, inputs, *taps), strides, dilations, pads)
 
 
+def layer_call(rng, kind, m, k, n, chip=ASCEND950):
+    """A quant_batch_matmul of int8 or e4m3 per "token", of e4m3 by "blocks", or "mx". Either operand may be transposed."""
+    fmt, flips = INT8 if kind == "int8" else E4M3, (rng.random(2) < 0.5).tolist()
+    target = choose(rng, [BFLOAT16, FLOAT16, FLOAT32][: 2 + fmt.is_float])
+    attrs = {"dtype": target.name, "transpose_x1": flips[0], "transpose_x2": flips[1]}
+    x1, x2 = (from_codes(operand(rng, fmt, shape), fmt) for shape in [(m, k), (k, n)])
+    bias = choose(rng, [None, tensor(rng, FLOAT32, n)])
+    if kind == "mx":
+        pairs, attrs["group_size"] = -(-k // 64), 32
+        tokens, scale = (
+            from_codes(rng.integers(121, 134, (*shape, 2), np.uint8), E8M0) for shape in [(m, pairs), (pairs, n)]
+        )
+    elif kind == "blocks":
+        groups, attrs["group_size"], bias = -(-k // 128), 1 << 32 | 128 << 16 | 128, None
+        tokens, scale = tensor(rng, FLOAT32, (m, groups)), tensor(rng, FLOAT32, (groups, -(-n // 128)))
+    else:
+        tokens, scale = tensor(rng, FLOAT32, m), tensor(rng, FLOAT32, n)
+    sides = {"x1": (x1, 0), "pertoken_scale": (tokens, 0), "x2": (x2, 1), "scale": (scale, 1)}
+    inputs = {name: x.swapaxes(0, 1) if flips[side] and x.ndim > 1 else x for name, (x, side) in sides.items()}
+    return bind("quant_batch_matmul", inputs | {"bias": bias}, attrs, chip)
+
+
 def with_accumulator(call):
     """The Fixpipe would hide the sums' low bits."""
     return [call, *call.op.taps(call).values()]
@@ -138,10 +163,23 @@ def samples():
     rng = np.random.default_rng(9)
     calls = [mmad_call(rng, pair, 9, 70, 33) for pair in PAIRS for _ in range(8)]
     calls += [call for fmt in CONV_TARGETS for _ in range(3) for call in with_accumulator(any_conv_call(rng, fmt, 6))]
+    for design in [*KNOWN_DESIGNS.values(), *(random_design(rng, join=join) for join in DESIGN_CHOICES["join"])]:
+        chip = ASCEND950.with_accumulators(float8=design, float16=design)
+        calls += [mmad_call(rng, (fmt, fmt), 5, 70, 9).under(chip) for fmt in (E5M2, BFLOAT16)]
     return [(call, call.run("numpy")) for call in calls]
 
 
-def assert_gives_the_models_sums(run):
+@functools.cache
+def layer_samples():
+    """The same for the calls that need a whole profile."""
+    rng = np.random.default_rng(10)
+    chips = [ASCEND950, ASCEND950.with_readings(matmul_multiply_add="fused", mx_carry="rounded", window_c="whole")]
+    calls = [layer_call(rng, kind, 5, 300, 21, chip) for kind in LAYER_KINDS for chip in chips * 3]
+    calls += [mmad_call(rng, (FLOAT32, FLOAT32), 5, 20, 9).under(chip) for chip in [*chips, ASCEND910B] * 3]
+    return [(call, call.run("numpy")) for call in calls]
+
+
+def assert_gives_the_models_sums(run, samples=samples):
     for call, expected in samples():
         assert_same_codes(call, run(call), expected)
 

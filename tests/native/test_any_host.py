@@ -14,7 +14,7 @@ import ascend_sim as sim
 from ascend_sim.operators import bind
 from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
-from tests.native.cube_calls import assert_gives_the_models_sums, run_range
+from tests.native.cube_calls import assert_gives_the_models_sums, layer_samples, run_range
 from tests.native.elementwise_calls import KERNELS, assert_gives_the_models_bits, run_guarded
 from tests.tools import require_tool
 
@@ -84,6 +84,7 @@ def test_a_build_with_fast_math(tmp_path):
         with other_cpu.serving([program], kernel) as run:
             assert_gives_the_models_bits(run)
             assert_gives_the_models_sums(run)
+            assert_gives_the_models_sums(run, layer_samples)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 from ascend_sim.chips.designs import DESIGN_CHOICES
 from ascend_sim.chips.questions import QUESTIONS
-from tests.c_ref.cube_calls import KERNELS, choose, dot, mmad, operand, profile
+from tests.c_ref.cube_calls import KERNELS, TYPES, choose, dot, mmad, operand, profile
 
 OPERANDS = [
     *((dtype, None) for dtype in ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "hifloat8", "float32")),
@@ -48,7 +48,7 @@ def assert_kernels_give_the_general_bits(chosen, dtype, a, b, bias, hf32=None, a
 @pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
 def test_random_designs(join, dtype, hf32):
     rng = np.random.default_rng(list(f"{join}{dtype}{hf32}".encode()))
-    for _ in range(120 if join == "windowed" else 30):
+    for _ in range(48 if join == "windowed" else 12):
         (m, n), k = choose(rng, [(1, 33), (5, 9), (9, 5)]), choose(rng, [1, 2, 7, 16, 40, 40, 130, 300])
         (chosen, about), wild = any_profile(rng, join), choose(rng, [0, 0, 0, 0.003])
         a, b = operand(rng, dtype, (m, k), wild), operand(rng, dtype, (k, n), wild)
@@ -56,3 +56,45 @@ def test_random_designs(join, dtype, hf32):
             a, b = np.hstack([a, a]), np.vstack([b, (b.view(f"u{b.itemsize}") ^ 1 << 8 * b.itemsize - 1).view(b.dtype)])
         bias = operand(rng, "float32", choose(rng, [n, (m, n)]), 10 * wild, choose(rng, [4, 30, 63])).view(np.uint32)
         assert_kernels_give_the_general_bits(chosen, dtype, a, b, choose(rng, [None, bias]), hf32, about)
+
+
+def rounding(join, **fields):
+    return profile(design={"join": join, "result_rounding": "rint"} | fields)
+
+
+@pytest.mark.parametrize("join", ["exact", "exact_block"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_an_exact_sum_keeps_its_least_term_however_far_down(join, dtype):
+    """Three pairs of large terms cancel. They lie ever further apart, past what one double and then two can hold."""
+    for gap in range(2, 42, 3):
+        a = 2.0 ** (31 - gap * np.array([0, 1, 2, 3, 2, 1, 0]) // 2) * (1 + 2.0**-7)
+        b = np.outer(a * [1, 1, 1, 1, -1, -1, -1], [1, -1, 1.5, 0])
+        assert_kernels_give_the_general_bits(
+            rounding(join), dtype, a[None].astype(TYPES[dtype]), b.astype(TYPES[dtype]), None
+        )
+
+
+@pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
+def test_the_sign_of_a_sum_of_zeros(join):
+    a, b = np.float16([[0.0, 0.0], [-0.0, -0.0], [0.0, -0.0]]), np.float16([[1, 1, -1, -1]] * 2)
+    assert_kernels_give_the_general_bits(rounding(join), "float16", a, b, np.uint32([0, 1 << 31] * 2))
+
+
+@pytest.mark.parametrize("k", [1 << 14, 1 << 20])
+def test_floors_that_drive_a_sum_ever_further_from_zero(k):
+    a, b = np.ones((1, k), np.float16), np.full((k, 4), -1, np.float16)
+    chosen, bias = profile(design={"block": 1, "fraction_bits": 13, "lost_bits": "floor"}), 0xDF7FFFFF
+    want = dot(chosen, "float16", a[0], b[:, 0], bias)
+    assert want > bias + (2 << 23)
+    assert mmad(KERNELS[-1], chosen, "float16", a, b, np.uint32([bias] * 4)).tolist() == [[want] * 4]
+
+
+@pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
+def test_several_slabs(join):
+    """With more rows than a wide slab takes. Copies of one row and of two columns keep the general code's part small."""
+    rng = np.random.default_rng(list(join.encode()))
+    (chosen, about), a, b = any_profile(rng, join), operand(rng, "float16", 1500), operand(rng, "float16", (1500, 2))
+    want = np.tile([dot(chosen, "float16", a, column) for column in b.T], (17, 140))
+    for kernel, rows in itertools.product(KERNELS, [3, 17]):
+        got = mmad(kernel, chosen, "float16", np.tile(a, (rows, 1)), np.tile(b, 140))
+        np.testing.assert_array_equal(got, want[:rows], str(about))

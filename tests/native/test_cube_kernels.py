@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import ascend_sim as sim
 from ascend_sim.base import threads
-from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.native import sharing
 from ascend_sim.native._c_ref import ffi, lib
 from ascend_sim.native.binding import chip_struct, constant
@@ -12,10 +13,12 @@ from ascend_sim.numbers.formats import E4M3, FLOAT16, HIFLOAT8, INT4, INT8
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS
 from tests.native.cube_calls import (
     GUARD,
+    LAYER_KINDS,
     PAIRS,
     any_conv_call,
     assert_kernels_match_the_model,
     conv_call,
+    layer_call,
     mmad_call,
     mmad_of,
     operand,
@@ -23,7 +26,7 @@ from tests.native.cube_calls import (
     with_accumulator,
 )
 from tests.native.elementwise_calls import KERNELS
-from tests.random_calls import assert_same_codes
+from tests.random_calls import any_profile, assert_same_codes
 
 CHIP = chip_struct(ASCEND950)
 
@@ -66,6 +69,34 @@ def test_convolutions_of_any_geometry(fmt):
             assert_kernels_match_the_model(call)
 
 
+@pytest.mark.parametrize("fmt", CONV_TARGETS, ids=str)
+def test_convolutions_under_any_profile(fmt):
+    rng = np.random.default_rng(11)
+    for _ in range(25):
+        call = any_conv_call(rng, fmt, 6)
+        assert_kernels_match_the_model(with_accumulator(call.under(any_profile(rng)))[1])
+
+
+@pytest.mark.parametrize("kind", LAYER_KINDS)
+@pytest.mark.parametrize("shape", [(3, 130, 1100), (260, 65, 18), (66, 200, 129), (2, 64, 64)], ids=str)
+def test_layers_of_several_squares_chunks_and_tiles(kind, shape, monkeypatch):
+    monkeypatch.setattr(sharing, "_LEAST_INTEGER_PRODUCTS", 1)
+    monkeypatch.setattr(sharing, "_LEAST_FLOAT_PRODUCTS", 1)
+    rng = np.random.default_rng([*kind.encode(), *shape])
+    for count, chip in [(1, ASCEND950), (2, ASCEND950), (3, ASCEND910B if kind == "int8" else ASCEND950)]:
+        monkeypatch.setattr(threads, "_cap", count)
+        assert_kernels_match_the_model(layer_call(rng, kind, *shape, any_profile(rng, chip)))
+
+
+def test_a_fused_multiply_add_is_rounded_once(backend):
+    """The products are ties of float32, and the bias lies too far below them for a double to hold it."""
+    x1, x2 = (np.array(x, sim.dtype("e4m3")) for x in ([[3]], [[1] * 4]))
+    token, bias = np.float32([1 + 2.0**-23]), np.float32([2.0**-90, -(2.0**-90)] * 2)
+    chip = ASCEND950.with_readings(matmul_multiply_add="fused")
+    y = sim.quant_batch_matmul(x1, x2, np.float32([1]), None, bias, token, dtype="float32", chip=chip, backend=backend)
+    assert y.view(np.uint32).tolist() == [[0x40400002, 0x40400001] * 2]
+
+
 @pytest.mark.parametrize("fmt", [INT8, HIFLOAT8], ids=str)
 @pytest.mark.parametrize(
     "geometry",
@@ -90,7 +121,9 @@ def test_convolutions_that_are_cut_up(fmt, geometry, monkeypatch):
 
 
 @pytest.mark.parametrize("fmt", CONV_TARGETS, ids=str)
-@pytest.mark.parametrize("chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["default", "wrapping"])
+@pytest.mark.parametrize(
+    "chip", [ASCEND950, ASCEND950.with_readings(int32_overflow="wrap")], ids=["default", "wrapping"]
+)
 def test_any_number_of_threads(fmt, chip, monkeypatch):
     for name in ("_LEAST_INTEGER_PRODUCTS", "_LEAST_FLOAT_PRODUCTS"):
         monkeypatch.setattr(sharing, name, 1)

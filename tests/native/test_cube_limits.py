@@ -112,9 +112,11 @@ def test_the_ends_of_the_range_that_never_flushes_or_overflows(k, exponent):
 @pytest.mark.parametrize(("fmt", "special"), [(E4M3, np.nan), (HIFLOAT8, np.nan), (HIFLOAT8, -np.inf)], ids=str)
 @pytest.mark.parametrize("tensor", ["x", "filter"])
 @pytest.mark.parametrize("inputs", [1, 8, 24])
-def test_a_special_value_spreads_over_its_windows_and_merged_groups(fmt, special, tensor, inputs):
+@pytest.mark.parametrize("reading", ["spreads", "contained"])
+def test_a_special_value_spreads_over_its_windows_and_merged_groups(fmt, special, tensor, inputs, reading):
     rng = np.random.default_rng(2)
     call = conv_call(rng, fmt, (2, 5 * inputs, 1, 7, 12), (20, inputs, 1, 2, 3), pads=(0, 0, 1, 1, 1, 1))
+    call = call.under(call.chip.with_readings(merged_group_nan=reading))
     values = {name: rng.normal(size=call.inputs[name].shape) for name in ("x", "filter")}
     values[tensor].flat[rng.integers(values[tensor].size, size=3)] = special
     for each in with_accumulator(call.with_inputs({n: from_codes(encode(v, fmt), fmt) for n, v in values.items()})):
