@@ -131,7 +131,7 @@ def any_conv_call(rng, fmt, longest):
 
 
 def layer_call(rng, kind, m, k, n, chip=ASCEND950):
-    """A quant_batch_matmul of int8 or e4m3 per "token", of e4m3 by "blocks", or "mx". Either operand may be transposed."""
+    """A quant_batch_matmul of int8 or e4m3 per "token", of e4m3 by "blocks", or "mx". Operands may be transposed."""
     fmt, flips = INT8 if kind == "int8" else E4M3, (rng.random(2) < 0.5).tolist()
     target = choose(rng, [BFLOAT16, FLOAT16, FLOAT32][: 2 + fmt.is_float])
     attrs = {"dtype": target.name, "transpose_x1": flips[0], "transpose_x2": flips[1]}

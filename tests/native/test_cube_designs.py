@@ -91,7 +91,7 @@ def test_floors_that_drive_a_sum_ever_further_from_zero(k):
 
 @pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
 def test_several_slabs(join):
-    """With more rows than a wide slab takes. Copies of one row and of two columns keep the general code's part small."""
+    """Both wide and deep ones. Copies of one row and of two columns keep the general code's part small."""
     rng = np.random.default_rng(list(join.encode()))
     (chosen, about), a, b = any_profile(rng, join), operand(rng, "float16", 1500), operand(rng, "float16", (1500, 2))
     want = np.tile([dot(chosen, "float16", a, column) for column in b.T], (17, 140))

@@ -1,4 +1,5 @@
 /* QuantBatchMatmulV3: how each path makes y of the Cube's sums. */
+#include "../kernels/doubts.h"
 #include "../kernels/elementwise.h"
 #include "../kernels/host_floats.h"
 #include "../kernels/narrowing.h"
@@ -79,7 +80,7 @@ static asim_status finish_in_fixpipe(const void *context, const asim_tile *tile)
 
 /* ---- On the vector unit ---- */
 
-#define MINUS_ZERO UINT32_C(0x80000000)
+#define MINUS_ZERO SIGN_BIT
 
 static asim_lane_operand each_of(const uint32_t *codes)
 {
@@ -134,15 +135,16 @@ static void scale_sums(const matmul_plan *plan, int64_t count, const uint32_t *s
     multiply_add(plan, count, x, factor, plan->late_bias ? each_of(biases) : nothing, results);
 }
 
-/* From the first `count` float32 codes of a chunk. The loops know one code for NaN. */
+/* From the first `count` float32 codes of a chunk. */
 static void narrow(const matmul_plan *plan, int32_t kernel, int64_t count, uint32_t chunk[CHUNK], void *y)
 {
-    asim_narrowing narrowing = asim_narrowing_for(kernel, &plan->encoding);
+    asim_narrowing narrowing = asim_narrowing_for(kernel, &plan->profile->chip.readings, &plan->encoding);
+    uint8_t doubts[CHUNK];
     memset(chunk + count, 0, (size_t)(padded_count(count) - count) * 4);
     asim_narrow(&narrowing, count, chunk, y);
-    for (int64_t i = 0; plan->encoding.nan_code != NAN_ALL_ONES && i < count; i++)
-        if (magnitude_of(chunk[i]) > INFINITE_MAGNITUDE)
-            store_code(y, i, narrowing.bytes, asim_encode(&plan->encoding, created_nan()));
+    if (narrowing.unknown_from != KNOWS_ALL && asim_find_rare(kernel, count, chunk, narrowing.unknown_from, INT32_MAX, doubts))
+        FOR_EACH_RARE_LANE(i, count, doubts)
+            store_code(y, i, narrowing.bytes, asim_encode(&plan->encoding, float32_value(chunk[i])));
 }
 
 static uint32_t widened_at(const asim_format *format, const void *codes, int64_t index)
