@@ -10,7 +10,7 @@ from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.chips.designs import DESIGN_CHOICES, KNOWN_DESIGNS
 from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import ffi, lib
-from ascend_sim.native.binding import chip_struct, constant, struct
+from ascend_sim.native.binding import constant, profile_struct, struct
 from ascend_sim.numbers.dtypes import code_dtype, from_codes
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT64
 from ascend_sim.operators import bind
@@ -206,15 +206,13 @@ def run_range(call, kernel, first_and_count=None, surrounding=nullcontext):
         blank = np.full((*shape, fmt.bits // 8), GUARD, np.uint8)
         y, whole = misaligned(blank)
         inputs = [ffi.NULL if codes is None else ffi.from_buffer(misaligned(codes)[0]) for codes in request.inputs]
-        if request.function == "mmad":
-            function, setup = lib.asim_mmad_columns_on, request.numbers
-            everything = 0, shape[1]
-        else:
-            function, config = getattr(lib, f"asim_{request.function}_on"), struct("asim_conv3d_config")
-            ffi.buffer(config)[:] = np.int32(request.config).tobytes()
-            setup = [config, *request.numbers] if request.function == "quant_conv3d" else [config]
-            everything = 0, lib.ASIM_ALL_POSITIONS
-        arguments = constant("kernel", kernel), chip_struct(request.chip), *setup, *(first_and_count or everything)
+        is_mmad = request.function == "mmad_with"
+        config = struct("asim_mmad_config" if is_mmad else "asim_conv3d_config")
+        ffi.buffer(config)[:] = np.int32(request.config).tobytes()
+        function = getattr(lib, f"asim_{request.function}")
+        setup = [config] if "accumulate" in request.function else [config, *request.numbers]
+        everything = 0, shape[1] if is_mmad else lib.ASIM_ALL_POSITIONS
+        arguments = constant("kernel", kernel), profile_struct(request.chip), *setup, *(first_and_count or everything)
         with surrounding():
             status = function(*arguments, *inputs, ffi.from_buffer(y))
         assert status == lib.ASIM_OK

@@ -101,8 +101,8 @@ VECTORISED void sum_short_terms(const tile_stretch *tile, line_range lines, cons
     for (int line = lines.first; line < lines.end; line += lines.stride)
         FOR_EACH_ROW(row) tops[row] = greater_ints(tops[row], (ints)product_of(tile, line, GAUGE_WORD, row));
     FOR_EACH_ROW(row) {
-        tops[row] &= EXPONENT_FIELD;
-        scales[row] = (floats)(RECIPROCAL_BASE - greater_ints(tops[row], repeated(TOP_OF_ZEROS)) + places * BINADE);
+        tops[row] &= repeated(EXPONENT_FIELD);
+        scales[row] = (floats)(repeated(RECIPROCAL_BASE) - greater_ints(tops[row], repeated(TOP_OF_ZEROS)) + places * BINADE);
     }
 
     doubles units[TILE_HALVES] = {{0}};
@@ -300,7 +300,7 @@ VECTORISED void finish_tile(const asim_design_numbers *design, tile_sums *c, uin
     for (int i = 0; i < TILE_HALVES; i += HALVES, sums += pitch) {
         ints codes = (ints)nearest_floats(c->high[i], c->high[i + 1]);
         ints lost = (ints)nearest_floats(lead_of((doubles)c->lost[i]), lead_of((doubles)c->lost[i + 1]));
-        ints is_in_doubt = (lost != 0) | (load_ints(sums) == ALL_ONES_NAN);
+        ints is_in_doubt = (lost != 0) | (load_ints(sums) == repeated(ALL_ONES_NAN));
         store_ints(sums, chosen(is_in_doubt, repeated(ALL_ONES_NAN), codes & (codes != INT32_MIN)));
     }
 }

@@ -10,7 +10,7 @@
 VECTORISED floats admitted(bool flushes, floats x)
 {
     SEAL(x);
-    return flushes ? (floats)((ints)x & ((((ints)x & EXPONENT_FIELD) != 0) | INT32_MIN)) : x;
+    return flushes ? (floats)((ints)x & ((((ints)x & repeated(EXPONENT_FIELD)) != 0) | INT32_MIN)) : x;
 }
 
 VECTORISED doubles odd_multiply_add(floats a, floats b, floats c, int half)
