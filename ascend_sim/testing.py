@@ -86,8 +86,7 @@ def assert_case(case: Case, got: Any, *, settled_only: bool = False, chip: ChipL
         else:
             result.errors.append(_type_difference(name, output, call.outputs[name]))
     leads = judge(result, call, expected, found, settled_only, explain=True)
-    if result.explanations is not None:
-        rank([(result, leads)])
+    rank([(result, leads)])
     report = Report([result])
     for warning in report.warnings:
         warnings.warn(warning, stacklevel=2)

@@ -15,6 +15,7 @@ from ascend_sim.calls.call import Call
 from ascend_sim.checking.dump_folder import DumpFolder, list_dumps
 from ascend_sim.checking.explaining.causes import Lead, rank
 from ascend_sim.checking.explaining.repro import minimal_call
+from ascend_sim.checking.locating.pooling import Allowance
 from ascend_sim.checking.profile_changes import profile_changes
 from ascend_sim.checking.results import CaseResult, ProfileComparison, Report
 from ascend_sim.checking.subjects import CheckSettings, Subject, check_subject, check_subjects, subjects_of
@@ -85,8 +86,11 @@ def check(
     weights = [sum(math.prod(tensor.shape) for tensor in each.case.entry.outputs.values()) for each in subjects]
     meter = Meter(sum(weights), progress)
     advances = (meter.part(subject.name, weight) for subject, weight in zip(subjects, weights, strict=True))
-    checked = list(check_subjects(subjects, settings, advances, executor))
-    rank([(result, leads) for result, leads in checked if result.explanations is not None])
+    checked, allowance = [], Allowance()
+    for result, leads in check_subjects(subjects, settings, advances, executor):
+        allowance.admit(result)
+        checked.append((result, leads))
+    rank(checked)
     failing = [(each, *pair) for each, pair in zip(subjects, checked, strict=True) if pair[0].explanations is not None]
     written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
     results = [result for result, _ in checked]

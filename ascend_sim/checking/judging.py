@@ -9,10 +9,15 @@ import numpy as np
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.settling import masks
 from ascend_sim.checking.compare import compare_output
-from ascend_sim.checking.explaining.causes import Lead, leads_for
+from ascend_sim.checking.explaining.leads import Lead, leads_for
+from ascend_sim.checking.explaining.search import Search
+from ascend_sim.checking.faults.trial import Bench
+from ascend_sim.checking.locating.evidence import evidence_of, locate, weigh_answers
 from ascend_sim.checking.results import CaseResult
 from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.vectors.variety import one_code_warning
+
+_CONVINCING = 64  # mismatches; fewer may fit a fault by accident
 
 
 def judge(
@@ -33,6 +38,9 @@ def judge(
             worst := max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
         )
         dumps[name] = sources[worst.source]
+    if result.mismatches and not result.errors:
+        evidence_of(result, call).is_asked_for = explain
+        weigh_answers(result, call, expected, dumps)
     if not explain or result.errors or not any(output.failures for output in result.outputs):
         return []
     result.explanations = []
@@ -43,5 +51,11 @@ def judge(
             judged[name] = judged.get(name, np.True_) & ~dump.unknown
     for name in expected.keys() - dumps.keys():
         judged[name] = np.broadcast_to(False, expected[name].shape)  # with no dump, it speaks against no cause
-    leads = leads_for(call, expected, expected | {name: dump.codes for name, dump in dumps.items()}, judged)
-    return [replace(lead, explanation=lead.explanation.among(result.mismatches)) for lead in leads]
+    got = expected | {name: dump.codes for name, dump in dumps.items()}
+    search = Search(Bench(call, expected), got, judged)
+    leads = [replace(lead, explanation=lead.explanation.among(result.mismatches)) for lead in leads_for(search)]
+    is_explained = any(lead.explanation.explained == search.mismatches for lead in leads)
+    if not is_explained or search.mismatches < _CONVINCING:
+        evidence_of(result, call).refuted = search.refuted
+        locate(result, call, expected, got, judged, alone=not is_explained)
+    return leads

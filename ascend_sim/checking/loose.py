@@ -80,7 +80,7 @@ def check_op(
     parts.append((name, call, {key: found[key] for key in call.outputs if key in found}))
     meter = Meter(len(parts), progress)
     checked = [_compare(*part, settled_only, explain, backend, meter.part(part[0], 1)) for part in parts]
-    rank([(result, leads) for result, leads in checked if result.explanations is not None])
+    rank(checked)
 
     whole = checked[-1][0]
     whole.warnings += [f"{name}: {caution}" for caution in call.op.cautions(call)]

@@ -5,10 +5,14 @@ import math
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ascend_sim.base.phrases import brief, count_of
 from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import Format
+
+if TYPE_CHECKING:
+    from ascend_sim.checking.locating.evidence import Evidence
 
 EQUAL, DIFFERENT, UNDECIDED = 0, 1, 2
 
@@ -45,6 +49,7 @@ class Explanation:
     explained: int
     complete: bool  # it gives all of them
     question: str = ""  # the open question that allows it, if it need not be a bug
+    refuted_by: str = ""  # a case of the same types that it would have changed, and did not
 
     def among(self, mismatches: int) -> "Explanation":
         return replace(self, complete=self.explained == mismatches)
@@ -77,6 +82,32 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class Specimen:
+    """One wrong element under a clue, in words."""
+
+    case: str
+    output: str
+    index: tuple[int, ...]
+    expected: str
+    got: str
+    values: dict[str, str]  # of its inputs and stages
+    products: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Clue:
+    """A condition that separates wrong elements from right ones."""
+
+    where: str
+    description: str
+    op: str
+    output: str
+    chance: float | None  # that noise would give it, allowing for all that was tried; None if it is a plain count
+    cases: tuple[str, ...]
+    examples: tuple[Specimen, ...] = ()
+
+
+@dataclass(frozen=True)
 class OutputResult:
     name: str
     format: Format
@@ -94,6 +125,7 @@ class OutputResult:
     bounded: int = 0  # mismatches within bounds that mean something
     unjudged: int = 0  # mismatches within bounds that say next to nothing
     undecided: bool = False  # garbage would have done as well
+    in_odd_lane: int = 0  # elements of a lane that answers an open question differently from the others
 
     @property
     def size(self) -> int:
@@ -105,7 +137,8 @@ class OutputResult:
 
     @property
     def failures(self) -> int:
-        return self.settled_mismatches + self.out_of_bounds + self.unknown if self.settled_only else self.mismatches
+        certain = self.settled_mismatches + self.out_of_bounds + self.unknown + self.in_odd_lane
+        return certain if self.settled_only else self.mismatches
 
 
 class _Totals:
@@ -158,6 +191,10 @@ class CaseResult(_Totals):
     not_compared: list[str] = field(default_factory=list)  # outputs of which no dump was given
     changed: bool = False  # recomputing it gave other bits than the set was written with
     unconfirmed: str = ""  # why a difference in this call of a trace may be the model's error
+    clues: list[Clue] = field(default_factory=list)
+    specimens: tuple[Specimen, ...] = ()  # of a failure that has neither a cause nor a clue
+    pooled_clues: list[Clue] = field(default_factory=list)  # of all its operator's cases; only one of them has these
+    evidence: "Evidence | None" = field(default=None, repr=False, compare=False)  # until the cases are pooled
 
     @property
     def _counted(self) -> list[OutputResult]:
@@ -168,7 +205,7 @@ class CaseResult(_Totals):
         """Why this failure need not be a bug; empty for a finding, and for a case that does not fail."""
         if self.exit_code != DIFFERENT or self.altered_files or any(output.unknown for output in self.outputs):
             return ""
-        if any(output.settled_mismatches or output.out_of_bounds for output in self.outputs):
+        if any(output.settled_mismatches or output.out_of_bounds or output.in_odd_lane for output in self.outputs):
             return self.unconfirmed and f"unconfirmed: {self.unconfirmed}"
         questions = dict.fromkeys(name for output in self.outputs for name in output.questions)
         vague = f", with bounds too wide to judge {self.unjudged:,} of them" if self.unjudged else ""
@@ -259,13 +296,18 @@ class Report(_Totals):
         """The most widespread first."""
         by_name: dict[str, list[tuple[str, Explanation]]] = {}
         for case in self.cases:
-            for best in (case.explanations or [])[:1]:
+            for best in [each for each in case.explanations or [] if not each.refuted_by][:1]:
                 by_name.setdefault(best.description, []).append((case.name, best))
         causes = (
             Cause(found[0][1], tuple(name for name, _ in found), sum(best.explained for _, best in found))
             for found in by_name.values()
         )
         return sorted(causes, key=lambda cause: -len(cause.cases))
+
+    @property
+    def clues(self) -> list[Clue]:
+        """Pooled over each operator's cases."""
+        return [clue for case in self.cases for clue in case.pooled_clues]
 
     @property
     def warnings(self) -> list[str]:

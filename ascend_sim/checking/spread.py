@@ -105,7 +105,7 @@ class _Survey:
     def _codes(self) -> Iterator[str]:
         changed = self.raised | self.cleared
         way = "" if self.raised and self.cleared else ", always 0 to 1" if self.raised else ", always 1 to 0"
-        yield f"bits that differ: {_runs([bit for bit in range(self.format.bits) if changed >> bit & 1])}{way}"
+        yield f"bits that differ: {runs_of([bit for bit in range(self.format.bits) if changed >> bit & 1])}{way}"
         nans = self.distances[2 * len(_DISTANCES)]
         sizes = [f"at most {count_of(self.farthest, 'code')} from the expected value"] if nans < self.known else []
         sizes += [f"{self.smaller:,} smaller and {self.larger:,} larger in magnitude"]
@@ -118,14 +118,14 @@ class _Survey:
             yield f"they fill most of elements {self.first:,} to {self.last:,} of {self.size:,}, in row-major order"
         for axis, seen in enumerate(self.along):
             if self._is_telling(int(seen.sum()), len(seen)):
-                yield f"along axis {axis} (size {len(seen):,}) only at {_runs(np.flatnonzero(seen).tolist())}"
+                yield f"along axis {axis} (size {len(seen):,}) only at {runs_of(np.flatnonzero(seen).tolist())}"
         columns = np.flatnonzero(self.along[-1])
         for width in (1 << bits for bits in range(1, _LANES.bit_length())):
             lanes = np.unique(columns % width).tolist()
             if width < self.shape[-1] and 2 * len(lanes) <= width and len(columns) >= _TOO_FEW * len(lanes):
                 if len(lanes) == 1 and not np.ptp(columns % (2 * width)):
                     continue  # a wider bus says more
-                yield f"only in lane {_runs(lanes)} of every {width} along the last axis"
+                yield f"only in lane {runs_of(lanes)} of every {width} along the last axis"
                 break
         if self.block and self._is_telling(touched := int(self.blocks.sum()), self.blocks.size):
             first = np.argwhere(self.blocks)[0].tolist()
@@ -151,7 +151,7 @@ def _sorted_places(fmt: Format) -> Array:
     return np.argsort(np.argsort(decode(np.arange(256, dtype=np.uint8), fmt))).astype(np.uint64)
 
 
-def _runs(numbers: Sequence[int]) -> str:
+def runs_of(numbers: Sequence[int]) -> str:
     """Such as "0-3, 7"."""
     breaks = np.flatnonzero(np.diff(numbers) != 1)
     starts, ends = [0, *(breaks[:_LISTED] + 1)], [*breaks[:_LISTED], len(numbers) - 1]

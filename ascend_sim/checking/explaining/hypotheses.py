@@ -1,7 +1,7 @@
 """What might have computed a dump: the other readings of the open questions, then the faults."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,16 +23,24 @@ _IN_WORDS = {
 
 
 def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fault]:
-    asked = questions_of(call)
-    yield from _readings(call, [name for name in asked if name in QUESTIONS])
-    for question in asked:
-        yield from _designs(call, question) if question in ACCUMULATOR_QUESTIONS else ()
+    yield from _answers(call, questions_of(call))
     for fault in faults_of(call):
         if tailored := fault.tailor(call, expected, got) if fault.tailor else fault:
             yield tailored
     for chip in CHIPS.values():
         if chip.features.block_quant != call.chip.features.block_quant:
             yield _under(call, replace(call.chip, features=chip.features), chip.name, f"the arithmetic of {chip.name}")
+
+
+def other_answers(call: Call[Any], questions: Sequence[str] | None = None) -> Iterator[Fault]:
+    """To those of these questions, or of all that the call asks, that are still open."""
+    return _answers(call, list(filter(call.chip.is_open, questions_of(call) if questions is None else questions)))
+
+
+def _answers(call: Call[Any], questions: list[str]) -> Iterator[Fault]:
+    yield from _readings(call, [name for name in questions if name in QUESTIONS])
+    for question in questions:
+        yield from _designs(call, question) if question in ACCUMULATOR_QUESTIONS else ()
 
 
 def _under(call: Call[Any], chip: Chip, name: str, description: str, question: str = "") -> Fault:

@@ -42,6 +42,7 @@ class Search:
     def __init__(self, bench: Bench, got: Tensors, judged: Tensors) -> None:
         self.bench, self.got, self.judged = bench, got, judged
         self.mismatches = 0
+        self.refuted: set[str] = set()  # the hypotheses that changed an element which matches
         self.samples = [place for name in got for place in self._sample(name)]
         products = max(bench.call.op.products_per_output(bench.call), 1)
         self._window = max(1, min(_WINDOW_ELEMENTS, _WINDOW_PRODUCTS // products))
@@ -79,6 +80,7 @@ class Search:
                 if not changed.any():
                     continue
                 if (changed & (got == expected)).any():
+                    self.refuted.add(trial.fault.name)
                     return None
                 right = np.asarray(changed & (faulty == got))
                 outcome.explained += (count := int(np.count_nonzero(right)))

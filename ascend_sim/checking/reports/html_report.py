@@ -10,7 +10,13 @@ import jinja2
 from ascend_sim.base.phrases import count_of
 from ascend_sim.checking.reports import charts, trace_text
 from ascend_sim.checking.reports.common import VERDICTS, case_verdict, output_named, printable
-from ascend_sim.checking.reports.text_report import change_lines, output_summary, reasons_undecided, verdict_line
+from ascend_sim.checking.reports.text_report import (
+    change_lines,
+    clue_scope,
+    output_summary,
+    reasons_undecided,
+    verdict_line,
+)
 from ascend_sim.checking.results import CaseResult, Report
 
 DETAILED_CASES = 6
@@ -52,7 +58,7 @@ def _unexplained(case: CaseResult) -> int:
     """The mismatches that the best explanation leaves, if one was sought."""
     if case.explanations is None:
         return 0
-    return case.mismatches - sum(best.explained for best in case.explanations[:1])
+    return case.mismatches - sum(best.explained for best in case.explanations[:1] if not best.refuted_by)
 
 
 def _representatives(failing: list[CaseResult], most: int) -> set[str]:
@@ -87,6 +93,7 @@ def _template() -> jinja2.Template:
     environment.filters["grouped"] = "{:,}".format
     environment.globals.update(
         charts=charts,
+        clue_scope=clue_scope,
         count_of=count_of,
         output_named=output_named,
         output_summary=output_summary,

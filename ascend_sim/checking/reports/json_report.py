@@ -36,6 +36,7 @@ def render(report: Report) -> str:
             }
             for cause in report.causes
         ],
+        "clues": [asdict(clue) for clue in report.clues],
         "profile": asdict(report.profile) if report.profile else None,
         "changed_cases": report.changed_cases,
         "cases": [_case(each) for each in report.cases],
@@ -70,6 +71,8 @@ def _case(case: CaseResult) -> _Object:
         "explanations_sought": case.explanations is not None,
         "explanations": [asdict(explanation) for explanation in case.explanations or []],
         "example": _example(case),
+        "clues": [asdict(clue) for clue in case.clues],
+        "specimens": [asdict(each) for each in case.specimens],
         "outputs": [_output(output) for output in case.outputs],
     }
 
@@ -93,6 +96,7 @@ def _output(output: OutputResult) -> _Object:
         **_counts(output),
         "unknown": output.unknown,
         "out_of_bounds": output.out_of_bounds,
+        "in_odd_lane": output.in_odd_lane,
         "undecided": output.undecided,
         "settled_only": output.settled_only,
         "questions": output.questions,

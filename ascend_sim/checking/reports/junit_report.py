@@ -77,5 +77,6 @@ def _failure_message(case: CaseResult) -> str:
     parts += [f"{file} does not match its hash in the manifest" for file in case.altered_files]
     for best in (case.explanations or [])[:1]:
         share = "explained" if best.complete else f"{best.explained:,} explained"
-        parts.append(f"{share} by: {best.description}")
+        parts += [] if best.refuted_by else [f"{share} by: {best.description}"]
+    parts += [f"clue: {clue.where}" for clue in case.clues]
     return "; ".join(parts)

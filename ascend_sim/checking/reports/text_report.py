@@ -11,10 +11,12 @@ from ascend_sim.checking.results import (
     EQUAL,
     UNDECIDED,
     CaseResult,
+    Clue,
     Mismatch,
     OutputResult,
     ProfileChange,
     Report,
+    Specimen,
 )
 from ascend_sim.numbers.describe import describe_code
 from ascend_sim.numbers.formats import Format
@@ -22,12 +24,13 @@ from ascend_sim.numbers.formats import Format
 _DETAILED_CASES = 5
 _LISTED_CASES = 40
 _LISTED_EXPLANATIONS = 4
+_LEAST_CHANCE = 1e-30
 _VERDICTS = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}
 
 
 def render(report: Report) -> str:
     lines = [*map(printable, _run_lines(report))] if report.is_trace else _set_lines(report)
-    lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report)]
+    lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report), *_clue_lines(report)]
     return "\n".join([*lines, verdict_line(report)])
 
 
@@ -103,11 +106,32 @@ def _cause_lines(report: Report) -> Iterator[str]:
     sought = [case for case in report.cases if case.explanations is not None]
     if len(sought) > 1:
         rows = [(count_of(len(cause.cases), report.unit), cause.explanation.description) for cause in report.causes]
-        unexplained = sum(not case.explanations for case in sought)
+        unexplained = len(sought) - sum(len(cause.cases) for cause in report.causes)
         yield "causes:"
         yield from columns([*rows, *([(count_of(unexplained, report.unit), "no known cause")] if unexplained else [])])
     if report.repro:
         yield f"wrote {report.repro}: the first failure as a minimal set"
+
+
+def _clue_lines(report: Report) -> Iterator[str]:
+    if report.clues:
+        yield "clues:"
+    for clue in report.clues:
+        yield f"  {clue.where}  ({clue_scope(clue, report.unit)})"
+        yield f"      {clue.description}"
+        yield from _specimen_lines(clue.examples)
+
+
+def _specimen_lines(specimens: Sequence[Specimen]) -> Iterator[str]:
+    for each in specimens:
+        yield printable(f"      {each.case}: {each.output}{list(each.index)}: expected {each.expected}, got {each.got}")
+        yield from columns(each.values.items(), indent=" " * 10)
+        yield from (" " * 10 + product for product in each.products)
+
+
+def clue_scope(clue: Clue, unit: str) -> str:
+    odds = "" if clue.chance is None else f"; by chance under {max(clue.chance, _LEAST_CHANCE):.0e}"
+    return f"{clue.output} of {clue.op}, in {count_of(len(clue.cases), unit)}{odds}"
 
 
 def _question_lines(report: Report) -> list[str]:
@@ -125,6 +149,8 @@ def _split(outputs: Sequence[OutputResult]) -> str:
     unknown = sum(output.unknown for output in outputs)
     unsettled = sum(output.mismatches for output in outputs) - settled - unknown
     where = "" if not unsettled else f", {beyond:,} of those out of bounds" if beyond else " and within bounds"
+    if odd := sum(output.in_odd_lane for output in outputs):
+        where += f", but {odd:,} in a lane that answers an open question in its own way"
     return (
         f"({settled:,} settled, {unsettled:,} unsettled{where}{f', {unknown:,} with x or z digits' if unknown else ''})"
     )
@@ -178,6 +204,10 @@ def case_lines(case: CaseResult, detailed: bool = True) -> Iterator[str]:
                 yield from output_details(output)
     if case.explanations is not None:
         yield from _explanation_lines(case, detailed)
+    yield from (f"  clue: {clue.where}" for clue in case.clues)
+    if detailed and case.specimens:
+        yield "  no condition sets the wrong elements apart; some of them, with what went into them:"
+        yield from _specimen_lines(case.specimens)
 
 
 def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
@@ -185,6 +215,8 @@ def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
         yield "  no known cause: no known bug, and no other answer to an open question, gives just these mismatches"
     for position, explanation in enumerate((case.explanations or [])[: _LISTED_EXPLANATIONS if detailed else 1]):
         note = f"; not a bug if the chip answers {explanation.question} that way" if explanation.question else ""
+        if explanation.refuted_by:
+            note = f"; probably by accident, since {explanation.refuted_by} does not have that bug"
         if position and explanation.complete:
             yield f"  they follow equally well from: {explanation.description}{note}"
             continue

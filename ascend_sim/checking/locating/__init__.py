@@ -1,0 +1,1 @@
+"""`check --explain`: where a bug strikes, when no known fault gives it. docs/locating.md is the manual."""

@@ -1,0 +1,94 @@
+"""From samples of one or more cases to clues, in words and with examples."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_sim.checking.locating.accounting import account_for, accounted
+from ascend_sim.checking.locating.conditions import Condition, conditions_of, unpacked
+from ascend_sim.checking.locating.examples import effect_of, examples_of
+from ascend_sim.checking.locating.positions import Lane
+from ascend_sim.checking.locating.product_rules import product_conditions
+from ascend_sim.checking.locating.sampling import Sample
+from ascend_sim.checking.locating.separating import Separation
+from ascend_sim.checking.results import Clue
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.rounding import quietly
+
+_NEARLY_ALL = 0.9
+
+
+class Finding(NamedTuple):
+    """A condition on the rows of some samples, taken together."""
+
+    where: str
+    holds: Array
+    chance: float
+    lane: Lane | None = None
+    remark: str = ""
+    is_outline: bool = False  # the next finding narrows it, and has the examples
+
+
+@quietly
+def findings_in(samples: Sequence[Sample]) -> list[Finding]:
+    wrong = np.concatenate([sample.wrong for sample in samples])
+    among = np.concatenate([np.full(len(sample.flat), not sample.is_garbage) for sample in samples])
+    has_products = all(sample.operands for sample in samples)
+    if found := _accounted(samples, np.ones(len(wrong), bool)) if has_products else []:
+        # What is left to learn is why some sums that it should change are right.
+        among &= found[0].holds
+        return found + (_separated(samples, among, False) if wrong[among].mean() < _NEARLY_ALL else [])
+    found = _separated(samples, among, has_products)
+    if has_products and found and found[0].lane and found[0].lane.axis != "k":
+        found += _accounted(samples, found[0].holds)
+    return list({finding.where: finding for finding in found}.values())
+
+
+def _accounted(samples: Sequence[Sample], among: Array) -> list[Finding]:
+    parts = [each.take(rows) for each, rows in zip(samples, split(among, samples), strict=True) if rows.any()]
+    if (best := account_for(parts)) is None:
+        return []
+    account, chance = best
+    holds = among & np.concatenate([accounted(account, sample) for sample in samples])
+    lane = Lane("k", account.period, account.first) if account.period > 1 and account.run == 1 else None
+    remark = f"the errors are just as if{', in that lane,' * (account.period > 1)} {account.slip.text}"
+    return [Finding(account.where, holds, chance, lane, remark)]
+
+
+def _separated(samples: Sequence[Sample], among: Array, by_products: bool) -> list[Finding]:
+    wrong = np.concatenate([sample.wrong for sample in samples])
+    if (wrong & among).sum() < 2 or not (among & ~wrong).any():
+        return []
+    conditions = conditions_of(samples, wrong & among)
+    conditions += product_conditions(samples) if by_products else []
+    rules = Separation(samples, conditions, among).rules()
+    return [each for rule in rules for each in _of_rule(rule.terms, unpacked(rule.rows, len(wrong)), rule.chance)]
+
+
+def _of_rule(terms: Sequence[Condition], holds: Array, chance: float) -> Iterator[Finding]:
+    """A lane is a clue by itself, whatever else must be so."""
+    where = " and ".join(term.text for term in terms)
+    for term in terms:
+        if term.lane and str(term.lane) != where:
+            yield Finding(str(term.lane), unpacked(term.rows, len(holds)), chance, term.lane, is_outline=True)
+    yield Finding(where, holds, chance, terms[0].lane if str(terms[0].lane) == where else None)
+
+
+@quietly
+def clue_of(finding: Finding, samples: Sequence[Sample], op: str) -> Clue:
+    wrong = np.concatenate([sample.wrong for sample in samples])
+    struck = split(finding.holds & wrong, samples)
+    hit = [(sample, np.flatnonzero(rows)) for sample, rows in zip(samples, struck, strict=True) if rows.any()]
+    counts = [int(each.sum()) for each in (finding.holds & wrong, wrong, finding.holds & ~wrong, ~wrong)]
+    parts = [finding.remark] if finding.remark else []
+    parts.append("it holds for {:,} of {:,} wrong elements looked at, and {:,} of {:,} right ones".format(*counts))
+    parts += [] if finding.is_outline else effect_of(hit)
+    examples = () if finding.is_outline else examples_of(hit, finding.lane)
+    cases = tuple(dict.fromkeys(sample.case for sample, _ in hit))
+    return Clue(finding.where, "; ".join(parts), op, samples[0].output, finding.chance, cases, examples)
+
+
+def split(marks: Array, samples: Sequence[Sample]) -> list[Array]:
+    """A part for each sample."""
+    return np.split(marks, np.cumsum([len(sample.flat) for sample in samples])[:-1])

@@ -1,0 +1,157 @@
+"""Clues from all the cases of an operator together, and what they say of each case's explanations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from ascend_sim.checking.explaining.leads import Lead
+from ascend_sim.checking.locating.answers import odd_lane
+from ascend_sim.checking.locating.clues import clue_of, findings_in, split
+from ascend_sim.checking.locating.evidence import condemn, drift_clue, with_faults
+from ascend_sim.checking.locating.sampling import Sample
+from ascend_sim.checking.locating.significance import GREATEST_CHANCE
+from ascend_sim.checking.results import CaseResult, Clue
+
+T = TypeVar("T")
+_POOLED_NUMBERS = 1 << 22  # that one operator's samples may hold
+_FEWEST_ROWS = 24
+_MOST, _NEARLY_ALL = 0.5, 0.9  # of a case's wrong elements; a k lane may have more triggers than one clue gives
+_MOST_UNPOOLED = 4  # clues of single cases, where all the cases together give none
+
+
+class Allowance:
+    """Thins the samples of an operator's cases as more arrive, so that their memory stays bounded."""
+
+    def __init__(self) -> None:
+        self.kept: dict[str, list[list[Sample]]] = defaultdict(list)
+        self.sizes = Counter[str]()
+
+    def admit(self, result: CaseResult) -> None:
+        if result.evidence is None or not (samples := result.evidence.samples):
+            return
+        kept = self.kept[result.op]
+        kept.append(samples)
+        self.sizes[result.op] += _size(samples)
+        while self.sizes[result.op] > _POOLED_NUMBERS and len(kept) > 1:
+            largest = max(kept, key=_size)
+            self.sizes[result.op] -= _size(largest)
+            largest[:] = [each.thinned(len(each.flat) // 2) for each in largest if len(each.flat) >= 2 * _FEWEST_ROWS]
+            self.sizes[result.op] += _size(largest)
+            kept[:] = filter(None, kept)
+
+
+def _size(samples: list[Sample]) -> int:
+    return sum(sample.size for sample in samples)
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups.values()
+
+
+def pool(checked: Sequence[tuple[CaseResult, list[Lead]]]) -> None:
+    """Leaves each operator's clues with its first case, and lets go of the evidence."""
+    with_evidence, allowance = [pair for pair in checked if pair[0].evidence], Allowance()
+    for result, _ in with_evidence:
+        allowance.admit(result)
+        # So that a run of a thousand noisy cases is no likelier to get a clue than one case.
+        result.clues = [c for c in result.clues if _is_sure(c, result, len(with_evidence))]
+    for group in _grouped(with_evidence, lambda pair: pair[0].op):
+        results = [result for result, _ in group]
+        clues = [*_odd_lanes(results), *_drifts(group), *_located(group)]
+        results[0].pooled_clues = list({(clue.output, clue.where, clue.cases): clue for clue in clues}.values())
+    for result, _ in with_evidence:
+        result.evidence = None
+        result.specimens = () if result.clues else result.specimens
+
+
+def _is_sure(clue: Clue, result: CaseResult, cases: int) -> bool:
+    is_odd_lane = any(output.in_odd_lane for output in result.outputs if output.name == clue.output)
+    return is_odd_lane or (clue.chance or 0) * cases < GREATEST_CHANCE
+
+
+def _odd_lanes(results: list[CaseResult]) -> list[Clue]:
+    splits = (each for result in results if result.evidence for each in result.evidence.splits)
+    for alike in _grouped(splits, lambda each: (each.output, each.reading, each.other)):
+        for result in results if (odd := odd_lane(alike)) else ():
+            assert odd is not None
+            condemn(result, odd)
+    odd_ones = (c for r in results for c in r.clues if any(o.in_odd_lane for o in r.outputs if o.name == c.output))
+    return [_merged(alike) for alike in _grouped(odd_ones, lambda clue: (clue.output, clue.where))]
+
+
+def _merged(clues: list[Clue]) -> Clue:
+    return replace(clues[0], cases=tuple(dict.fromkeys(name for clue in clues for name in clue.cases)))
+
+
+def _drifts(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
+    found = [
+        (result, output, drift)
+        for result, leads in group
+        if result.evidence and result.evidence.is_asked_for and not _is_explained(leads)
+        for output, drift in result.evidence.drifts.items()
+    ]
+    for result, output, drift in found:
+        result.clues.append(drift_clue(result.op, output, {result.name: drift}))
+    return [
+        drift_clue(alike[0][0].op, alike[0][1], {result.name: drift for result, _, drift in alike})
+        for alike in _grouped(found, lambda each: each[1])
+    ]
+
+
+def _is_explained(leads: list[Lead]) -> bool:
+    return any(lead.explanation.complete for lead in leads)
+
+
+def _located(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
+    """A case with a known cause counts only where an unexplained case of the same types rules that cause out."""
+    refuted: dict[Hashable, dict[str, str]] = defaultdict(dict)
+    for result, leads in group:
+        if result.evidence and result.evidence.samples and not _is_explained(leads):
+            refuted[result.evidence.formats] |= dict.fromkeys(result.evidence.refuted, result.name)
+    owners, samples = {result.name: (result, leads) for result, leads in group}, list[Sample]()
+    for result, leads in group:
+        if result.evidence and result.evidence.samples:
+            against = refuted[result.evidence.formats]
+            leads[:] = [_doubted(lead, against.get(lead.explanation.name, "")) for lead in leads]
+            samples += result.evidence.samples if not _is_explained(_trusted(leads)) else []
+    clues: list[Clue] = []
+    for alike in _grouped(samples, lambda each: (each.output, each.operands and each.operands.formats)):
+        clues += _of_samples(alike, owners)
+    return clues
+
+
+def _doubted(lead: Lead, refuted_by: str) -> Lead:
+    return replace(lead, explanation=replace(lead.explanation, refuted_by=refuted_by))
+
+
+def _trusted(leads: list[Lead]) -> list[Lead]:
+    return [lead for lead in leads if not lead.explanation.refuted_by]
+
+
+def _of_samples(samples: list[Sample], owners: dict[str, tuple[CaseResult, list[Lead]]]) -> list[Clue]:
+    results, output = [owners[sample.case][0] for sample in samples], samples[0].output
+    own = [clue for result in results for clue in result.clues if clue.output == output]
+    if len(samples) == 1 and own:
+        return own
+    clues, covering = [], defaultdict(list)
+    for finding in findings_in(samples):
+        named = [
+            r.evidence.confined[finding.where] for r in results if r.evidence and finding.where in r.evidence.confined
+        ]
+        faults = [fault for fault in (named[0] if named else []) if all(fault in each for each in named)]
+        clues.append(clue := with_faults(clue_of(finding, samples, results[0].op), faults))
+        for sample, holds in zip(samples, split(finding.holds, samples), strict=True):
+            if holds[sample.wrong].mean() >= (_MOST if finding.lane and finding.lane.axis == "k" else _NEARLY_ALL):
+                covering[sample.case].append(replace(clue, examples=()))
+    for name, shared in covering.items():
+        result, leads = owners[name]
+        # A case alone may fit a narrower or a wider condition than all of them show.
+        kept = {clue.where: clue for clue in result.clues if clue.output == output}
+        others = [clue for clue in result.clues if clue.output != output]
+        result.clues = [*others, *(kept.get(clue.where, clue) for clue in shared)]
+        leads[:] = _trusted(leads)
+    return clues or [_merged(alike) for alike in _grouped(own, lambda clue: clue.where)][:_MOST_UNPOOLED]
