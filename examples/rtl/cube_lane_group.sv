@@ -1,7 +1,7 @@
 // A lane group of the Cube on ascend950: a tile of ROWS x COLUMNS accumulators, for int8 and for float16 operands.
 //
 // Each beat brings 256 bits of k for each row of a and each column of b: 32 values of int8, or 16 of float16.
-// Zeros fill a K tail. A beat with in_first starts from in_acc; two cycles after one with in_last, the tile comes out.
+// Zeros fill a K tail. A beat with in_first starts from in_acc; the tile comes out three cycles after in_last.
 // Where the silicon's rule is not public, this follows the model's default reading.
 //
 // BUG switches on one mistake; the constants in cube_lane name them.
@@ -30,15 +30,15 @@ module cube_lane_group #(
 
   wire unused_modes = ^{in_b_type, in_hf32};  // b has a's type, and HF32 is not served
 
-  logic s1_valid, s1_last;
+  logic s1_valid, s1_last, s2_valid, s2_last;
 
   // The whole pipeline stops while its result waits.
   assign in_ready = out_ready || !out_valid;
 
   always_ff @(posedge clk) begin
-    if (!rst_n) {s1_valid, out_valid} <= '0;
-    else if (in_ready) {s1_valid, out_valid} <= {in_valid, s1_valid && s1_last};
-    if (in_ready) s1_last <= in_last;
+    if (!rst_n) {s1_valid, s2_valid, out_valid} <= '0;
+    else if (in_ready) {s1_valid, s2_valid, out_valid} <= {in_valid, s1_valid, s2_valid && s2_last};
+    if (in_ready) {s1_last, s2_last} <= {in_last, s1_last};
   end
 
   genvar row, column;
@@ -47,7 +47,8 @@ module cube_lane_group #(
       cube_lane #(.BUG(BUG)) lane (
           .clk,
           .multiply(in_ready && in_valid),
-          .accumulate(in_ready && s1_valid),
+          .reduce(in_ready && s1_valid),
+          .accumulate(in_ready && s2_valid),
           .is_float(in_a_type == FLOAT16),
           .first(in_first),
           .a(in_a[row*256+:256]),
@@ -59,14 +60,15 @@ module cube_lane_group #(
   end
 endmodule
 
-// One accumulator. Stage 1 sums a block's products, and stage 2 adds that sum to the accumulator.
+// One accumulator. Stage 1 multiplies, stage 2 sums the block's products, and stage 3 adds that to the accumulator.
 // verilator lint_off DECLFILENAME
 module cube_lane #(
     parameter integer BUG = 0
 ) (
     input  logic         clk,
     input  logic         multiply,    // stage 1 takes the inputs
-    input  logic         accumulate,  // stage 2 takes stage 1's
+    input  logic         reduce,      // stage 2 takes stage 1's
+    input  logic         accumulate,  // stage 3 takes stage 2's
     input  logic         is_float,
     input  logic         first,
     input  logic [255:0] a,
@@ -78,7 +80,7 @@ module cube_lane #(
   localparam bit FLOAT16_LANE_5_FLUSHES = BUG == 2;
   localparam bit TIES_AWAY = BUG == 3;
 
-  // ---- int8: an exact sum, which clamps to int32 after each block
+  // ---- int8: an exact sum, which clamps to int32 after each block. Stage 1 has the time to sum the block too.
 
   function automatic logic [20:0] integer_block(input logic [255:0] row, input logic [255:0] column);
     logic signed [8:0] x, y;
@@ -133,38 +135,45 @@ module cube_lane #(
     product_of = {exponent, product << zeros};
   endfunction
 
-  // {a NaN, +inf, -inf among the products, e, g}. g is in two's complement, and its bit 28 is worth 2^e.
-  function automatic logic [44:0] float_block(input logic [255:0] row, input logic [255:0] column);
-    logic [16*30-1:0] products;
-    logic [15:0] x, y, negative;
+  // {a NaN, +inf, -inf among the products; their 16 signs; their 16 finite magnitudes, as product_of gives them}.
+  function automatic logic [498:0] float_products(input logic [255:0] row, input logic [255:0] column);
     logic nan, plus_infinity, minus_infinity;
-    logic [29:0] product;
-    logic [7:0] e;
-    logic [33:0] term, g;
+    logic [15:0] x, y, negative;
+    logic [16*30-1:0] products;
     integer k;
     {nan, plus_infinity, minus_infinity} = 0;
-    e = 0;
+    products = 0;
     for (k = 0; k < 16; k = k + 1) begin
       x = row[16*k+:16];
       y = column[16*k+:16];
       if (FLOAT16_LANE_5_FLUSHES && k == 5 && x[14:10] == 0) x = 0;
       negative[k] = x[15] ^ y[15];
-      product = 0;
       if (&x[14:10] || &y[14:10]) begin
         if (x[14:0] > 15'h7C00 || y[14:0] > 15'h7C00 || x[14:0] == 0 || y[14:0] == 0) nan = 1;
         else if (negative[k]) minus_infinity = 1;
         else plus_infinity = 1;
-      end else if (x[14:0] != 0 && y[14:0] != 0) product = product_of(x[14:0], y[14:0]);
-      if (product[29:22] > e) e = product[29:22];
-      products[30*k+:30] = product;
+      end else if (x[14:0] != 0 && y[14:0] != 0) products[30*k+:30] = product_of(x[14:0], y[14:0]);
     end
+    float_products = {nan, plus_infinity, minus_infinity, negative, products};
+  endfunction
+
+  // {the same three flags, e, g}. g is in two's complement, and its bit 28 is worth 2^e.
+  function automatic logic [44:0] float_block(input logic [498:0] multiplied);
+    logic [2:0] specials;
+    logic [15:0] negative;
+    logic [16*30-1:0] products;
+    logic [7:0] e;
+    logic [33:0] term, g;
+    integer k;
+    {specials, negative, products} = multiplied;
+    e = 0;
+    for (k = 0; k < 16; k = k + 1) if (products[30*k+22+:8] > e) e = products[30*k+22+:8];
     g = 0;
     for (k = 0; k < 16; k = k + 1) begin
-      product = products[30*k+:30];
-      term = {5'd0, product[21:0], 7'd0} >> (e - product[29:22]);  // the cut, with no sticky bit
-      g = negative[k] ? g - term : g + term;
+      term = {5'd0, products[30*k+:22], 7'd0} >> (e - products[30*k+22+:8]);  // the cut, with no sticky bit
+      g = g + (negative[k] ? -term : term);
     end
-    float_block = {nan, plus_infinity, minus_infinity, e, g};
+    float_block = {specials, e, g};
   endfunction
 
   // A sum whose bit 28 has this exponent, as a float32: nearest even, and flushed if it is subnormal.
@@ -208,24 +217,30 @@ module cube_lane #(
     else float_add = rounded(sum, top);
   endfunction
 
-  // ---- The two stages
+  // ---- The three stages
 
-  logic s1_is_float, s1_first;
-  logic [31:0] s1_start;
-  logic [20:0] s1_integer_block;
-  logic [44:0] s1_float_block;
+  logic s1_is_float, s1_first, s2_is_float, s2_first;
+  logic [31:0] s1_start, s2_start;
+  logic [20:0] s1_integer_block, s2_integer_block;
+  logic [498:0] s1_float_products;
+  logic [44:0] s2_float_block;
 
-  wire  [31:0] c = s1_first ? s1_start : acc;
+  wire [31:0] c = s2_first ? s2_start : acc;
 
   always_ff @(posedge clk) begin
     if (multiply) begin
       {s1_is_float, s1_first, s1_start} <= {is_float, first, start};
-      if (is_float) s1_float_block <= float_block(a, b);
+      if (is_float) s1_float_products <= float_products(a, b);
       else s1_integer_block <= integer_block(a, b);
     end
+    if (reduce) begin
+      {s2_is_float, s2_first, s2_start} <= {s1_is_float, s1_first, s1_start};
+      if (s1_is_float) s2_float_block <= float_block(s1_float_products);
+      else s2_integer_block <= s1_integer_block;
+    end
     if (accumulate) begin
-      if (s1_is_float) acc <= float_add(c, s1_float_block);
-      else acc <= integer_add(c, s1_integer_block);
+      if (s2_is_float) acc <= float_add(c, s2_float_block);
+      else acc <= integer_add(c, s2_integer_block);
     end
   end
 endmodule
