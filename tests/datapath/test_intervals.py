@@ -56,6 +56,9 @@ def _subnormals(rng, k, fmt):
     return a, b
 
 
+KINDS_OF_DATA = [_normal, _one_sign, _cancellation, _one_huge_product, _subnormals]
+
+
 def bounded_call(rng, kind, fmt, k, bits, base="ascend950"):
     chip = replace(sim.load_chip(base).reopened(), least_fraction_bits=dict.fromkeys(FAMILIES, bits))
     a, b = (from_codes(encode(each, fmt, saturate=True), fmt) for each in kind(rng, k, fmt))
@@ -65,7 +68,7 @@ def bounded_call(rng, kind, fmt, k, bits, base="ascend950"):
     )
 
 
-@pytest.mark.parametrize("kind", [_normal, _one_sign, _cancellation, _one_huge_product, _subnormals])
+@pytest.mark.parametrize("kind", KINDS_OF_DATA)
 @pytest.mark.parametrize("fmt", [E4M3, E5M2, HIFLOAT8, FLOAT16, BFLOAT16, FLOAT32], ids=str)
 def test_no_design_leaves_them(kind, fmt):
     rng = np.random.default_rng([fmt.ge_number, len(kind.__name__)])

@@ -21,19 +21,21 @@ block before them. Three things change. A part's running sum is the difference o
 which may be the bias alone, so U must also follow the span of all partial sums so far. Two sums come into a stretch,
 that of the finished parts and that of the current one, which costs one more U. And a late bias is a term of whichever
 stretch it joins in, which costs the largest U once.
+
+c_ref/src/masks/intervals.c gives the same bits, by the same float64 operations in the same order.
 """
 
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ascend_sim.chips.designs import FEWEST_FRACTION_BITS, MAX_ACCUMULATOR_BLOCK
 from ascend_sim.datapath.accumulate.float_sum import Block
-from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import leading_power, smallest_normal, spacing, to_multiple
 
@@ -53,6 +55,7 @@ class Floor(NamedTuple):
     is_coarse: bool = False  # no narrower than in release 0.1.0, so that a profile of that release keeps its masks
     restarts: bool = False
     may_flush_operands: bool = True
+    is_rough: bool = False  # only saves time: ends that lie apart may be any two that do
 
 
 class SumBounds(NamedTuple):
@@ -62,6 +65,17 @@ class SumBounds(NamedTuple):
     high: Array
     has_subnormal_operand: Array
     leaves_the_range: Array  # a term has a bit below 2^-126, or a sum may overflow
+
+
+class Ends(SumBounds):
+    """The same, with float32 codes for the values. A NaN is 0x7FFFFFFF."""
+
+    @classmethod
+    def empty(cls, shape: Shape) -> "Ends":
+        return cls(*(np.empty(shape, dtype) for dtype in (np.uint32, np.uint32, bool, bool)))
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Ends":
+        return Ends(*map(change, self))
 
 
 class _Stretch(NamedTuple):
@@ -109,7 +123,7 @@ class _Drift:
     def _charge(self, next_reach: Array | float, next_peak: Array | float) -> None:
         if self._waiting is None:
             return
-        (stretch, peak), (bits, terms, _, restarts, _) = self._waiting, self.floor
+        (stretch, peak), (bits, terms, _, restarts, *_) = self._waiting, self.floor
         # These blocks add at most two stretches of terms, each of which may move the sum by a unit.
         growth = 1 - (2 * LANES * terms + 2 + 2 * restarts) * math.ldexp(1, -bits)
         top = (np.maximum(np.maximum(peak, next_peak), stretch.reach + next_reach) + self.error) / growth
@@ -159,6 +173,17 @@ def sum_bounds(bias: Array, blocks: Iterable[Block], formats: tuple[Format, Form
         np.asarray(so_far.flushable > 0),
         unbounded | is_fine,
     )
+
+
+def cannot_overflow(floor: Floor, lanes: int, magnitude: float) -> bool:
+    """Whether `sum_bounds` is sure to be finite, if the bias and the products add up to no more than this in size.
+
+    A subnormal operand must count as the smallest normal. The peak and the reach are then at most 8 times that, so each
+    stretch adds to the error at most a fixed share of the two together.
+    """
+    steps, last_place = LANES * floor.terms_per_product + 3, math.ldexp(1, -floor.bits)
+    share = steps * last_place / (1 - 2 * steps * last_place)
+    return math.log2(64 * (magnitude + 1)) + (lanes / LANES + 1) * math.log2(1 + share) < math.log2(_HUGE)
 
 
 def _coarse_error(one_sided: Array, whole: _Stretch) -> Array:

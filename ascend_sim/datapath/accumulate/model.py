@@ -11,6 +11,7 @@ import numpy as np
 
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.float_sum import Block, add_blocks
+from ascend_sim.datapath.accumulate.intervals import Ends, Floor
 from ascend_sim.datapath.accumulate.scaled_sum import add_scaled_blocks, lanes_per_block
 from ascend_sim.datapath.stages import stage
 from ascend_sim.numbers.dtypes import Array, Shape
@@ -78,6 +79,10 @@ class Sums(ABC):
     @abstractmethod
     def native(self, chip: Chip, kernel: int) -> Array:
         """The same codes from the C, arranged."""
+
+    @abstractmethod
+    def native_ends(self, chip: Chip, floor: Floor, kernel: int) -> Ends | None:
+        """The bounds of float sums from the C, arranged. None for sums that it does not serve."""
 
     def questions(self, screened: bool) -> dict[str, str]:
         """Those that `batches` asks, each with the answer that lets inf and NaN reach furthest, or "" if none is.

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascend_sim.chips.chip import HF32, Chip
+from ascend_sim.datapath.accumulate.intervals import Ends, Floor
 from ascend_sim.datapath.accumulate.model import Matrices, Sums, Tile, read_a, read_b, round_to_hf32
+from ascend_sim.native.sum_masks import fill_ends
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import Format
+from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.operators.mmad import native
 
 
@@ -45,3 +47,10 @@ class Product(Sums):
 
     def native(self, chip: Chip, kernel: int) -> Array:
         return native.multiply(chip, self.formats, self.a, self.b, self.bias, self.hf32, kernel)
+
+    def native_ends(self, chip: Chip, floor: Floor, kernel: int) -> Ends:
+        ends, ties = Ends.empty(self.shape[1:]), "round" if chip.readings.hf32_tie == "away" else "trunc"
+        dropped = FLOAT32.fraction_bits - chip.features.hf32_fraction_bits if self.hf32 else 0
+        rounding = dropped, "rint" if self.hf32 == "rint" else ties
+        fill_ends(ends, self.formats, floor, kernel, self.a, self.b, self.bias, rounding=rounding)
+        return ends

@@ -10,16 +10,20 @@ from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.accumulate.bounds import candidates
 from ascend_sim.datapath.accumulate.model import accumulator_format
 from ascend_sim.datapath.accumulate.step import accumulate
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.describe import code_at, describe_code, describe_element
 from ascend_sim.numbers.dtypes import Array, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, Format
 from ascend_sim.operators.mmad.model import Product
 from ascend_sim.operators.mmad.ports import MMAD_PORTS
+from ascend_sim.operators.mmad.screening import Screened, screened_masks
+from ascend_sim.operators.mmad.stack import shorter_side
 
 _SHOWN_OPERANDS = 4
 
@@ -92,11 +96,21 @@ class Mmad(Operator[MmadPlan]):
             return {"y": accumulate(dp, product_of(call))}
         return {"y": np.zeros(call.lead_type.shape, np.uint32) + (call.codes("bias") if "bias" in call.inputs else 0)}
 
+    def tuned_masks(self, call: Call[MmadPlan], kernel: int) -> dict[str, Mask] | None:
+        if not call.inputs["b"].size:
+            return None
+        return screened_masks(
+            call, kernel, lambda dp, part: Screened.of_sums(dp, candidates(dp, product_of(part), roughly=True))
+        )
+
     def native(self, call: Call[MmadPlan], kernel: int) -> Tensors:
         return {"y": product_of(call).native(call.chip, kernel)}
 
     def follows(self, call: Call[MmadPlan], name: str) -> tuple[int | None, ...]:
         return {"a": (0, None), "b": (None, 1)}.get(name) or super().follows(call, name)
+
+    def shared_axis(self, call: Call[MmadPlan]) -> int | None:
+        return shorter_side(call.lead_type.shape)
 
     def products_per_output(self, call: Call[MmadPlan]) -> int:
         return len(call.inputs["b"])

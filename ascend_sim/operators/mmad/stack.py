@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.intervals import Ends, Floor
 from ascend_sim.datapath.accumulate.model import Matrices, Sums, Tile, read_a, read_b, write_float
 from ascend_sim.datapath.stages import stage
+from ascend_sim.native.sum_masks import fill_ends
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, Format
@@ -80,7 +83,21 @@ class Stack(Sums):
 
     def native_entry(self, chip: Chip, entry: Index, bias: Array | None, kernel: int) -> Array:
         a, b = self._spread(self.a)[entry], self._spread(self.b)[entry]
-        return native.multiply(chip, self.formats, a, b, bias, None, kernel)
+        if not is_best_swapped(a, b):
+            return native.multiply(chip, self.formats, a, b, bias, None, kernel)
+        bias = None if bias is None else np.broadcast_to(bias, self.shape[1:]).T
+        return native.multiply(chip, self.formats[::-1], b.T, a.T, bias, None, kernel).T
+
+    def native_ends(self, chip: Chip, floor: Floor, kernel: int) -> Ends:
+        ends, tensors = Ends.empty(self.shape), [self._spread(each) for each in (self.a, self.b, *self.scales())]
+        for place, entry in enumerate(np.ndindex(1, *self.batch)):
+            bias = self.bias if self.bias is None or self.bias.ndim == 1 else self.bias[place, 0]
+            a, b, *scales = (each[entry] for each in tensors)
+            fill_ends(ends.mapped(itemgetter(place)), self.formats, floor, kernel, a, b, bias, scales)
+        return ends.mapped(self.arranged)
+
+    def scales(self) -> tuple[Array, ...]:
+        return ()
 
     def _spread(self, matrices: Array) -> Array:
         return np.broadcast_to(matrices, (1, *self.batch, *matrices.shape[-2:]))
@@ -90,6 +107,11 @@ class Stack(Sums):
 def add_parts(first: Array, second: Array) -> Array:
     """The sums of two stretches of K, added in float32."""
     return nearest(first + second, FLOAT32)
+
+
+def is_best_swapped(a: Array, b: Array) -> bool:
+    """The sums of b.T times a.T are the same. A weight that is stored transposed then needs no slow copy."""
+    return b.strides[0] < b.strides[1] and b.size > a.size
 
 
 def shorter_side(shape: Shape) -> int:

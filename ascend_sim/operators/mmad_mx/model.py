@@ -10,7 +10,7 @@ from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE, apply_sca
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators.mmad.stack import Stack
+from ascend_sim.operators.mmad.stack import Stack, is_best_swapped
 from ascend_sim.operators.mmad_mx import native
 
 LANES_PER_PAIR = 2 * LANES_PER_SCALE
@@ -56,8 +56,15 @@ class ScaledStack(Stack):
     def questions(self, screened: bool) -> dict[str, str]:
         return {"mx_overflow": "block_too"}
 
+    def scales(self) -> tuple[Array, ...]:
+        return self.a_scale, self.b_scale
+
     def native_entry(self, chip: Chip, entry: Index, bias: Array | None, kernel: int) -> Array:
         a, b, *scales = (self._spread(each)[entry] for each in (self.a, self.b, self.a_scale, self.b_scale))
+        if bias is None and is_best_swapped(a, b):
+            return native.multiply(
+                chip, self.formats[::-1], b.T, a.T, [each.T for each in scales[::-1]], None, kernel
+            ).T
         return native.multiply(chip, self.formats, a, b, scales, bias, kernel)
 
 

@@ -8,15 +8,18 @@ from ascend_sim.calls.call import Attrs, Call, Tensors, TensorType
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.accumulate.bounds import candidates
 from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE
 from ascend_sim.datapath.accumulate.step import accumulate
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Index
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import E1M2, E2M1, E4M3, E5M2, E8M0, FLOAT32
 from ascend_sim.operators.mmad.operator import MmadPlan, describe_vector
+from ascend_sim.operators.mmad.screening import Screened, screened_masks
 from ascend_sim.operators.mmad.stack import shorter_side
 from ascend_sim.operators.mmad_mx import native
 from ascend_sim.operators.mmad_mx.model import LANES_PER_PAIR, ScaledStack
@@ -77,6 +80,13 @@ class MmadMx(Operator[MmadPlan]):
         if call.inputs["b"].size:
             return {"y": accumulate(dp, sums_of(call))}
         return {"y": np.zeros(call.lead_type.shape, np.uint32) + (call.codes("bias") if "bias" in call.inputs else 0)}
+
+    def tuned_masks(self, call: Call[MmadPlan], kernel: int) -> dict[str, Mask] | None:
+        if not call.inputs["b"].size:
+            return None
+        return screened_masks(
+            call, kernel, lambda dp, part: Screened.of_sums(dp, candidates(dp, sums_of(part), roughly=True))
+        )
 
     def native(self, call: Call[MmadPlan], kernel: int) -> Tensors:
         a, b, *scales = map(call.codes, ("a", "b", "a_scale", "b_scale"))

@@ -1,5 +1,6 @@
 """QuantBatchMatmulV3: the Cube's sums, then the Fixpipe or the vector unit, as the call's path says."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -54,21 +55,40 @@ def sums_of(call: Call[MatmulPlan]) -> Stack:
     return Stack.of(plan.formats, x1, x2, bias, plan.route.may_split)
 
 
+def parts_of(call: Call[MatmulPlan]) -> list[Stack]:
+    """The sums that the call scales one by one."""
+    sums = sums_of(call)
+    if call.plan.route.path != "block":
+        return [sums]
+    return [sums.between(start, start + GROUP) for start in range(0, sums.products, GROUP)]
+
+
 def output(dp: Datapath, call: Call[MatmulPlan]) -> Signal:
-    plan, source = call.plan, accumulator_format(call.plan.formats[0])
+    return after_the_cube(dp, call, (accumulate(dp, part) for part in parts_of(call)))
+
+
+def after_the_cube(dp: Datapath, call: Call[MatmulPlan], accumulators: Iterator[Signal]) -> Signal:
+    plan = call.plan
     if plan.route.path == "block":
-        return float_output(dp, _block_total(dp, call), plan.target, _saturates)
-    acc = accumulate(dp, sums_of(call))
+        return narrow(dp, plan, _block_total(dp, call, accumulators))
+    acc = next(accumulators)
     if plan.route.path == "raw":
         return acc
     if plan.route.path == "vector":
-        return float_output(dp, _scaled(dp, call, _as_float32(dp, acc, source)), plan.target, _saturates)
-    words = _words(dp, call)
-    fixpipe = replace(FixpipePlan.nearest(source, plan.target, scaled=words is not None), saturate=False)
-    return scale_and_narrow(dp, fixpipe, acc, words)
+        return narrow(dp, plan, _scaled(dp, call, _as_float32(dp, acc, accumulator_format(plan.formats[0]))))
+    return scale_and_narrow(dp, fixpipe_of(plan), acc, words_of(dp, call))
 
 
-def _words(dp: Datapath, call: Call[MatmulPlan]) -> "Signal | None":
+def narrow(dp: Datapath, plan: MatmulPlan, values: Signal) -> Signal:
+    return float_output(dp, values, plan.target, _saturates)
+
+
+def fixpipe_of(plan: MatmulPlan) -> FixpipePlan:
+    source = accumulator_format(plan.formats[0])
+    return replace(FixpipePlan.nearest(source, plan.target, scaled=plan.route.path != "mx"), saturate=False)
+
+
+def words_of(dp: Datapath, call: Call[MatmulPlan]) -> "Signal | None":
     path = call.plan.route.path
     if path in ("mx", "packed"):
         return call.codes("scale") if path == "packed" else None
@@ -116,15 +136,15 @@ def _in_order(alu: Alu, order: str, x: Array, s: Array, t: Array) -> Signal:
     return alu.multiply(alu.add(alu.multiply(x, s, TIMES_SCALE), _ZERO, COPY), t, TIMES_TOKEN_SCALE)
 
 
-def _block_total(dp: Datapath, call: Call[MatmulPlan]) -> Signal:
-    plan, sums, alu = call.plan, sums_of(call), vector_unit(dp)
+def _block_total(dp: Datapath, call: Call[MatmulPlan], accumulators: Iterator[Signal]) -> Signal:
+    plan, alu = call.plan, vector_unit(dp)
     t = READ_TOKEN_SCALE(untransposed(call, "pertoken_scale"), FLOAT32)
     s = READ_SCALE(untransposed(call, "scale"), FLOAT32)
     rows_per_scale = plan.groups.m if plan.groups else 1
     rows, columns = np.arange(plan.shape[-2])[:, np.newaxis] // rows_per_scale, np.arange(plan.shape[-1]) // GROUP
 
     def factors(g: int) -> tuple[Signal, Signal]:
-        c = _as_float32(dp, accumulate(dp, sums.between(g * GROUP, (g + 1) * GROUP)), FLOAT32)
+        c = _as_float32(dp, next(accumulators), FLOAT32)
         unit = alu if rows_per_scale == 1 else scalar_unit(dp)
         w = unit.multiply(t[..., g, np.newaxis], s[..., g, np.newaxis, :], MERGE_SCALES)
         return c, dp.moved(w, lambda each: each[..., rows, columns])

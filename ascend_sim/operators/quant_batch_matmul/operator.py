@@ -7,17 +7,20 @@ from ascend_sim.calls.interfaces import Ttk
 from ascend_sim.calls.operator import Operator, Role
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
+from ascend_sim.datapath.accumulate.bounds import candidates
 from ascend_sim.datapath.accumulate.model import accumulator_format
 from ascend_sim.datapath.accumulate.step import accumulate
 from ascend_sim.datapath.forked import Signal
-from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.paths import Datapath, Forking
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Box, Index
 from ascend_sim.numbers.describe import describe_code, describe_element, describe_word
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.operators.mmad.operator import describe_vector
+from ascend_sim.operators.mmad.screening import Screened, screened_masks, screening
 from ascend_sim.operators.mmad.stack import shorter_side
-from ascend_sim.operators.quant_batch_matmul import model, native
-from ascend_sim.operators.quant_batch_matmul.plan import MatmulPlan, Route, planned
+from ascend_sim.operators.quant_batch_matmul import model, native, screen
+from ascend_sim.operators.quant_batch_matmul.plan import GROUP, MatmulPlan, Route, planned
 
 
 def quant_batch_matmul(
@@ -77,7 +80,18 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
         return Call(self, inputs, plain, chip, plan._replace(route=self.route or plan.route), {"y": y})
 
     def steps(self, dp: Datapath, call: Call[MatmulPlan]) -> dict[str, Signal]:
-        return {"y": accumulate(dp, model.sums_of(call)) if self.stops_at_the_accumulator else model.output(dp, call)}
+        if self.stops_at_the_accumulator:
+            return {"y": accumulate(dp, model.sums_of(call))}
+        return {"y": screen.screened(forking, call).forked() if (forking := screening(dp)) else model.output(dp, call)}
+
+    def tuned_masks(self, call: Call[MatmulPlan], kernel: int) -> dict[str, Mask]:
+        groups = -(-call.plan.depth // GROUP) if call.plan.route.path == "block" else 1
+        return screened_masks(call, kernel, self._screened, groups)
+
+    def _screened(self, dp: Forking, call: Call[MatmulPlan]) -> Screened:
+        if self.stops_at_the_accumulator:
+            return Screened.of_sums(dp, candidates(dp, model.sums_of(call), roughly=True))
+        return screen.screened(dp, call)
 
     def native(self, call: Call[MatmulPlan], kernel: int) -> Tensors:
         if self.stops_at_the_accumulator:

@@ -7,11 +7,13 @@ Groups that hold the same slot in packs of one size have the same lanes, and run
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.accumulate.intervals import Ends, Floor
 from ascend_sim.datapath.accumulate.model import K0, Matrices, Sums, Tile, read_a, read_b
 from ascend_sim.datapath.accumulate.packs import groups_per_pack, round_up
 from ascend_sim.datapath.accumulate.step import accumulate
@@ -19,6 +21,7 @@ from ascend_sim.datapath.forked import Forked, Signal
 from ascend_sim.datapath.paths import Datapath
 from ascend_sim.datapath.stages import stage
 from ascend_sim.datapath.unsettled import INTERVAL, question_bits
+from ascend_sim.native.sum_masks import fill_ends
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import INT32
 from ascend_sim.numbers.values import decode, integer_codes
@@ -27,6 +30,7 @@ from ascend_sim.operators.quant_conv3d.geometry import ConvPlan
 
 # The last two entries of each channel's row of voxels.
 PLANE_PADDING, EDGE_PADDING = -2, -1
+_WINDOW_BYTES = 1 << 23
 
 
 class Operands(NamedTuple):
@@ -81,6 +85,23 @@ class Convolution(Sums):
     def native(self, chip: Chip, kernel: int) -> Array:
         return native.convolve(chip, self.plan, self.x, self.filter, None, self.bias, kernel)
 
+    def native_ends(self, chip: Chip, floor: Floor, kernel: int) -> Ends | None:
+        """Each pack is one product. Its zero weights spread a NaN, and change no other bound."""
+        if chip.readings.merged_group_nan != "spreads" and self.questions(screened=True):
+            return None
+        (groups, group_out, positions), group_in = self.shape, self.filter.shape[1]
+        taps, ends = self.products // group_in, Ends.empty((len(self.filter), positions))
+        pack_size = groups_per_pack(groups, group_in, group_out, taps, chip.features.unified_buffer_bytes)
+        for first in range(0, groups, pack_size):
+            inputs, outputs = (slice(first * size, (first + pack_size) * size) for size in (group_in, group_out))
+            weights = _dense_weights(self.filter[outputs], group_out)
+            bias = None if self.bias is None else self.bias.reshape(-1, 1)[outputs]
+            for columns, windows in _windows(self.plan, self.x[:, inputs], self.filter.shape[2:], positions):
+                fill_ends(
+                    ends.mapped(itemgetter((outputs, columns))), self.formats, floor, kernel, weights, windows, bias
+                )
+        return ends.mapped(self.arranged)
+
     def questions(self, screened: bool) -> dict[str, str]:
         plan = self.plan
         if not plan.operand.is_float:
@@ -114,6 +135,34 @@ def _sees_no_row_or_column(plan: ConvPlan, x: Array, filter: Array) -> Array:
         last = start + (filter.shape[2 + axis] - 1) * plan.dilations[axis]
         outside.append((last < 0) | (start >= x.shape[2 + axis]))
     return outside[0][:, np.newaxis] | outside[1]
+
+
+def _dense_weights(filter: Array, group_out: int) -> Array:
+    """A pack's filter as (channels, k), with zeros where a lane is another group's or nobody's."""
+    channels, group_in, depth = filter.shape[:3]
+    dense = np.zeros((channels, round_up(channels // group_out * group_in, K0), *filter.shape[2:]), np.uint8)
+    rows = np.arange(channels)[:, np.newaxis]
+    dense[rows, rows // group_out * group_in + np.arange(group_in)] = filter
+    return (
+        dense.reshape(channels, -1, K0, depth, math.prod(filter.shape[3:]))
+        .transpose(0, 3, 1, 4, 2)
+        .reshape(channels, -1)
+    )
+
+
+def _windows(plan: ConvPlan, x: Array, kernel: Shape, positions: int) -> Iterator[tuple[slice, Array]]:
+    """A pack's float windows as (k, positions), some positions at a time."""
+    channels, taps = x.shape[1], np.arange(math.prod(kernel))
+    blocks, voxels = math.ceil(channels / K0), x.size // channels + 2
+    table = np.zeros((blocks * K0, voxels), np.uint8)
+    table[:channels, :-2] = x.swapaxes(0, 1).reshape(channels, -1)
+    table = table.reshape(blocks, K0, voxels).swapaxes(1, 2).reshape(-1, K0).copy(order="C")
+    step = max(1, _WINDOW_BYTES // (len(taps) * blocks * K0))
+    for start in range(0, positions, step):
+        outputs = np.arange(start, min(start + step, positions))
+        voxel = (locate_window(plan, x.shape, kernel, taps, outputs) % voxels).T.reshape(len(outputs), kernel[0], 1, -1)
+        rows = voxel + np.arange(blocks)[:, np.newaxis] * voxels
+        yield slice(start, start + step), table.take(rows, axis=0).reshape(len(outputs), -1).T
 
 
 def _group_matrices(

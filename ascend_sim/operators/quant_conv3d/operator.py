@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,15 @@ from ascend_sim.datapath.accumulate.model import accumulator_format
 from ascend_sim.datapath.convert.model import nearest_mode
 from ascend_sim.datapath.fixpipe.model import FixpipePlan, scale_and_narrow
 from ascend_sim.datapath.forked import Signal
-from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.paths import Datapath, Forking
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.axes import LAYOUTS, Layout, inverse, reorder
 from ascend_sim.numbers.boxes import Box, Index
 from ascend_sim.numbers.describe import describe_code, describe_element, describe_word
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT8, INT8, INT64, UINT64, Format
-from ascend_sim.operators.quant_conv3d import native
+from ascend_sim.operators.mmad.screening import Screened, screened_masks, screening
+from ascend_sim.operators.quant_conv3d import native, screen
 from ascend_sim.operators.quant_conv3d.geometry import Axis, ConvPlan, checked_axes, checked_groups
 from ascend_sim.operators.quant_conv3d.model import convolve
 
@@ -133,10 +136,20 @@ class QuantConv3D(Operator[ConvPlan]):
         return Call(self, inputs, plain, chip, plan, {"y": y})
 
     def steps(self, dp: Datapath, call: Call[ConvPlan]) -> dict[str, Signal]:
+        if forking := screening(dp):
+            return {"y": self._screened(forking, call).forked()}
         acc = convolve(dp, call.plan, *operands(call), call.optional_codes("bias"))
         if not self.stops_at_the_accumulator:
             acc = scale_and_narrow(dp, call.plan.fixpipe, acc, call.codes("scale").reshape(-1, 1, 1, 1))
         return {"y": dp.moved(acc, lambda ncdhw: ncdhw.transpose(inverse(_layout(call).data)))}
+
+    def tuned_masks(self, call: Call[ConvPlan], kernel: int) -> dict[str, Mask]:
+        return screened_masks(call, kernel, self._screened)
+
+    def _screened(self, dp: Forking, call: Call[ConvPlan]) -> Screened:
+        words = None if self.stops_at_the_accumulator else call.codes("scale")
+        ncdhw = screen.screened(dp, call.plan, *operands(call), words, call.optional_codes("bias"))
+        return replace(ncdhw, axes=inverse(_layout(call).data))
 
     def native(self, call: Call[ConvPlan], kernel: int) -> Tensors:
         words = None if self.stops_at_the_accumulator else call.codes("scale")

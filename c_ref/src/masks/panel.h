@@ -1,0 +1,24 @@
+/* The operands of the sums whose bounds are sought. */
+#ifndef ASIM_MASKS_PANEL_H
+#define ASIM_MASKS_PANEL_H
+
+#include "stretch.h"
+
+typedef struct {
+    const asim_format *format;
+    asim_matrix codes, scales;
+    double values[256]; /* of HiFloat8 */
+} interval_operand;
+
+static inline uint8_t *element_at(asim_matrix matrix, int64_t row, int64_t column)
+{
+    return (uint8_t *)matrix.first + row * matrix.row_step + column * matrix.column_step;
+}
+
+void asim_prepare_operand(interval_operand *operand, int32_t dtype, asim_matrix codes, asim_matrix scales);
+
+/* One stretch from `first_lane`, of as many lines from `first_line` as a panel holds or as lie before `end_line`. */
+void asim_pack_panel(int32_t kernel, const interval_operand *operand, const asim_interval_config *config,
+                     int64_t first_line, int64_t end_line, int64_t first_lane, int64_t k, stretch_panel *panel);
+
+#endif
