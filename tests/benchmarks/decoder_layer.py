@@ -1,7 +1,7 @@
 """Time and peak memory to check one decoder layer of a 7B model from a saved trace, masks included.
 
-`check` needs no mask for a call that equals the model. So this runs `check --settled-only`, which works out the mask and
-bounds of every element, and the device answers the questions that the profile leaves open in another way than it does.
+`check` needs no mask for a call that equals the model. So this runs `check --settled-only`, which works out the mask
+and bounds of every element, and the device gives two open questions another answer than the profile does.
 """
 
 import argparse

@@ -112,12 +112,15 @@ class Screened:
 
     def forked(self) -> Forked:
         """The results of all that may be open."""
-        if not len(places := np.flatnonzero(self.kinds)):
+        places: Array = np.flatnonzero(self.kinds)
+        if not len(places):
             return Forked.of(np.zeros(0, np.uint32))
         found = self._results(places)
         if self.axes:
             index = np.unravel_index(places, self.kinds.shape)
-            places = np.ravel_multi_index(reorder(index, self.axes), reorder(self.kinds.shape, self.axes))
+            places = np.asarray(
+                np.ravel_multi_index([index[at] for at in self.axes], reorder(self.kinds.shape, self.axes))
+            )
         return replace(found, places=places)
 
     def _results(self, elements: Array) -> Forked:
