@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ascend_sim.base.names import MANIFEST_NAME
 from ascend_sim.base.progress import Meter, Progress, ignore
 from ascend_sim.calls.arguments import as_bool, as_path
 from ascend_sim.calls.call import Call
+from ascend_sim.checking.closure.standing import Standards
 from ascend_sim.checking.dump_folder import DumpFolder, list_dumps
 from ascend_sim.checking.explaining.causes import Lead, rank
 from ascend_sim.checking.explaining.repro import minimal_call
@@ -36,6 +38,8 @@ def check(
     explain: bool = False,
     settled_only: bool = False,
     repro: str | os.PathLike[str] | None = None,
+    waive: str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
     layouts: Mapping[str, str] | None = None,
     lanes: int | None = None,
     first_lane: str | None = None,
@@ -51,11 +55,12 @@ def check(
     With `explain`, each failing case is replayed under every fault and reading. `repro` implies that, and names a
     folder for a one-case set with the first failure at its smallest.
     With `settled_only`, an unsettled element need only lie within its bounds.
+    A failure that the file `waive` covers, or that the JSON report `baseline` has too, does not fail the check.
     `layouts` says how the dumps are stored: {"y": "FRACTAL_NZ"}.
     With `chip`, the expected bits and the masks are recomputed under that profile.
     With `executor`, each case is a job of its own. The workers must see both folders under the same paths.
     """
-    named = parse_layouts(layouts)
+    named, standards = parse_layouts(layouts), Standards.read(waive, baseline)
     for argument, value in {"lanes": lanes, "first_lane": first_lane, "a layout": named or None}.items():
         if value is not None and got is None:
             raise InvalidArgument(f"{argument} describes your files, so it needs got, the folder of your results")
@@ -91,8 +96,6 @@ def check(
         allowance.admit(result)
         checked.append((result, leads))
     rank(checked)
-    failing = [(each, *pair) for each, pair in zip(subjects, checked, strict=True) if pair[0].explanations is not None]
-    written = _write_repro(*failing[0], Path(repro), settings) if repro is not None and failing else None
     results = [result for result, _ in checked]
     if folder is not None:
         results[0].warnings[:0] = folder.warnings()
@@ -100,7 +103,16 @@ def check(
             result.warnings += [] if subject.tap else folder.case_warnings(subject.case)
     if got is None and (altered := opened.altered_files()):
         results.append(CaseResult("(the set)", "testbench", altered_files=altered))
-    return Report(results, written, _compare_profiles(opened, settings))
+    report = standards.applied_to(Report(results, profile=_compare_profiles(opened, settings)))
+    if repro is None or (at := first_to_reproduce(report)) is None:
+        return report
+    return replace(report, repro=_write_repro(subjects[at], *checked[at], Path(repro), settings))
+
+
+def first_to_reproduce(report: Report) -> int | None:
+    """The first case that was explained. One that is waived or known comes after all others."""
+    explained = [at for at, case in enumerate(report.cases) if case.explanations is not None]
+    return min(explained, key=lambda at: bool(report.cases[at].excuse), default=None)
 
 
 def _require_fitting(layouts: Layouts, cases: Sequence[Case], folder: DumpFolder) -> None:

@@ -1,5 +1,6 @@
 """Comparing two tensors of codes bit for bit, and telling findings from what may be the model's guess."""
 
+import hashlib
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from ascend_sim.checking.spread import spread_of
 from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.unsettled import Unsettled, question_names
 from ascend_sim.numbers.boxes import Box, crop, whole
-from ascend_sim.numbers.chunks import flat_chunks
+from ascend_sim.numbers.chunks import flat_chunks, flat_span, spans
 from ascend_sim.numbers.describe import describe_code
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
@@ -56,7 +57,18 @@ def compare_output(
         bounded=tally.bounded,
         unjudged=tally.unjudged,
         undecided=settled_only and tally.is_undecided(),
+        digest=_digest(expected, got) if tally.mismatches else "",
     )
+
+
+def _digest(expected: Array, got: Array) -> str:
+    digest = hashlib.sha256()
+    for start, stop in spans(expected.size):
+        wanted, found = flat_span(expected, start, stop), flat_span(got, start, stop)
+        wrong = np.flatnonzero(wanted != found)
+        rows = np.stack([each.astype(np.uint64) for each in (start + wrong, wanted[wrong], found[wrong])], axis=1)
+        digest.update(rows.astype("<u8").tobytes())
+    return digest.hexdigest()[:32]
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ from ascend_sim.base.progress import Advance, Meter, Progress
 from ascend_sim.calls.arguments import as_bool, as_path
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.evaluate import reevaluate
-from ascend_sim.checking.check import require_room_for_repro, write_repro
+from ascend_sim.checking.check import first_to_reproduce, require_room_for_repro, write_repro
+from ascend_sim.checking.closure.standing import Standards
 from ascend_sim.checking.dumps import picked, read_dump, shuffle_hints
 from ascend_sim.checking.explaining.causes import Lead, rank
 from ascend_sim.checking.judging import judge
@@ -48,6 +50,8 @@ def check_op(
     explain: bool = False,
     settled_only: bool = False,
     repro: str | os.PathLike[str] | None = None,
+    waive: str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
     lanes: int = 1,
     first_lane: str = "low",
     chip: ChipLike = "ascend950",
@@ -61,6 +65,7 @@ def check_op(
     """
     name, bus, named = operator_named(op).name, Bus(lanes, first_lane), parse_layouts(layouts)
     backend, waived = backend_named(backend), as_words(without, "without")
+    standards = Standards.read(waive, baseline)
     repro_folder = None if repro is None else as_path(repro, "repro")
     explain, settled_only = as_bool("explain", explain) or repro is not None, as_bool("settled_only", settled_only)
     sources, results = with_layouts(parse_files(inputs, "inputs"), named), with_layouts(parse_files(got, "got"), named)
@@ -90,11 +95,11 @@ def check_op(
         for key in absent
         if key not in waived
     ]
-    written = None
-    for (_, part, _), (result, leads) in zip(parts, checked, strict=True):
-        if repro_folder and written is None and result.explanations is not None:
-            written = write_repro(part, name, result, leads, repro_folder, taps=part is not call)
-    return Report([result for result, _ in checked], written)
+    report = standards.applied_to(Report([result for result, _ in checked]))
+    if repro_folder is None or (at := first_to_reproduce(report)) is None:
+        return report
+    part = parts[at][1]
+    return replace(report, repro=write_repro(part, name, *checked[at], repro_folder, taps=part is not call))
 
 
 def _absent_outputs(call: Call[Any], results: Loose, without: list[str]) -> list[str]:

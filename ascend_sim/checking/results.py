@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import os
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
@@ -126,6 +127,7 @@ class OutputResult:
     unjudged: int = 0  # mismatches within bounds that say next to nothing
     undecided: bool = False  # garbage would have done as well
     in_odd_lane: int = 0  # elements of a lane that answers an open question differently from the others
+    digest: str = ""  # of the mismatches' places and codes, by which a later run knows the same failure
 
     @property
     def size(self) -> int:
@@ -191,6 +193,8 @@ class CaseResult(_Totals):
     not_compared: list[str] = field(default_factory=list)  # outputs of which no dump was given
     changed: bool = False  # recomputing it gave other bits than the set was written with
     unconfirmed: str = ""  # why a difference in this call of a trace may be the model's error
+    waived: str = ""  # the reason
+    baseline: str = ""  # against one: "new", "known" or "fixed"
     clues: list[Clue] = field(default_factory=list)
     specimens: tuple[Specimen, ...] = ()  # of a failure that has neither a cause nor a clue
     pooled_clues: list[Clue] = field(default_factory=list)  # of all its operator's cases; only one of them has these
@@ -213,7 +217,19 @@ class CaseResult(_Totals):
 
     @property
     def is_finding(self) -> bool:
-        return self.exit_code == DIFFERENT and not self.set_apart
+        return self.charged_code == DIFFERENT and not self.set_apart
+
+    @property
+    def excuse(self) -> str:
+        """Why this failure does not fail the run."""
+        return "waived" if self.waived else "known" if self.baseline == "known" else ""
+
+    @property
+    def charged_code(self) -> int:
+        """What it does to the run. An excuse for wrong bits is none for an output that cannot be judged."""
+        if not self.excuse:
+            return self.exit_code
+        return UNDECIDED if any(output.undecided for output in self.outputs) else EQUAL
 
     @property
     def exit_code(self) -> int:
@@ -253,6 +269,20 @@ class NotJudged:
     count: int
 
 
+@dataclass(frozen=True)
+class WaiverUse:
+    covers: str  # as the waiver names it
+    reason: str
+    used_for: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Closure:
+    waivers: tuple[WaiverUse, ...]
+    baseline: str | None  # its path
+    not_run: tuple[str, ...]  # the baseline's failures of which this run has no case
+
+
 @dataclass(frozen=True, repr=False)
 class Report(_Totals):
     """The result of `check`. It is true only when it passed, and prints as the command does."""
@@ -261,6 +291,29 @@ class Report(_Totals):
     repro: Path | None = None  # where a minimal set was written
     profile: ProfileComparison | None = None
     not_judged: tuple[NotJudged, ...] | None = None  # None unless the cases are the calls of a trace
+    closure: Closure | None = None  # None with neither waivers nor a baseline
+
+    def against(
+        self, *, waive: str | os.PathLike[str] | None = None, baseline: str | os.PathLike[str] | None = None
+    ) -> "Report":
+        """The same results, under a file of waivers and an earlier JSON report, as `check` takes them."""
+        from ascend_sim.checking.closure.standing import Standards  # which imports this module
+
+        return Standards.read(waive, baseline).applied_to(self)
+
+    @property
+    def waived(self) -> list[CaseResult]:
+        return [case for case in self.cases if case.waived]
+
+    @property
+    def unused_waivers(self) -> list[WaiverUse]:
+        return [each for each in (self.closure.waivers if self.closure else ()) if not each.used_for]
+
+    @property
+    def changes(self) -> dict[str, list[str]]:
+        """Against the baseline, the names of the cases that are "new", "known" and "fixed". A waived one is none."""
+        counted = [case for case in self.cases if not case.waived]
+        return {kind: [case.name for case in counted if case.baseline == kind] for kind in ("new", "known", "fixed")}
 
     @property
     def is_trace(self) -> bool:
@@ -272,7 +325,7 @@ class Report(_Totals):
 
     @property
     def first_failure(self) -> CaseResult | None:
-        return next((case for case in self.cases if case.exit_code == DIFFERENT), None)
+        return next((case for case in self.cases if case.charged_code == DIFFERENT), None)
 
     @property
     def first_finding(self) -> CaseResult | None:
@@ -311,7 +364,8 @@ class Report(_Totals):
 
     @property
     def warnings(self) -> list[str]:
-        return [warning for case in self.cases for warning in case.warnings]
+        unused = [f"the waiver of {each.covers} covers nothing" for each in self.unused_waivers]
+        return [*(warning for case in self.cases for warning in case.warnings), *unused]
 
     @property
     def exit_code(self) -> int:
@@ -319,7 +373,7 @@ class Report(_Totals):
         left_out = any(each.undecided for each in self.not_judged or ())
         if left_out or not self.size or any(case.errors for case in self.cases):
             return UNDECIDED
-        codes = {case.exit_code for case in self.cases}
+        codes = {case.charged_code for case in self.cases}
         return DIFFERENT if DIFFERENT in codes else max(codes)
 
     @property

@@ -9,8 +9,17 @@ import click
 import ascend_sim as sim
 from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.cli import options
-from ascend_sim.cli.reporting import FILE, REPORTS, conclude, require_report_paths, verdict_options, write_report
-from ascend_sim.cli.terminal import progress_bar
+from ascend_sim.cli.reporting import (
+    FILE,
+    REPORTS,
+    conclude,
+    require_report_paths,
+    standards,
+    verdict_options,
+    waive_option,
+    write_report,
+)
+from ascend_sim.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
     from ascend_sim.checking.results import Report
@@ -56,7 +65,7 @@ def check(target: str, **settings: Any) -> None:
     require_report_paths(list(files.values()), [*settings["inputs"], *settings["got"], settings["chip"] or ""])
     for path in files.values():
         write_report(path, "")  # so that a check which cannot run leaves no earlier pass behind
-    settings["layouts"] = options.parse_layouts(settings["layouts"])
+    settings |= {"layouts": options.parse_layouts(settings["layouts"]), **standards()}
     # Every operator needs an input, so --in alone decides, and a set may have an operator's name.
     report = _check_operator(target, **settings) if settings["inputs"] else _check_set(target, **settings)
     conclude(report, files, settings["repro"])
@@ -96,14 +105,20 @@ def _refuse_options(settings: dict[str, Any], names: tuple[str, ...], reason: st
 
 @click.command()
 @click.argument("vector_set", metavar="SET")
+@click.argument("more_sets", metavar="[SET]...", nargs=-1)
 @click.option("--json", type=FILE, help="Also write the result as JSON.")
 @click.option("--all", "whole", is_flag=True, help="List every missed bin and fault, not only the first few.")
 @options.selection_options
-def coverage(vector_set: str, json: Path | None, whole: bool, **settings: Any) -> None:
-    """Count the corners (bins) that a set reaches and the known bugs (faults) that it would catch."""
+@waive_option
+def coverage(vector_set: str, more_sets: tuple[str, ...], json: Path | None, whole: bool, **settings: Any) -> None:
+    """Count the corners (bins) that the sets reach together, and the known bugs (faults) that they would catch.
+
+    With --case, only what a block with those cases' types and modes can reach is counted.
+    """
     require_report_paths([json] if json else [])
     with progress_bar() as progress:
-        measured = sim.coverage(vector_set, progress=progress, **settings)
+        measured = sim.coverage([vector_set, *more_sets], progress=progress, **settings, **standards())
     if json:
         write_report(json, measured.json())
+    warn([f"the waiver of {each.covers} covers nothing" for each in measured.unused_waivers])
     click.echo(measured.text(None) if whole else str(measured))

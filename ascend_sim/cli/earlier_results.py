@@ -26,7 +26,10 @@ _REPORT_START = re.compile(
 def retire_earlier_results(command: str | None, words: Sequence[str]) -> None:
     """Empty reports and mark digests. `command` is None if it is misspelt."""
     if command in ("check", "trace", "coverage", None):
+        baselines = _files(words, "--baseline")
         for path in _files(words, "--json", "--junit", "--html"):
+            if any(map(path.samefile, baselines)):
+                continue  # The command refuses that.
             with suppress(OSError), path.open("r+b") as file:
                 if _REPORT_START.match(file.read(4096)):
                     file.truncate(0)

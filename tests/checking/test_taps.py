@@ -34,4 +34,7 @@ def test_a_dump_may_leave_the_tap_out_but_not_get_it_wrong(golden, tmp_path):
 
 def test_only_sums_that_are_then_scaled_have_taps(tmp_path):
     assert command("gen", "smoke", "--taps", "-o", tmp_path / "set").exit_code == 0
-    assert {case.op for case in sim.open_set(tmp_path / "set").cases if case.taps} == {"quant_conv3d", "quant_batch_matmul"}
+    assert {case.op for case in sim.open_set(tmp_path / "set").cases if case.taps} == {
+        "quant_conv3d",
+        "quant_batch_matmul",
+    }

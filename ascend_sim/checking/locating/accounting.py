@@ -55,21 +55,17 @@ class Slip(NamedTuple):
 
 
 class Account(NamedTuple):
-    """A slip in `run` neighbouring lanes of every `period`, from `first` on."""
+    """A slip in a lane. A period of 1 stands for every lane."""
 
     slip: Slip
-    period: int
-    first: int
-    run: int = 1
+    lane: Lane
 
     @property
     def where(self) -> str:
-        if self.run > 1:
-            return f"{self.first} <= k % {self.period} <= {self.first + self.run - 1}"
-        return str(Lane("k", self.period, self.first)) if self.period > 1 else f"in some product {self.slip.text}"
+        return str(self.lane) if self.lane.period > 1 else f"in some product {self.slip.text}"
 
     def lanes(self, depth: int) -> Array:
-        return np.flatnonzero((np.arange(depth) - self.first) % self.period < self.run)
+        return np.flatnonzero(self.lane.holds({"k": np.arange(depth)}))
 
     def effects(self, operands: Operands) -> Array:
         """(elements, lanes)"""
@@ -181,13 +177,13 @@ def account_for(samples: Sequence[Sample]) -> tuple[Account, float] | None:
     def merit(account: Account) -> tuple[float, ...]:
         whole, any_one = errors.fits(effects_of(account.slip)[:, account.lanes(errors.operands.depth)])
         fitted, spared = any_one[clear].sum() + whole[clear].sum(), whole[~errors.wrong].sum()
-        return fitted, spared, -slips.index(account.slip), -account.run, -account.period
+        return fitted, spared, -slips.index(account.slip), -account.lane.run, -account.lane.period
 
     best = max(sorted(finalists, key=lambda account: slips.index(account.slip)), key=merit)
     effects = best.effects(errors.operands)
     hits = int(errors.fits(effects)[1][clear].sum())
     # That every product is lost says no more than that the output is wrong.
-    if hits < _LEAST_SHARE * len(clear) or (best.period == best.run and best.slip.is_of_any_product):
+    if hits < _LEAST_SHARE * len(clear) or (best.lane.period == 1 and best.slip.is_of_any_product):
         return None
     # One size of error fits some lane of a few rows by luck. Then the sums that are right must bear it out.
     belied = int((~errors.fits(effects)[0] & ~errors.wrong).sum())
@@ -220,7 +216,7 @@ def _screen(slips: list[Slip], errors: _Errors, rows: Array) -> list[Account]:
     def note(part: list[Slip], votes: Array, period: int, run: int) -> None:
         least = max(_LEAST_SHARE * len(rows), votes.max() - 2)
         for at, lane in np.argwhere(votes >= least)[: 4 * _FINALISTS].tolist():
-            found.append((int(votes[at, lane]), Account(part[at], period, lane * run, run)))
+            found.append((int(votes[at, lane]), Account(part[at], Lane("k", period, lane * run, run))))
 
     step = max(1, _AT_ONCE // (len(rows) * depth))
     for start in range(0, len(slips), step):
@@ -238,5 +234,5 @@ def _screen(slips: list[Slip], errors: _Errors, rows: Array) -> list[Account]:
                 break
             sums, single = sums[..., :period] + sums[..., period:], single[..., :period] | single[..., period:]
     order = {slip: at for at, slip in enumerate(slips)}
-    found.sort(key=lambda pair: (-pair[0], pair[1].run, order[pair[1].slip]))
+    found.sort(key=lambda pair: (-pair[0], pair[1].lane.run, order[pair[1].slip]))
     return [account for _, account in found[:_FINALISTS]]

@@ -38,7 +38,7 @@ def findings_in(samples: Sequence[Sample]) -> list[Finding]:
     if found := _accounted(samples, np.ones(len(wrong), bool)) if has_products else []:
         # What is left to learn is why some sums that it should change are right.
         among &= found[0].holds
-        return found + (_separated(samples, among, False) if wrong[among].mean() < _NEARLY_ALL else [])
+        return found + (_separated(samples, among, False) if wrong[among].sum() < _NEARLY_ALL * among.sum() else [])
     found = _separated(samples, among, has_products)
     if has_products and found and found[0].lane and found[0].lane.axis != "k":
         found += _accounted(samples, found[0].holds)
@@ -51,8 +51,8 @@ def _accounted(samples: Sequence[Sample], among: Array) -> list[Finding]:
         return []
     account, chance = best
     holds = among & np.concatenate([accounted(account, sample) for sample in samples])
-    lane = Lane("k", account.period, account.first) if account.period > 1 and account.run == 1 else None
-    remark = f"the errors are just as if{', in that lane,' * (account.period > 1)} {account.slip.text}"
+    lane = account.lane if account.lane.period > 1 else None
+    remark = f"the errors are just as if{', in that lane,' * bool(lane)} {account.slip.text}"
     return [Finding(account.where, holds, chance, lane, remark)]
 
 
@@ -72,7 +72,7 @@ def _of_rule(terms: Sequence[Condition], holds: Array, chance: float) -> Iterato
     for term in terms:
         if term.lane and str(term.lane) != where:
             yield Finding(str(term.lane), unpacked(term.rows, len(holds)), chance, term.lane, is_outline=True)
-    yield Finding(where, holds, chance, terms[0].lane if str(terms[0].lane) == where else None)
+    yield Finding(where, holds, chance, terms[0].lane)
 
 
 @quietly

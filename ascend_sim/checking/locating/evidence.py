@@ -91,7 +91,7 @@ def locate(result: CaseResult, call: Call[Any], expected: Tensors, got: Tensors,
         result.specimens += examples_of([(sample, np.flatnonzero(sample.wrong))], None)
         for finding in findings_in([sample]):
             clue, lane = clue_of(finding, [sample], result.op), finding.lane
-            if lane and lane.axis != "k" and finding.holds[sample.wrong].all():
+            if lane and lane.axis != "k" and str(lane) == clue.where and finding.holds[sample.wrong].all():
                 inside = judged | {name: _mask(lane, sample) & judged.get(name, np.True_)}
                 evidence.confined[clue.where] = _faults_within(Search(Bench(call, expected), got, inside))
                 clue = with_faults(clue, evidence.confined[clue.where])

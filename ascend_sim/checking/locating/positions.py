@@ -19,13 +19,16 @@ class Lane(NamedTuple):
     axis: str
     period: int
     residue: int
+    run: int = 1  # of neighbouring lanes, from that one on
 
     def __str__(self) -> str:
+        if self.run > 1:
+            return f"{self.residue} <= {self.axis} % {self.period} <= {self.residue + self.run - 1}"
         return f"{self.axis} % {self.period} == {self.residue}"
 
     def holds(self, positions: Mapping[str, Array]) -> Array:
         along = positions[self.axis]
-        return np.asarray((along >= 0) & (along % self.period == self.residue))
+        return np.asarray((along >= 0) & ((along - self.residue) % self.period < self.run))
 
     @property
     def choices(self) -> int:

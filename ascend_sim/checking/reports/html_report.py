@@ -12,6 +12,7 @@ from ascend_sim.checking.reports import charts, trace_text
 from ascend_sim.checking.reports.common import VERDICTS, case_verdict, output_named, printable
 from ascend_sim.checking.reports.text_report import (
     change_lines,
+    closure_lines,
     clue_scope,
     output_summary,
     reasons_undecided,
@@ -25,6 +26,7 @@ DETAILED_CALLS = 100  # of a trace, which shows one at a time
 
 def render(report: Report) -> str:
     failing = [case for case in report.cases if case.altered_files or any(o.failures for o in case.outputs)]
+    failing.sort(key=lambda case: bool(case.excuse))
     detailed = _representatives(failing, DETAILED_CALLS if report.is_trace else DETAILED_CASES)
     openers = list(trace_text.openers(report)) if report.is_trace else []
     detailed |= {case.name for _, _, case in openers}
@@ -32,11 +34,14 @@ def render(report: Report) -> str:
     anchors = {case.name: f"case-{number}" for number, case in enumerate(linked, 1)}
     by_operator: dict[str, Counter[str]] = {}
     for case in report.cases:
-        by_operator.setdefault(case.op, Counter())[_tone(case) if report.is_trace else case_verdict(case)] += 1
+        by_operator.setdefault(case.op, Counter())[
+            _tone(case) if report.is_trace or case.excuse else case_verdict(case)
+        ] += 1
     return _template().render(
         report=report,
         verdict=VERDICTS[report.exit_code],
         changes=list(change_lines(report)),
+        closure=list(closure_lines(report)),
         summary=verdict_line(report).partition(": ")[2],
         by_operator=by_operator,
         anchors=anchors,
@@ -51,7 +56,7 @@ def render(report: Report) -> str:
 
 
 def _tone(case: CaseResult) -> str:
-    return "apart" if case.set_apart else case_verdict(case)
+    return "apart" if case.set_apart or case.excuse else case_verdict(case)
 
 
 def _unexplained(case: CaseResult) -> int:

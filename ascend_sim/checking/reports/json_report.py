@@ -37,6 +37,10 @@ def render(report: Report) -> str:
             for cause in report.causes
         ],
         "clues": [asdict(clue) for clue in report.clues],
+        "waived": [each.name for each in report.waived],
+        "waivers": [asdict(each) for each in (report.closure.waivers if report.closure else ())],
+        "unused_waivers": [each.covers for each in report.unused_waivers],
+        "baseline": _baseline(report),
         "profile": asdict(report.profile) if report.profile else None,
         "changed_cases": report.changed_cases,
         "cases": [_case(each) for each in report.cases],
@@ -44,6 +48,12 @@ def render(report: Report) -> str:
     # A file name that is not UTF-8 holds lone surrogates. Strict parsers refuse their escapes, so they are spelt out.
     text = json.dumps(document, indent=2, ensure_ascii=False)
     return _SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):04x}", text) + "\n"
+
+
+def _baseline(report: Report) -> _Object | None:
+    if report.closure is None or report.closure.baseline is None:
+        return None
+    return {"path": report.closure.baseline, **report.changes, "not_run": report.closure.not_run}
 
 
 def _counts(result: Report | CaseResult | OutputResult) -> _Object:
@@ -63,6 +73,8 @@ def _case(case: CaseResult) -> _Object:
         "op": case.op,
         "verdict": case_verdict(case),
         "set_apart": case.set_apart,
+        "waived": case.waived,
+        "baseline": case.baseline,
         **_counts(case),
         "errors": case.errors,
         "not_compared": case.not_compared,
@@ -96,6 +108,7 @@ def _output(output: OutputResult) -> _Object:
         **_counts(output),
         "unknown": output.unknown,
         "out_of_bounds": output.out_of_bounds,
+        "digest": output.digest,
         "in_odd_lane": output.in_odd_lane,
         "undecided": output.undecided,
         "settled_only": output.settled_only,

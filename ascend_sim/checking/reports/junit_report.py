@@ -4,8 +4,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascend_sim.base.phrases import count_of
 from ascend_sim.checking.reports.common import case_verdict, printable
-from ascend_sim.checking.reports.text_report import case_lines, grades, output_summary, reasons_undecided, verdict_line
-from ascend_sim.checking.results import CaseResult, NotJudged, Report
+from ascend_sim.checking.reports.text_report import (
+    case_lines,
+    closure_lines,
+    grades,
+    output_summary,
+    reasons_undecided,
+    verdict_line,
+)
+from ascend_sim.checking.results import UNDECIDED, CaseResult, NotJudged, Report
 
 _SUITE = "ascend-sim"
 _NOTHING_COMPARED = "no element was compared exactly"
@@ -22,10 +29,13 @@ def render(report: Report) -> str:
     root = Element("testsuites", {key: value for key, value in totals.items() if key != "skipped"}, time="0")
     suite = SubElement(root, "testsuite", totals, time="0")
     properties = SubElement(suite, "properties")
-    for name, value in (("elements", report.elements), ("mismatches", report.mismatches)):
+    counts = {"elements": report.elements, "mismatches": report.mismatches}
+    if report.closure:
+        counts |= {"waived": len(report.waived), "known": len(report.changes["known"])}
+    for name, value in counts.items():
         SubElement(properties, "property", name=name, value=str(value))
     suite.extend(testcases)
-    SubElement(suite, "system-out").text = verdict_line(report)
+    SubElement(suite, "system-out").text = printable("\n".join([*closure_lines(report), verdict_line(report)]))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -45,7 +55,10 @@ def _not_judged(calls: NotJudged) -> Element:
 
 def _testcase(case: CaseResult, report_is_empty: bool, is_call: bool) -> Element:
     testcase = Element("testcase", classname=printable(f"{_SUITE}.{case.op}"), name=printable(case.name), time="0")
-    match case_verdict(case):
+    match "undecided" if case.charged_code == UNDECIDED else case_verdict(case):
+        case "fail" if case.excuse:
+            excuse = f"waived: {case.waived}" if case.waived else "known: it fails just as in the baseline"
+            _add_result(testcase, "skipped", f"{excuse}; {_failure_message(case)}", case)
         case "undecided":
             _add_result(testcase, "error", "; ".join(reasons_undecided(case)), case, type="NotCompared")
         case "fail" if is_call and case.set_apart:

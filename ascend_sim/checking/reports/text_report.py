@@ -31,6 +31,7 @@ _VERDICTS = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}
 def render(report: Report) -> str:
     lines = [*map(printable, _run_lines(report))] if report.is_trace else _set_lines(report)
     lines += [*_question_lines(report), *change_lines(report), *_cause_lines(report), *_clue_lines(report)]
+    lines += map(printable, closure_lines(report))
     return "\n".join([*lines, verdict_line(report)])
 
 
@@ -42,7 +43,7 @@ def _run_lines(report: Report) -> Iterator[str]:
             yield "  its cause was not looked for; add --explain"
         yield from case_lines(case)
         yield ""
-    for case in [case for case in report.cases if case.exit_code == UNDECIDED and not case.errors][:1]:
+    for case in [case for case in report.cases if case.charged_code == UNDECIDED and not case.errors][:1]:
         yield from case_lines(case)
     if report.cases:
         yield "calls:"
@@ -62,7 +63,7 @@ def _run_lines(report: Report) -> Iterator[str]:
 def _set_lines(report: Report) -> list[str]:
     lines: list[str] = []
     for exit_code in (DIFFERENT, UNDECIDED):
-        cases = [case for case in report.cases if case.exit_code == exit_code]
+        cases = [case for case in report.cases if case.charged_code == exit_code]
         for position, case in enumerate(cases[:_LISTED_CASES]):
             lines += case_lines(case, detailed=position < _DETAILED_CASES)
         if len(cases) > _LISTED_CASES:
@@ -111,6 +112,20 @@ def _cause_lines(report: Report) -> Iterator[str]:
         yield from columns([*rows, *([(count_of(unexplained, report.unit), "no known cause")] if unexplained else [])])
     if report.repro:
         yield f"wrote {report.repro}: the first failure as a minimal set"
+
+
+def closure_lines(report: Report) -> Iterator[str]:
+    if report.closure is None:
+        return
+    for each in report.closure.waivers:
+        use = f"waived {count_of(len(each.used_for), report.unit)}" if each.used_for else "covers nothing"
+        yield f"the waiver of {each.covers} {use}: {each.reason}"
+        yield from [f"  {_listed(each.used_for)}"] if each.used_for else []
+    if report.closure.baseline is not None:
+        yield f"against the baseline {report.closure.baseline}:"
+        groups = report.changes | {"failed then, and not run now": list(report.closure.not_run)}
+        yield from (f"  {kind} ({len(names):,}): {_listed(names)}" for kind, names in groups.items() if names)
+        yield from [] if any(groups.values()) else ["  no failure then or now"]
 
 
 def _clue_lines(report: Report) -> Iterator[str]:
@@ -170,8 +185,12 @@ def verdict_line(report: Report) -> str:
         parts.append(f"{' and '.join(left_out)} not compared")
     if undecided := sum(bool(case.errors) and not case.not_compared for case in report.cases):
         parts.append(f"{count_of(undecided, unit)} could not be compared")
-    if vague := sum(case.exit_code == UNDECIDED and not case.errors for case in report.cases):
+    if vague := sum(case.charged_code == UNDECIDED and not case.errors for case in report.cases):
         parts.append(f"{count_of(vague, unit)} could not be judged")
+    if report.waived:
+        parts.append(f"{count_of(len(report.waived), f'failing {unit}')} waived")
+    if report.closure and report.closure.baseline is not None:
+        parts += [f"{len(names):,} {kind}" for kind, names in report.changes.items()]
     parts += trace_text.tally(report) if report.is_trace else []
     graded = f"; {grades(report)}" if any(output.settled_only for output in report.outputs) else ""
     return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}{graded}"
@@ -187,7 +206,7 @@ def reasons_undecided(case: CaseResult) -> list[str]:
         f"lie within them. To get a verdict, answer {' and '.join(output.questions)} with `probe` and `fit` and "
         "check again with --chip, or use the data of `gen --settled`"
         for output in case.outputs
-        if output.undecided and not output.failures
+        if output.undecided and (case.excuse or not output.failures)
     ]
 
 

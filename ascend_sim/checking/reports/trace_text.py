@@ -8,7 +8,7 @@ from ascend_sim.checking.results import CaseResult, NotJudged, Report
 
 
 def standing(case: CaseResult) -> str:
-    return "set apart" if case.set_apart else case_verdict(case)
+    return case.excuse or ("set apart" if case.set_apart else case_verdict(case))
 
 
 def outcome(case: CaseResult) -> str:

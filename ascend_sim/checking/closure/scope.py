@@ -1,0 +1,85 @@
+"""The modes of an operator that a block implements, and calls that show what those modes can reach."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.calls.call import Call
+from ascend_sim.chips.chip import Chip
+from ascend_sim.numbers.dtypes import format_of, from_codes, placeholder
+from ascend_sim.operators import directed_cases
+from ascend_sim.stimulus.recipe import Draw, Recipe
+
+_ABSENT = "none"
+_MOST_RETYPED_WORK = 1 << 22
+
+
+def _types(call: Call[Any]) -> str:
+    sources = (format_of(call.inputs[name]).name for name in call.op.required_inputs)
+    return f"{' and '.join(sources)} to {call.lead_type.format}"
+
+
+def _switches(call: Call[Any]) -> dict[str, str]:
+    """Its optional inputs and its named choices. A number, such as a stride, is data that any block must take."""
+    optional = (name for name in call.op.input_names if name not in call.op.required_inputs)
+    given = {name: format_of(call.inputs[name]).name if name in call.inputs else _ABSENT for name in optional}
+    attrs = {name: call.attrs.get(name) for name in call.op.attribute_help}
+    chosen = {name: each for name, each in attrs.items() if each is None or isinstance(each, bool | str)}
+    return given | {name: str(each).lower() for name, each in chosen.items() if each != call.lead_type.format.name}
+
+
+class Scope:
+    """For each combination of types that these calls of one operator have, the switches that they set."""
+
+    def __init__(self, calls: Iterable[Call[Any]]) -> None:
+        self.modes: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.models: dict[str, Call[Any]] = {}
+        for call in calls:
+            self.models.setdefault(_types(call), call)
+            mode = self.modes[_types(call)]
+            for name, value in _switches(call).items():
+                mode[name].add(value)
+
+    def __contains__(self, call: Call[Any]) -> bool:
+        if (mode := self.modes.get(_types(call))) is None:
+            return False
+        return all(name not in mode or value in mode[name] for name, value in _switches(call).items())
+
+    def described(self) -> list[str]:
+        return [
+            "; ".join([types, *(f"{name} {' or '.join(sorted(values))}" for name, values in mode.items())])
+            for types, mode in self.modes.items()
+        ]
+
+    def witnesses(self, op: str, chip: Chip) -> Iterator[Call[Any]]:
+        """The directed cases in its modes. Then the others' shapes in its types, as each shape is tried in few."""
+        planned = [(recipe, recipe.validate(chip)) for recipe in directed_cases([op], chip)]
+        yield from (_drawn(recipe, call) for recipe, call in planned if call in self)
+        others = {repr([x.shape for x in call.inputs.values()]): call for _, call in planned if call not in self}
+        for call in (call for call in others.values() if call.work <= _MOST_RETYPED_WORK):
+            if (retyped := self._retyped(call)) is not None and retyped in self:
+                yield retyped
+
+    def _retyped(self, call: Call[Any]) -> Call[Any] | None:
+        """On zeros."""
+        model = next(iter(self.models.values()))
+        shared = (name for name in call.inputs if name in model.inputs)
+        inputs = {name: placeholder(format_of(model.inputs[name]), call.inputs[name].shape) for name in shared}
+        geometry = {name: each for name, each in call.attrs.items() if isinstance(each, list)}
+        try:
+            return call.op.bind(inputs, model.attrs | geometry, call.chip)
+        except InvalidArgument:
+            return None
+
+
+def _drawn(recipe: Recipe, planned: Call[Any]) -> Call[Any]:
+    inputs = {}
+    for name, source in recipe.inputs.items():
+        draw = Draw(0, recipe.name, name, source.format, source.shape, planned)
+        codes = source.stimulus.codes(draw, 0, math.prod(source.shape))
+        inputs[name] = from_codes(np.reshape(codes, source.shape), source.format)
+    return recipe.operator.bind(inputs, recipe.attrs, planned.chip)
