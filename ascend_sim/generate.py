@@ -17,7 +17,7 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.operators import kit_named, operator_named
 from ascend_sim.set_writing import Draft, drafting
-from ascend_sim.specs import load_spec
+from ascend_sim.specs import Extent, load_spec
 from ascend_sim.specs.file_input import FromFile
 from ascend_sim.stimulus.distributions import Bits
 from ascend_sim.stimulus.given import given_recipe
@@ -38,6 +38,7 @@ def gen(
     out: str | os.PathLike[str],
     *,
     seed: int | None = None,
+    vectors: int | None = None,
     formats: str | Sequence[str] = (),
     layouts: Mapping[str, str] | None = None,
     lanes: int = 1,
@@ -54,6 +55,7 @@ def gen(
 ) -> VectorSet:
     """Write the vector set for a built-in suite, a TOML spec or a TTK case list. `seed` overrides the spec's.
 
+    `vectors` is for the suite "random": about how many output elements each operator gets.
     `layouts` names the tensors to write in a device's layout as well: {"b": "FRACTAL_NZ"}.
     With `settled`, the cases keep their shapes and attributes, and get data whose every output is settled.
     With `executor`, each case is a job of its own. The workers must see `out` under the same path.
@@ -61,7 +63,8 @@ def gen(
     if seed is not None and (type(seed) is not int or not 0 <= seed < 1 << 63):
         raise InvalidArgument(f"seed is {seed!r}; allowed: an integer from 0 to 2^63 - 1")
     profile, settled = load_chip(chip), as_bool("settled", settled)
-    loaded = load_spec(spec, profile, [operator_named(name).name for name in as_words(op, "op")])
+    op, case = as_words(op, "op"), as_words(case, "case")
+    loaded = load_spec(spec, profile, [operator_named(name).name for name in op], Extent(seed or 0, vectors, case))
     stimuli = (tensor.stimulus for recipe in loaded.recipes for tensor in recipe.inputs.values())
     require_outside(as_path(out, "out"), "out", {str(s.file): s.file for s in stimuli if isinstance(s, FromFile)})
     asks_seed, seed = seed is not None, (loaded.seed or 0) if seed is None else seed
@@ -210,6 +213,6 @@ def write_set(
         if asks_seed and 2 * draft.seeded < len(recipes):
             draft.warnings.append(
                 f"the seed changes nothing in {len(recipes) - draft.seeded:,} of {count_of(len(recipes), 'case')}, "
-                "whose data are fixed; for random data, write a spec"
+                "whose data are fixed; for random data, use the suite random or write a spec"
             )
     return draft.written

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.argument("spec")
 @options.out_option
 @click.option("--seed", type=int, help="Default: the spec's seed, or 0.")
+@click.option("--vectors", type=int, help="For the suite random: about how many output elements each operator gets.")
 @click.option("--settled", is_flag=True, help="Draw data whose outputs depend on none of the model's guesses.")
 @options.format_option
 @options.layout_option("Also write this tensor in")

@@ -20,6 +20,7 @@ from ascend_sim.numbers.dtypes import Array, Shape, from_codes
 from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.defaults import Stimuli
 from ascend_sim.stimulus.probes import Probe
+from ascend_sim.stimulus.random_cases import RandomCases
 from ascend_sim.stimulus.recipe import Recipe
 
 Sample: TypeAlias = tuple[Mapping[str, tuple[Format, Shape] | None], Attrs]  # the inputs' types, and the attributes
@@ -42,6 +43,7 @@ class Kit:
     probes: Callable[[Chip], Iterable[Probe]] = lambda chip: ()
     # The units' faults that its data cannot reach, or that only repeat a reading of an open question.
     spared: Callable[[Call[Any]], Collection[str]] = lambda call: ()
+    random: RandomCases = field(default_factory=RandomCases)
 
     def calls(self, chip: Chip) -> Iterator[Call[Any]]:
         """The samples, on tensors of ones."""

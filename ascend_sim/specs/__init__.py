@@ -5,24 +5,30 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from ascend_sim.base.errors import InvalidFile, reading, suggestion
+from ascend_sim.base.errors import InvalidArgument, InvalidFile, reading, suggestion
 from ascend_sim.base.limits import MAX_SPEC_BYTES
 from ascend_sim.calls.arguments import as_path
 from ascend_sim.chips.chip import Chip
+from ascend_sim.specs.random_suite import RANDOM, Extent, random_recipes
 from ascend_sim.specs.spec import Spec
 from ascend_sim.specs.suite import load_suite, suites
 from ascend_sim.specs.toml_spec import read_toml_spec
 from ascend_sim.specs.ttk_list import read_ttk_list
 
-__all__ = ["Spec", "load_spec", "suites"]
+__all__ = ["Extent", "Spec", "load_spec", "suites"]
+_USUAL = Extent()
 
 
-def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = ()) -> Spec:
+def load_spec(spec: str | os.PathLike[str], chip: Chip, ops: Collection[str] = (), extent: Extent = _USUAL) -> Spec:
     """Every case is validated for the chip. An error names the file, and the case or row.
 
     Where `ops` are named, cases of other operators may be left out.
     """
     path = as_path(spec, "spec")
+    if os.fspath(spec).lower() == RANDOM:
+        return Spec(random_recipes(chip, ops, extent))
+    if extent.vectors is not None:
+        raise InvalidArgument(f"vectors is for the suite {RANDOM}; the cases of {path} have their own sizes")
     if (suffix := path.suffix.lower()) in (".toml", ".csv", ".tsv"):
         with reading(path, max_bytes=MAX_SPEC_BYTES), _collector_paused():
             text = path.read_text(encoding="utf-8-sig")

@@ -1,4 +1,4 @@
-"""The built-in suites: TOML specs in suites/, each with its description as the first line."""
+"""The built-in suites: `random`, and TOML specs in suites/, each with its description as the first line."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from ascend_sim.base.errors import InvalidArgument
 from ascend_sim.base.phrases import count_of
 from ascend_sim.chips.chip import CHIPS, Chip
+from ascend_sim.specs.random_suite import DESCRIPTION, RANDOM
 from ascend_sim.specs.spec import Spec
 from ascend_sim.specs.toml_spec import directed_recipes, expand_toml_spec
 from ascend_sim.stimulus.request import CaseRequest
@@ -15,9 +16,8 @@ _FOLDER = Path(__file__).parent / "suites"
 
 def suites() -> dict[str, str]:
     """Each built-in suite's name and one-line description."""
-    return {
-        path.stem: _text(path.stem).partition("\n")[0].removeprefix("# ") for path in sorted(_FOLDER.glob("*.toml"))
-    }
+    written = {path.stem: _text(path.stem).partition("\n")[0].removeprefix("# ") for path in _FOLDER.glob("*.toml")}
+    return dict(sorted({**written, RANDOM: DESCRIPTION}.items()))
 
 
 def load_suite(name: str, chip: Chip, ops: Collection[str] = ()) -> Spec:

@@ -87,7 +87,7 @@ class Dice:
 
     def mixed(self, shape: Shape, *options: Array | float) -> Array:
         """Each element comes from one of these, which broadcast to the shape."""
-        return np.choose(self.integers(0, len(options) - 1, shape), options)
+        return np.choose(self.integers(0, len(options) - 1, shape), [np.asarray(each) for each in options])
 
     def patterns(self, width: int, shape: Shape) -> Array:
         """Bits that strain a circuit: even, sparse or dense ones, a lone bit, and runs that a carry must cross."""

@@ -7,6 +7,7 @@ from ascend_sim.numbers.formats import E4M3, E5M2, HIFLOAT8, INT4, INT8
 from ascend_sim.operators.dynamic_quant import cases, faults, stimulus
 from ascend_sim.operators.dynamic_quant.operator import DYNAMIC_QUANT, DYNAMIC_QUANT_V2, QUANT_MODES, SOURCES
 from ascend_sim.operators.kit import Kit, Sample, crossed
+from ascend_sim.stimulus.random_cases import RandomCases
 
 
 def _samples() -> Iterator[Sample]:
@@ -35,6 +36,7 @@ KITS = tuple(
         faults.FAULTS,
         partial(cases.probes, op),
         spared=faults.spared,
+        random=RandomCases(choices={"dst_type_max": (0.0, 16.0)}),  # Any other limit leaves the scale open.
     )
     for op, samples in ((DYNAMIC_QUANT, _samples), (DYNAMIC_QUANT_V2, _samples_v2))
 )

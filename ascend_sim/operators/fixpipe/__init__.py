@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ascend_sim.chips.chip import FIXPIPE_MODES
 from ascend_sim.numbers.formats import UINT64, format_named
 from ascend_sim.operators.fixpipe import bins, cases, faults, probes, stimulus
+from ascend_sim.operators.fixpipe.close_calls import RANDOM
 from ascend_sim.operators.fixpipe.operator import FIXPIPE
 from ascend_sim.operators.kit import Kit, Sample, crossed
 
@@ -16,4 +17,14 @@ def _samples() -> Iterator[Sample]:
             yield inputs, attrs
 
 
-KIT = Kit(FIXPIPE, _samples, stimulus.STIMULI, cases.cases, bins.reachable, bins.hit, faults.FAULTS, probes.probes)
+KIT = Kit(
+    FIXPIPE,
+    _samples,
+    stimulus.STIMULI,
+    cases.cases,
+    bins.reachable,
+    bins.hit,
+    faults.FAULTS,
+    probes.probes,
+    random=RANDOM,
+)

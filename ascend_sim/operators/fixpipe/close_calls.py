@@ -6,9 +6,12 @@ and runs every carry, and so do their exponents, which takes every shifter throu
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ascend_sim.calls.call import Call
+from ascend_sim.datapath.fixpipe.model import FixpipePlan
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, INT32
 from ascend_sim.numbers.rounding import leading_power, spacing
@@ -18,6 +21,7 @@ from ascend_sim.operators.fixpipe.aiming import accumulators, exponent_of, visib
 from ascend_sim.operators.fixpipe.variants import SCALE_FRACTION_BITS, WORD_BITS, Grid, Variant
 from ascend_sim.stimulus import corners
 from ascend_sim.stimulus.probes import Dice
+from ascend_sim.stimulus.random_cases import RandomCases
 
 _TRIES = 40  # ties for each element, of which the one that is hit best is kept
 _LEAST, _GREATEST, _FRACTION = 1 - FLOAT32.bias, FLOAT32.bias, FLOAT32.fraction_bits
@@ -169,3 +173,18 @@ class _Aim:
             pulls = (np.abs(signs * sizes + self.lifts) > 127) & ~self.dice.one_in(8, sizes.shape)
             signs = np.where(pulls, np.where(self.lifts > 0, -1, 1), signs)
         return accumulators(self.variant, signs * sizes, self.scales)
+
+
+def _sought(call: Call[FixpipePlan], dice: Dice) -> Call[Any]:
+    plan, words = call.plan, call.inputs.get("scale")
+    variant, count = Variant(call.chip, plan.mode, plan.target), 1 if words is None else len(words)
+    grid = variant.settled(close_calls(variant, dice, call.lead_type.shape, count), call.attrs)
+    if not grid.acc.size:
+        return call
+    columns = np.resize(np.arange(grid.acc.shape[1]), call.lead_type.shape[1])  # Others stand in for those that went.
+    return call.with_inputs(
+        variant.inputs(Grid(grid.acc[:, columns], None if grid.words is None else np.resize(grid.words, count)))
+    )
+
+
+RANDOM = RandomCases(sought=_sought, choices={"relu": [False]})

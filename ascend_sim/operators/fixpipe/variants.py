@@ -69,17 +69,20 @@ class Variant:
         return words | OFFSET.place(np.atleast_1d(offsets)) | SIGNED.place(signed)
 
     def case(self, what: str, grid: Grid, *, relu: bool = False, saturate: bool = False) -> Recipe:
-        """A settled case. An open element gives way to a settled one of its column; a column with none goes."""
         attrs = self._attrs(relu, saturate)
-        is_open = masks(FIXPIPE.bind(self._inputs(grid), attrs, self.chip))["y"].open
+        return given_recipe(self._name(what), FIXPIPE, self.inputs(self.settled(grid, attrs)), attrs, settled=True)
+
+    def settled(self, grid: Grid, attrs: dict[str, Any]) -> Grid:
+        """An open element gives way to a settled one of its column; a column with none goes."""
+        is_open = masks(FIXPIPE.bind(self.inputs(grid), attrs, self.chip))["y"].open
         counts, rows = (~is_open).sum(axis=0), np.arange(len(is_open))[:, np.newaxis]
         stand_ins = np.take_along_axis(np.argsort(is_open, axis=0, kind="stable"), rows % np.maximum(counts, 1), 0)
         acc = np.take_along_axis(grid.acc, np.where(is_open, stand_ins, rows), 0).compress(counts > 0, axis=1)
         words = grid.words if grid.words is None or len(grid.words) == 1 else grid.words[counts > 0]
-        return given_recipe(self._name(what), FIXPIPE, self._inputs(Grid(acc, words)), attrs, settled=True)
+        return Grid(acc, words)
 
     def open_case(self, what: str, grid: Grid, *, relu: bool = False, saturate: bool = False) -> Recipe:
-        return given_recipe(self._name(f"{what}-open"), FIXPIPE, self._inputs(grid), self._attrs(relu, saturate))
+        return given_recipe(self._name(f"{what}-open"), FIXPIPE, self.inputs(grid), self._attrs(relu, saturate))
 
     def _name(self, what: str) -> str:
         kind = "-hybrid" if self.mode.round_mode == "hybrid" else "" if self.mode.scaled else "-unscaled"
@@ -89,7 +92,7 @@ class Variant:
         round_mode = self.mode.round_mode if self.target == HIFLOAT8 else None
         return {"dtype": self.target.name, "relu": relu, "round_mode": round_mode, "saturate": saturate}
 
-    def _inputs(self, grid: Grid) -> dict[str, Array]:
+    def inputs(self, grid: Grid) -> dict[str, Array]:
         acc = {"acc": from_codes(np.ascontiguousarray(grid.acc, np.uint32), self.source)}
         return acc if grid.words is None else acc | {"scale": grid.words}
 

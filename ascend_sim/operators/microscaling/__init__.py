@@ -47,6 +47,7 @@ KITS = (
         reachable_bins=bins.dequantizer_bins,
         hit_bins=bins.dequantizer_hits,
         faults=faults.DEQUANTIZER_FAULTS,
+        random=cases.RANDOM_DEQUANTIZATIONS,
         spared=lambda call: faults.SPARED_BY_SHORT_PRODUCTS,
     ),
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_sim.calls.call import Attrs, Tensors
+from ascend_sim.calls.call import Attrs, Call, Tensors
 from ascend_sim.calls.operator import Operator
 from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.calls.settling import masks
@@ -27,7 +27,9 @@ from ascend_sim.operators.microscaling.operator import (
 from ascend_sim.stimulus import corners
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.probes import Dice, Probe, bits, numbers
+from ascend_sim.stimulus.random_cases import RandomCases, matrix_of, with_types
 from ascend_sim.stimulus.recipe import Recipe
+from ascend_sim.stimulus.seeking import first_settled, to_boundaries
 
 # Each way to find a scale, with the value at which it steps to the next power of two.
 _RULES: dict[str, tuple[Format, float, Attrs]] = {
@@ -169,3 +171,18 @@ def _split(
 def _case(op: Operator[Any], purpose: str, inputs: Tensors, attrs: Attrs) -> Recipe:
     name = f"{op.name}-{format_of(inputs['x'])}-to-{format_named(attrs['dst_type'])}-{purpose}"
     return given_recipe(name, op, inputs, attrs, settled=not purpose.endswith("-open"))
+
+
+def _shaped(call: Call[Any], dice: Dice, size: int) -> Call[Any]:
+    shape = matrix_of(size, dice)
+    return with_types(call, {"x": (format_of(call.inputs["x"]), shape), "mxscale": (E8M0, paired_shape(shape, 1))})
+
+
+def _sought(call: Call[Any], dice: Dice) -> Call[Any]:
+    """Scales as far from 1 as leave the results settled."""
+    reaches, shape = (dice.choice((125, 110, 30)), 20, 8), call.inputs["mxscale"].shape
+    tries = ({"mxscale": bits(E8M0.bias + dice.integers(-far, far // 2, shape), E8M0)} for far in reaches)
+    return to_boundaries(first_settled(call, tries), dice)
+
+
+RANDOM_DEQUANTIZATIONS = RandomCases(_shaped, _sought)

@@ -7,6 +7,7 @@ from ascend_sim.numbers.formats import FLOAT32, FORMATS
 from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.operators.mmad import bins, cases, faults, probes, stimulus
 from ascend_sim.operators.mmad.operator import MMAD
+from ascend_sim.operators.mmad.random_cases import RANDOM
 
 
 def _samples() -> Iterator[Sample]:
@@ -16,4 +17,6 @@ def _samples() -> Iterator[Sample]:
         yield {"a": (FLOAT32, (2, 3)), "b": (FLOAT32, (3, 2)), "bias": (FLOAT32, (2, 2))}, {"hf32": mode}
 
 
-KIT = Kit(MMAD, _samples, stimulus.STIMULI, cases.cases, bins.reachable, bins.hit, faults.FAULTS, probes.probes)
+KIT = Kit(
+    MMAD, _samples, stimulus.STIMULI, cases.cases, bins.reachable, bins.hit, faults.FAULTS, probes.probes, random=RANDOM
+)

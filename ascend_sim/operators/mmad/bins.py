@@ -11,7 +11,8 @@ from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import smallest_normal
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, fractal_depth, pairings
+from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, fractal_depth, hf32_of, pairings, settled_bits
+from ascend_sim.operators.mmad.lane_bins import Lanes, first_outputs
 from ascend_sim.operators.mmad.operator import MmadPlan, product_of
 from ascend_sim.operators.mmad.sum_bins import operand_hit, operand_reachable, sums_hit, sums_reachable
 
@@ -25,6 +26,8 @@ def reachable(chip: Chip) -> list[str]:
         corners = [f"{side} is {kind}" for side in "ab" for kind in operand_reachable(fmt)]
         names += [f"{fmt}: {corner}" for corner in (*corners, *_depth_corners(fmt, 0, False), *sums_reachable(fmt))]
     names += [_full_bias(a) for a in dict.fromkeys(a for a, _ in pairings(chip))]
+    for a, b in (*pairings(chip), (FLOAT32, FLOAT32), (hf32_of(chip), hf32_of(chip))):
+        names += _lanes(chip, a, b).reachable()
     return [
         *names,
         _full_bias(FLOAT32),
@@ -38,6 +41,8 @@ def hit(call: Call[MmadPlan]) -> set[str]:
         return set()
     found = {name for name, met in _output_corners(m, n).items() if met}
     found |= {_full_bias(plan.a)} if "bias" in call.inputs and call.inputs["bias"].ndim == 2 else set()
+    formats = (hf32_of(call.chip),) * 2 if "hf32" in call.attrs else plan
+    found |= _lanes(call.chip, *formats).hit(first_outputs(call))
     if plan.a == FLOAT32:
         mode = f"hf32 {call.attrs['hf32']}" if "hf32" in call.attrs else "float32"
         kept_bits = call.chip.features.hf32_fraction_bits
@@ -50,6 +55,10 @@ def hit(call: Call[MmadPlan]) -> set[str]:
     for piece in bound_pieces(call):
         corners |= sums_hit(product_of(piece.call).matrices(call.chip))
     return found | {f"{plan.a}: {corner}" for corner in corners}
+
+
+def _lanes(chip: Chip, a: Format, b: Format) -> Lanes:
+    return Lanes((a, b), fractal_depth(a), settled_bits(chip, a))
 
 
 def _full_bias(fmt: Format) -> str:

@@ -17,6 +17,7 @@ from ascend_sim.operators.mmad.dots import (
     pairings,
     tensor,
 )
+from ascend_sim.operators.mmad.lane_cases import multiplier_cases
 from ascend_sim.operators.mmad.long_cases import chained_cases, float32_cases, settled_case
 from ascend_sim.operators.mmad.operator import MMAD
 from ascend_sim.stimulus.given import given_recipe
@@ -26,6 +27,7 @@ from ascend_sim.stimulus.recipe import Recipe
 def cases(chip: Chip) -> Iterator[Recipe]:
     for a, b in pairings(chip):
         yield from (_given(a, b, dots) for dots in _products(a, b))
+        yield from (_given(a, b, dots) for dots in multiplier_cases(chip, a, b))
         yield from _tails(chip, a, b)
         yield from (_given(a, b, dots) for dots in (_float_sums(a, b) if a.is_float else _integer_sums(a)))
         yield from chained_cases(chip, a) if a == b else ()

@@ -3,16 +3,18 @@
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, HF32, Chip
+from ascend_sim.chips.profiles import base_of
 from ascend_sim.datapath.accumulate.model import K0
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes
-from ascend_sim.numbers.formats import E4M3, E5M2, Format, format_named
-from ascend_sim.numbers.rounding import smallest_normal
+from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, HIFLOAT8, Format, format_named
+from ascend_sim.numbers.rounding import hifloat8_fraction_bits, smallest_normal
 from ascend_sim.numbers.values import decode
 from ascend_sim.stimulus.stream import Stream
 
@@ -22,6 +24,7 @@ LONGEST_INSTRUCTION = 4095  # a longer k is a chain of Mmad instructions
 # Two bfloat16 operands this far from 1 still give a block of products that float32 holds.
 _TAME_EXPONENT = 60
 _LANE_VISITS = 8
+_FAMILY_NAMED = {fmt.name: family for fmt, family in ACCUMULATOR_FAMILY.items()}
 
 
 class Dots(NamedTuple):
@@ -45,6 +48,22 @@ def pairings(chip: Chip) -> list[tuple[Format, Format]]:
 
 def fractal_depth(fmt: Format) -> int:
     return K0 * 8 // fmt.bits
+
+
+def fraction_bits(fmt: Format) -> int:
+    """At most."""
+    return hifloat8_fraction_bits(0) if fmt == HIFLOAT8 else fmt.fraction_bits
+
+
+def hf32_of(chip: Chip) -> Format:
+    """The values of a float32 operand once it is rounded."""
+    return replace(HF32, fraction_bits=chip.features.hf32_fraction_bits)
+
+
+def settled_bits(chip: Chip, fmt: Format) -> int:
+    """How far below a product's leading bit a settled sum can reach."""
+    is_unknown = fmt.is_float and base_of(chip).is_open(f"accumulators.{_FAMILY_NAMED[fmt.name]}")
+    return EXACT_SUM_BITS - 1 if is_unknown else FLOAT32.fraction_bits
 
 
 def tensor(values: Array, fmt: Format) -> Array:

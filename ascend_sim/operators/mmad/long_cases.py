@@ -12,6 +12,8 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import N0, accumulator_format
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes, placeholder
 from ascend_sim.numbers.formats import FLOAT32, Format
+from ascend_sim.operators.mmad.dots import hf32_of
+from ascend_sim.operators.mmad.lane_cases import multiplier_cases
 from ascend_sim.operators.mmad.operator import MMAD
 from ascend_sim.operators.mmad.stimulus import STIMULI
 from ascend_sim.stimulus.given import given_recipe
@@ -29,6 +31,10 @@ def float32_cases(chip: Chip) -> Iterator[Recipe]:
         for corner, (a, b) in _float32_operands(chip.features.hf32_fraction_bits).items():
             yield given_recipe(f"{name}-{corner}-open", MMAD, {"a": a, "b": b}, attrs)
         yield _rounding_sums(name, FLOAT32, attrs)
+        operand = hf32_of(chip) if mode else FLOAT32
+        for dots in multiplier_cases(chip, operand, operand) if mode != _MODES[-1] else ():
+            inputs = {"a": numbers(dots.a, FLOAT32), "b": numbers(dots.b, FLOAT32)}
+            yield given_recipe(f"{name}-{dots.name}", MMAD, inputs, attrs)
 
 
 def chained_cases(chip: Chip, fmt: Format) -> Iterator[Recipe]:

@@ -7,6 +7,8 @@ from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.operators.quant_batch_matmul import bins, cases, faults, probes, stimulus
 from ascend_sim.operators.quant_batch_matmul.operator import QUANT_BATCH_MATMUL
 from ascend_sim.operators.quant_batch_matmul.plan import TYPES
+from ascend_sim.stimulus.random_cases import RandomCases
+from ascend_sim.stimulus.seeking import with_short_scales
 
 
 def _samples() -> Iterator[Sample]:
@@ -42,5 +44,6 @@ KITS = (
         bins.hit,
         faults.FAULTS,
         probes.probes,
+        random=RandomCases(cases.shaped, with_short_scales),
     ),
 )

@@ -1,14 +1,15 @@
 """Directed cases for quant_batch_matmul: every row of types on settled data, then sums, words and roundings."""
 
 import itertools
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_sim.calls.call import Tensors
+from ascend_sim.calls.call import Attrs, Call, Tensors
 from ascend_sim.chips.chip import Chip
-from ascend_sim.numbers.dtypes import Array, Shape
+from ascend_sim.numbers.dtypes import Array, Shape, placeholder
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, E8M0, FLOAT16, FLOAT32, INT4, INT8, INT32, UINT64, Format
 from ascend_sim.numbers.scale_word import OFFSET, SIGNED
 from ascend_sim.operators.mmad_mx.cases import every_scale_code, settled_case
@@ -17,35 +18,67 @@ from ascend_sim.operators.quant_batch_matmul.plan import GROUP, ORDERS, TYPES, G
 from ascend_sim.operators.quant_batch_matmul.stimulus import STIMULI
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.probes import Dice, bits, numbers
+from ascend_sim.stimulus.random_cases import matrix_of
 from ascend_sim.stimulus.recipe import Recipe
 
 _BATCHES: list[tuple[Shape, Shape]] = [((), ()), ((2,), ()), ((2, 1), (3,)), ((), (2,)), ((2,), (2,))]
+_BLOCKWISE = ("tile", "block")
+
+
+class _Variant(NamedTuple):
+    row: Types
+    operand: Format
+    target: Format
+    scales: str
 
 
 def cases(chip: Chip) -> Iterator[Recipe]:
-    variants = (
-        (row, operand, target, scales)
+    for place, variant in enumerate(_variants(chip)):
+        yield _random(chip, place, variant)
+    yield from _integer_cases(chip)
+    yield from _float_cases() if chip.features.kernel_family == "arch35" else ()
+
+
+def shaped(call: Call[Any], dice: Dice, size: int) -> Call[Any]:
+    variant, place = dice.choice(_variants(call.chip)), dice.integer(0, 999)
+    entries = math.prod(np.broadcast_shapes(*_batches(place, variant)))
+    m, n = matrix_of(size // entries, dice)
+    k = 2 * dice.integer(1, 3 * GROUP // 2 if variant.scales in _BLOCKWISE else 80)
+    types, attrs = _arguments(place, variant, (m, k, n))
+    return call.op.bind({name: placeholder(*each) for name, each in types.items()}, attrs, call.chip)
+
+
+def _variants(chip: Chip) -> list[_Variant]:
+    return [
+        _Variant(row, operand, target, scales)
         for row in TYPES[chip.features.kernel_family]
         for operand, target in itertools.product(row.operands, row.targets)
         for scales in _kinds_of_scale(row, operand)
-    )
-    for place, variant in enumerate(variants):
-        yield _random(chip, place, *variant)
-    yield from _integer_cases(chip)
-    yield from _float_cases() if chip.features.kernel_family == "arch35" else ()
+    ]
 
 
 def _kinds_of_scale(row: Types, operand: Format) -> list[str]:
     if row.pertoken_scale == E8M0:
         return ["mx"]
-    return ["channel", "lone", *["tile", "block"] * (operand.is_float and row.pertoken_scale is not None)]
+    return ["channel", "lone", *_BLOCKWISE * (operand.is_float and row.pertoken_scale is not None)]
 
 
-def _random(chip: Chip, place: int, row: Types, operand: Format, target: Format, scales: str) -> Recipe:
+def _random(chip: Chip, place: int, variant: _Variant) -> Recipe:
+    row, operand, target, scales = variant
+    sizes = (130 if scales == "block" else 6, 260, 132) if scales in _BLOCKWISE else (6, 98, 34 if place else 66)
+    types, attrs = _arguments(place, variant, sizes)
+    name = f"quant_batch_matmul-{operand}-to-{target}-{scales}-{types['scale'][0]}"
+    return settled_case(chip, name + "-pertoken" * bool(row.pertoken_scale), QUANT_BATCH_MATMUL, STIMULI, types, attrs)
+
+
+def _batches(place: int, variant: _Variant) -> tuple[Shape, Shape]:
+    return _BATCHES[0 if variant.operand == INT4 or variant.scales == "block" else place % 5]
+
+
+def _arguments(place: int, variant: _Variant, sizes: Shape) -> tuple[dict[str, tuple[Format, Shape]], Attrs]:
     """The transposes, the batch axes and the types of scale and bias take turns."""
-    is_block, turn = scales in ("tile", "block"), place // 2
-    m, k, n = (130 if scales == "block" else 6, 260, 132) if is_block else (6, 98, 34 if place else 66)
-    first, second = _BATCHES[0 if operand == INT4 or scales == "block" else place % 5]
+    (row, operand, target, scales), (m, k, n), turn = variant, sizes, place // 2
+    first, second = _batches(place, variant)
     flips = operand != INT4 and turn % 2 == 1, turn % 4 > 1
 
     def left(*axes: int) -> Shape:
@@ -58,10 +91,12 @@ def _random(chip: Chip, place: int, row: Types, operand: Format, target: Format,
     scale: Shape = (n if scales == "channel" else 1,)
     tokens: Shape = (1 if scales == "lone" and operand.is_float else m,)
     if scales == "mx":
-        scale, tokens, attrs["group_size"] = (*right(2, n), 2), (*left(m, 2), 2), Groups(1, 1, 32).packed
-    elif is_block:
+        pairs = -(-k // 64)
+        scale, tokens, attrs["group_size"] = (*right(pairs, n), 2), (*left(m, pairs), 2), Groups(1, 1, 32).packed
+    elif scales in _BLOCKWISE:
         groups = Groups(GROUP if scales == "block" else 1, GROUP, GROUP)
-        scale, tokens, attrs["group_size"] = right(3, 2), left(-(-m // groups.m), 3), groups.packed
+        rows, depth, columns = -(-m // groups.m), -(-k // GROUP), -(-n // GROUP)
+        scale, tokens, attrs["group_size"] = right(depth, columns), left(rows, depth), groups.packed
     types = {
         "x1": (operand, left(m, k)),
         "x2": (operand, right(k, n)),
@@ -70,10 +105,7 @@ def _random(chip: Chip, place: int, row: Types, operand: Format, target: Format,
     types |= {"pertoken_scale": (row.pertoken_scale, tokens)} if row.pertoken_scale else {}
     if scales in ("channel", "mx"):
         types["bias"] = row.biases[turn % len(row.biases)], (2, 1, n) if len(first or second) == 1 else (n,)
-    name = (
-        f"quant_batch_matmul-{operand}-to-{target}-{scales}-{types['scale'][0]}{'-pertoken' * bool(row.pertoken_scale)}"
-    )
-    return settled_case(chip, name, QUANT_BATCH_MATMUL, STIMULI, types, attrs)
+    return types, attrs
 
 
 def _given(corner: str, inputs: Tensors, target: Format, **attrs: Any) -> Recipe:

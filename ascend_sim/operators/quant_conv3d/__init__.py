@@ -8,6 +8,7 @@ from ascend_sim.numbers.formats import INT8, UINT64
 from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.operators.quant_conv3d import bins, cases, faults, probes, stimulus
 from ascend_sim.operators.quant_conv3d.operator import CONV_TARGETS, QUANT_CONV3D
+from ascend_sim.operators.quant_conv3d.random_cases import RANDOM
 
 
 def _samples() -> Iterator[Sample]:
@@ -22,4 +23,14 @@ def _samples() -> Iterator[Sample]:
             )
 
 
-KIT = Kit(QUANT_CONV3D, _samples, stimulus.STIMULI, cases.cases, bins.reachable, bins.hit, faults.FAULTS, probes.probes)
+KIT = Kit(
+    QUANT_CONV3D,
+    _samples,
+    stimulus.STIMULI,
+    cases.cases,
+    bins.reachable,
+    bins.hit,
+    faults.FAULTS,
+    probes.probes,
+    random=RANDOM,
+)

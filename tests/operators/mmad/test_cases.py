@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
+from ascend_sim.calls.settling import masks
 from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.numbers.formats import E4M3
 from ascend_sim.operators import bind
@@ -57,7 +58,32 @@ def test_one_integer_product_lands_in_its_bins():
         *("int8: a is 0", "int8: a is -128", "int8: b is 127", "int8: product -128 x 127"),
         *("int8: non-zero product in lane 1", "int8: odd bias past 2^24", "int8: odd sum past 2^24, negative"),
         *("int8: sum past 2^16, negative", "int8: sum past 2^24, negative"),
+        *(f"int8 x int8, lane 1: bit 7 of a by bit {bit} of b" for bit in range(7)),
     }
+
+
+def lane_bins(a, b, chip="ascend950"):
+    found = hit_bins(bind("mmad", {"a": np.float16(a), "b": np.float16(b)}, {}, chip))
+    return {name.removeprefix("float16 x float16, ") for name in found if ", lane" in name}
+
+
+def test_a_partial_product_counts_only_where_a_settled_output_shows_it():
+    last = 1 + 2**-10
+    in_lane_1 = {f"lane 1: bit {i} of a by bit {j} of b" for i in (0, 10) for j in (0, 10)}
+    assert lane_bins([[0, last]], [[1], [last]]) == in_lane_1
+    assert lane_bins([[0, last]], [[1], [last]], "ascend910b") == set()  # 21 bits, of which it may keep 14
+    assert lane_bins([[1024, last]], [[1024], [last]]) == {"lane 0: bit 10 of a by bit 10 of b"}
+    assert lane_bins([[2**-24, 0]], [[1], [2**-24]]) == {"lane 0: a is subnormal", "lane 0: bit 0 of a by bit 10 of b"}
+
+
+@pytest.mark.parametrize(("types", "width"), [("int8", 8), ("float8_e4m3fn", 8), ("float16", 16), ("bfloat16", 16)])
+def test_in_every_multiplier_each_bit_of_a_and_of_b_is_both_set_and_clear(types, width):
+    call = call_named("mmad", f"mmad-{types}-every-multiplier" + "-open" * (width > 8))
+    assert not masks(call)["y"].count
+    for codes in (call.codes("a"), call.codes("b").T):
+        tiles = codes.reshape(-1, 16, 256 // width)
+        assert (np.bitwise_or.reduce(tiles) == 2**width - 1).all()
+        assert not np.bitwise_and.reduce(tiles).any()
 
 
 def test_extremes_in_different_lanes_are_no_product():

@@ -1,0 +1,96 @@
+"""The bins of each lane of k: its partial products, and its subnormal operands."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.settling import masks
+from ascend_sim.chips.profiles import base_of
+from ascend_sim.numbers.dtypes import Array
+from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
+from ascend_sim.numbers.rounding import leading_power, quietly, smallest_normal, spacing
+from ascend_sim.numbers.values import decode
+from ascend_sim.operators.mmad.dots import fraction_bits
+
+_SIDE, _DEPTH = 256, 512  # Only this many of the first rows and columns, and of k, are looked at.
+_STEP = 16  # lanes at a time
+_SPARE_BITS = 4  # that the Cube keeps below the last place of the sum of its terms' sizes
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The multipliers for one pair of operand formats."""
+
+    formats: tuple[Format, Format]
+    count: int
+    sum_bits: int = FLOAT32.fraction_bits  # how far below a product's leading bit a settled sum can reach
+
+    def reachable(self) -> Iterator[str]:
+        a_width, b_width = map(_width, self.formats)
+        for lane, i, j in itertools.product(range(self.count), range(a_width), range(b_width)):
+            if self._can_show(i, j):
+                yield self._partial_product(lane, i, j)
+        if self.formats[0].is_float:
+            yield from (self._subnormal(lane, side) for lane in range(self.count) for side in "ab")
+
+    @quietly
+    def hit(self, call: Call[Any], a_scales: Array | float = 1.0, b_scales: Array | float = 1.0) -> set[str]:
+        """A partial product counts if it is 1, and reaches an output that is settled and long enough to show it.
+
+        The call comes from `first_outputs`. The scales multiply the operands.
+        """
+        a, b = (decode(call.codes(side), call.plan[at]) for at, side in enumerate("ab"))
+        finest = np.where(masks(call)["y"].open, np.inf, 0.0)
+        if self.formats[0].is_float:
+            terms, sums = np.abs(a * a_scales) @ np.abs(b * b_scales), np.abs(decode(call.run()["y"], FLOAT32))
+            finest += np.where(np.isfinite(sums), spacing(np.fmax(sums, terms / 2**_SPARE_BITS), FLOAT32), np.inf)
+        (a_bits, a_unit), (b_bits, b_unit) = _bits(a.T[:_DEPTH], self.formats[0]), _bits(b[:_DEPTH], self.formats[1])
+        a_bits = a_bits.swapaxes(1, 2)
+        a_unit, b_unit = (
+            a_unit * np.broadcast_to(a_scales, a.shape).T[:_DEPTH],
+            b_unit * np.broadcast_to(b_scales, b.shape)[:_DEPTH],
+        )
+        found: set[str] = set()
+        for start in range(0, min(len(b), _DEPTH), _STEP):
+            k = slice(start, start + _STEP)
+            shows = (a_unit[k, :, np.newaxis] * b_unit[k, np.newaxis] >= finest).astype(np.float32)
+            for lane, i, j in np.argwhere(a_bits[k] @ shows @ b_bits[k]).tolist():
+                found.update([self._partial_product((start + lane) % self.count, i, j)] * self._can_show(i, j))
+        for side, fmt, own, other in zip("ab", self.formats, (a.T, b), (b, a.T), strict=True):
+            is_subnormal = (own != 0) & (np.abs(own) < (smallest_normal(fmt) if fmt.is_float else 0))
+            busy = np.flatnonzero(is_subnormal.any(axis=1) & (other != 0).any(axis=1))
+            found.update(self._subnormal(lane, side) for lane in np.unique(busy % self.count).tolist())
+        return found
+
+    def _can_show(self, i: int, j: int) -> bool:
+        return sum(map(_width, self.formats)) - 2 - i - j <= self.sum_bits
+
+    def _partial_product(self, lane: int, i: int, j: int) -> str:
+        return f"{self.formats[0]} x {self.formats[1]}, lane {lane}: bit {i} of a by bit {j} of b"
+
+    def _subnormal(self, lane: int, side: str) -> str:
+        return f"{self.formats[0]} x {self.formats[1]}, lane {lane}: {side} is subnormal"
+
+
+def first_outputs(call: Call[Any]) -> Call[Any]:
+    """The part of a product that the bins look at, on the built-in profile."""
+    box = tuple(slice(0, min(size, _SIDE)) for size in call.lead_type.shape)
+    return call.op.restrict(call, box).call.under(base_of(call.chip))
+
+
+def _width(fmt: Format) -> int:
+    """Of what a multiplier takes: a significand, or an integer."""
+    return fraction_bits(fmt) + 1 if fmt.is_float else fmt.bits
+
+
+def _bits(values: Array, fmt: Format) -> tuple[Array, Array]:
+    """Those bits along a last axis, and the worth of the lowest that is set. A value that `fmt` rounds has none."""
+    unit = leading_power(values) / 2 ** fraction_bits(fmt) if fmt == HIFLOAT8 else spacing(values, fmt)
+    steps = (np.abs(values) if fmt.is_float else values) / unit
+    whole = np.where(np.isfinite(steps) & (steps == np.floor(steps)), steps, 0).astype(np.int32)
+    bits = whole[..., np.newaxis] >> np.arange(_width(fmt), dtype=np.int32) & 1
+    return bits.astype(np.float32), (whole & -whole) * unit
