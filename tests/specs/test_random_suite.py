@@ -63,11 +63,8 @@ def test_many_outputs_change_if_the_input_moves_by_a_few_codes(op, tmp_path):
         call = case.call()
         name, x = next(iter(call.inputs.items()))
         if x.dtype == np.float32 and call.lead_type.format.bits <= 16:
-            is_inner = (
-                np.isfinite(x)
-                & (x != 0)
-                & (np.abs(x) < np.abs(x).max(axis=-1, keepdims=True, initial=0, where=np.isfinite(x)))
-            )
+            sizes = call.codes(name) & 0x7FFFFFFF
+            is_inner = (sizes > 3) & (sizes < sizes.max() - 3) & (sizes < 0x7F000000)
             moved = ((call.codes(name) + step * is_inner).astype(np.uint32).view(np.float32) for step in (-3, 3))
             near += [*np.not_equal(*(call.with_inputs({name: each}).run()["y"] for each in moved)).ravel()]
     assert np.mean(near) > 0.1
