@@ -50,6 +50,7 @@ typedef struct {
     asim_matrix a, b;             /* codes (m, k) and (n, k) */
     asim_matrix a_scale, b_scale; /* float8_e8m0fnu (m, k / 32) and (n, k / 32), or absent */
     asim_matrix bias;             /* float32 (m, n), or absent */
+    /* In the outputs, a row's elements follow one another. */
     asim_matrix low, high;        /* float32 (m, n); both NaN where the sum may be anything */
     asim_matrix has_subnormal_operand, leaves_the_range; /* bytes (m, n) */
 } asim_interval_tensors;

@@ -141,13 +141,13 @@ def _block_total(dp: Datapath, call: Call[MatmulPlan], accumulators: Iterator[Si
     t = READ_TOKEN_SCALE(untransposed(call, "pertoken_scale"), FLOAT32)
     s = READ_SCALE(untransposed(call, "scale"), FLOAT32)
     rows_per_scale = plan.groups.m if plan.groups else 1
-    rows, columns = np.arange(plan.shape[-2])[:, np.newaxis] // rows_per_scale, np.arange(plan.shape[-1]) // GROUP
+    rows, columns = np.arange(plan.shape[-2]) // rows_per_scale, np.arange(plan.shape[-1]) // GROUP
 
     def factors(g: int) -> tuple[Signal, Signal]:
         c = _as_float32(dp, next(accumulators), FLOAT32)
         unit = alu if rows_per_scale == 1 else scalar_unit(dp)
         w = unit.multiply(t[..., g, np.newaxis], s[..., g, np.newaxis, :], MERGE_SCALES)
-        return c, dp.moved(w, lambda each: each[..., rows, columns])
+        return c, dp.moved(w, lambda each: each.take(columns, -1).take(rows, -2))
 
     total = dp.each(lambda _, term: store_first_term(term), alu.multiply(*factors(0), TIMES_SCALE))
     for g in range(1, t.shape[-1]):

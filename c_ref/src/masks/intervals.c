@@ -145,7 +145,8 @@ FOR_EACH_KERNEL(add_to_sums,
 /* ---- The two ends ---- */
 
 typedef struct {
-    uint32_t low[TILE_SUMS], high[TILE_SUMS], has_subnormal_operand[TILE_SUMS], leaves_the_range[TILE_SUMS];
+    uint32_t low[TILE_SUMS], high[TILE_SUMS];
+    uint8_t has_subnormal_operand[TILE_SUMS], leaves_the_range[TILE_SUMS];
 } tile_ends;
 
 /* A zero is +0. */
@@ -157,49 +158,50 @@ INLINED uint32_t rounded_upward(double value)
     return kept_if(magnitude_of(code) != 0, code);
 }
 
-INLINED void finish_sums(const asim_interval_config *config, const stretch_panel *a, running_sums *RESTRICT s,
-                         tile_ends *RESTRICT ends)
+INLINED void finish_sums(const asim_interval_config *config, bool is_coarse, const stretch_panel *a,
+                         running_sums *RESTRICT s, tile_ends *RESTRICT ends)
 {
     drift_floor floor = floor_of(config);
-    double coarse_below = config->is_coarse ? 0.5 : 0;
+    uint32_t flags[TILE_SUMS]; /* as wide as the codes, so that the loop vectorizes well */
     FOR_EACH_SUM(i, a) {
         charge(floor, s, i, 0, 0);
         double error = s->error[i] + unit_under(floor, s->highest[i]) * floor.restarts, flushable = s->flushable[i];
         bool is_exact = fits(floor, s, i);
         double cuts = (6 * s->products[i] + 8) * two_to(-COARSE_BITS);
         double coarse = (one_sided(s, i) + flushable) * cuts / (1 - cuts) + flushable + 4 * (s->products[i] + 1) * TINY;
-        coarse = zero_unless(!is_exact & (cuts < coarse_below), coarse);
+        coarse = is_coarse ? zero_unless(!is_exact & (cuts < 0.5), coarse) : 0;
         double below = zero_unless(!is_exact, larger(error + larger(s->flushed[i], 0), coarse));
         double above = zero_unless(!is_exact, larger(error + larger(-s->flushed[i], 0), coarse));
         bool overflows = (!is_exact & !(s->highest[i] + error < TOO_LARGE)) |
-                         ((is_exact | (coarse_below > 0)) & (one_sided(s, i) + coarse >= TOO_LARGE));
+                         ((is_exact | is_coarse) & (one_sided(s, i) + coarse >= TOO_LARGE));
         bool is_unbounded = overflows | (s->is_unbounded[i] != 0);
         uint32_t low = rounded_upward(below - s->total[i]) ^ UINT32_C(0x80000000);
         uint32_t nan = kept_if(is_unbounded, ALL_ONES_NAN);
         ends->low[i] = kept_if(!is_unbounded, low) | nan;
         ends->high[i] = kept_if(!is_unbounded, rounded_upward(s->total[i] + above)) | nan;
-        ends->has_subnormal_operand[i] = flushable > 0;
-        ends->leaves_the_range[i] = is_unbounded | (s->worst_finest[i] > 1 / TINY);
+        flags[i] = kept_if(flushable > 0, 1) | kept_if(is_unbounded | (s->worst_finest[i] > 1 / TINY), 2);
+    }
+    FOR_EACH_SUM(i, a) {
+        ends->has_subnormal_operand[i] = flags[i] & 1;
+        ends->leaves_the_range[i] = (uint8_t)(flags[i] >> 1);
     }
 }
 
 FOR_EACH_KERNEL(find_ends,
                 (const asim_interval_config *config, const stretch_panel *a, running_sums *RESTRICT s,
                  tile_ends *RESTRICT ends),
-                finish_sums(config, a, s, ends));
+                config->is_coarse ? finish_sums(config, true, a, s, ends) : finish_sums(config, false, a, s, ends));
 
 static void write_ends(const tile_ends *ends, const asim_interval_tensors *to, int64_t row, int64_t column, int rows,
                        int columns)
 {
-    asim_interval_tensors out = *to; /* which a store of bytes cannot change */
-    for (int i = 0; i < rows; i++)
-        for (int j = 0; j < columns; j++) {
-            int at = i * PANEL_LINES + j;
-            store_code(element_at(out.low, row + i, column + j), 0, 4, ends->low[at]);
-            store_code(element_at(out.high, row + i, column + j), 0, 4, ends->high[at]);
-            *element_at(out.has_subnormal_operand, row + i, column + j) = (uint8_t)ends->has_subnormal_operand[at];
-            *element_at(out.leaves_the_range, row + i, column + j) = (uint8_t)ends->leaves_the_range[at];
-        }
+    size_t count = (size_t)columns;
+    for (int i = 0, at = 0; i < rows; i++, at += PANEL_LINES) {
+        memcpy(element_at(to->low, row + i, column), ends->low + at, 4 * count);
+        memcpy(element_at(to->high, row + i, column), ends->high + at, 4 * count);
+        memcpy(element_at(to->has_subnormal_operand, row + i, column), ends->has_subnormal_operand + at, count);
+        memcpy(element_at(to->leaves_the_range, row + i, column), ends->leaves_the_range + at, count);
+    }
 }
 
 static void read_bias(asim_matrix bias, int64_t row, int64_t column, const stretch_panel *a, int columns, double *out)
