@@ -21,7 +21,10 @@ _HIFLOAT8_LONGEST = 3  # the last exponent that has all of its fraction bits
 def multiplier_cases(chip: Chip, a: Format, b: Format) -> Iterator[Dots]:
     """Long products are settled only as far as the profile knows the accumulator's design."""
     dice, lanes, is_long = Dice("multipliers", a.name, b.name), fractal_depth(a), a.bits > 8
-    yield Dots("every-multiplier" + "-open" * is_long, *every_multiplier(dice, (a, b), lanes, 2 + is_long))
+    yield Dots("every-multiplier" + "-open" * is_long, *every_multiplier(dice, (a, b), lanes, 2 + a.bits // 16))
+    if a.bias > _GREATEST_EXPONENT:  # A quarter of these products leave float32.
+        left, right = (tile_pairs(dice, a, 2, lanes, a.bias).reshape(-1, lanes) for _ in "ab")
+        yield Dots("all-exponents-in-every-multiplier-open", left, right.T)
     if a.is_float:
         yield subnormals_in_every_multiplier(dice, (a, b), lanes)
     if is_long:
@@ -44,15 +47,15 @@ def every_multiplier(dice: Dice, formats: tuple[Format, Format], lanes: int, pai
     return a.reshape(-1, lanes), b
 
 
-def tile_pairs(dice: Dice, fmt: Format, pairs: int, lanes: int) -> Array:
-    """(pairs, 2, N0, lanes)"""
+def tile_pairs(dice: Dice, fmt: Format, pairs: int, lanes: int, top_exponent: int | None = None) -> Array:
+    """Values of the shape (pairs, 2, N0, lanes)."""
     shape, is_first = (pairs, 1, N0, lanes), np.arange(pairs).reshape(-1, 1, 1, 1) == 0
     width = fmt.bits if not fmt.is_float or fmt.is_packed else fraction_bits(fmt)
     bits = np.where(is_first, dice.integers(0, 2**width - 1, shape), dice.patterns(width, shape))
     bits = np.concatenate([bits, 2**width - 1 - bits], axis=1)
     if width == fmt.bits:
         return decode(bits.astype(np.uint8), fmt)
-    top = np.where(is_first & (fmt == HIFLOAT8), _HIFLOAT8_LONGEST, _top_exponent(fmt))
+    top = np.where(is_first & (fmt == HIFLOAT8), _HIFLOAT8_LONGEST, top_exponent or _top_exponent(fmt))
     exponents, signs = dice.integers(1 - top, top, (pairs, 1, N0, 1)), dice.signs(shape)
     significands = np.concatenate([signs, -signs], axis=1) * (1 + bits / 2**width)
     values = np.ldexp(significands, np.concatenate([exponents, 1 - exponents], axis=1))
