@@ -76,11 +76,11 @@ typedef struct {
 
 /* Screens outputs that are the sum over g of x[g, i, j] * row_factors[i, g] * column_factors[g, j], plus addends[j],
  * where x is anything from the code `low` to the code `high`. Every tensor has a batch axis in front. It
- * fills in `rows` of `kinds` (batch * m, n) from `first_row`. */
+ * fills in `rows` of the bytes `kinds` (batch * m, n) from `first_row`. */
 /* dpi: none */
 void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t groups, int64_t m, int64_t n,
                       int64_t first_row, int64_t rows, const uint32_t *const *low, const uint32_t *const *high,
-                      const double *row_factors, const double *column_factors, const double *addends, uint8_t *kinds);
+                      const double *row_factors, const double *column_factors, const double *addends, void *kinds);
 
 /* END DECLARATIONS */
 

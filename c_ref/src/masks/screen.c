@@ -113,7 +113,7 @@ static screen_target target_of(const asim_screen_config *config)
 
 void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t groups, int64_t m, int64_t n,
                       int64_t first_row, int64_t rows, const uint32_t *const *low, const uint32_t *const *high,
-                      const double *row_factors, const double *column_factors, const double *addends, uint8_t *kinds)
+                      const double *row_factors, const double *column_factors, const double *addends, void *kinds)
 {
     host_float_state callers = borrow_host_floats();
     screen_target target = target_of(config);
@@ -131,7 +131,7 @@ void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t 
             for (int64_t g = 0, at = row * n + column; g < groups; g++)
                 add_screened_terms[kernel](config->sum_dtype == ASIM_FLOAT32, count, low[g] + at, high[g] + at,
                                            row_factors[row * groups + g], its_factors + g * n, &totals);
-            judge_screened[kernel](&target, count, &totals, kinds + row * n + column);
+            judge_screened[kernel](&target, count, &totals, (uint8_t *)kinds + row * n + column);
         }
     return_host_floats(callers);
 }
