@@ -22,7 +22,7 @@ def multiplier_cases(chip: Chip, a: Format, b: Format) -> Iterator[Dots]:
     """Long products are settled only as far as the profile knows the accumulator's design."""
     dice, lanes, is_long = Dice("multipliers", a.name, b.name), fractal_depth(a), a.bits > 8
     yield Dots("every-multiplier" + "-open" * is_long, *every_multiplier(dice, (a, b), lanes, 2 + a.bits // 16))
-    if a.bias > _GREATEST_EXPONENT:  # A quarter of these products leave float32.
+    if is_long and a.bias > _GREATEST_EXPONENT:  # A quarter of these products leave float32.
         left, right = (tile_pairs(dice, a, 2, lanes, a.bias).reshape(-1, lanes) for _ in "ab")
         yield Dots("all-exponents-in-every-multiplier-open", left, right.T)
     if a.is_float:
