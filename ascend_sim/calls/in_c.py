@@ -1,7 +1,8 @@
 """Running a call that has no sum on a function of the C reference, for its codes or its masks."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias
 
 import numpy as np
 
@@ -10,13 +11,34 @@ from ascend_sim.calls.call import Call, Piece, PlanT, Tensors
 from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.native import sharing
 from ascend_sim.native._c_ref import ffi
-from ascend_sim.native.binding import check, readable
+from ascend_sim.native.binding import check, profile_struct, readable
 from ascend_sim.numbers.boxes import crop
-from ascend_sim.numbers.dtypes import Array, code_dtype, format_of
+from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, format_of
 
 Arguments: TypeAlias = Callable[[Call[PlanT]], tuple[Any, ...]]  # of a piece: all that come before the outputs
 
 _LARGEST_PIECE = 1 << 22
+
+
+@dataclass(frozen=True)
+class InC(Generic[PlanT]):
+    """A call on a C function that takes a kernel, a profile, a config, its sizes, every input and then the outputs."""
+
+    call: Call[PlanT]
+    for_codes: Any
+    for_masks: Any
+    config: Any
+    sizes: Callable[[Call[PlanT]], Shape]  # of a piece
+
+    def codes(self, kernel: int) -> Tensors:
+        return _codes_in_c(self.call, self.for_codes, self._arguments(kernel))
+
+    def masks(self, kernel: int) -> dict[str, Mask]:
+        return masks_in_c(self.call, self.for_masks, self._arguments(kernel))
+
+    def _arguments(self, kernel: int) -> Arguments[PlanT]:
+        setup = kernel, profile_struct(self.call.chip), self.config
+        return lambda part: (*setup, *self.sizes(part), *input_buffers(part))
 
 
 def input_buffers(call: Call[Any]) -> list[Any]:
@@ -27,7 +49,7 @@ def input_buffers(call: Call[Any]) -> list[Any]:
     ]
 
 
-def codes_in_c(call: Call[PlanT], function: Any, arguments: Arguments[PlanT]) -> Tensors:
+def _codes_in_c(call: Call[PlanT], function: Any, arguments: Arguments[PlanT]) -> Tensors:
     outputs = {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in call.outputs.items()}
 
     def compute(piece: Piece[PlanT]) -> None:

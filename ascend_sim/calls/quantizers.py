@@ -2,21 +2,18 @@
 
 import math
 from abc import ABC
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from ascend_sim.base.threads import threaded_map
 from ascend_sim.calls.arguments import bad_shape, tensor_format
-from ascend_sim.calls.call import Call, PlanT, Tensors
+from ascend_sim.calls.call import Call
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.alu.model import to_float32
-from ascend_sim.native.binding import check, output, profile_struct, readable
-from ascend_sim.native.sharing import LEAST_PER_THREAD
-from ascend_sim.numbers.dtypes import Array, Shape, code_dtype, format_of
+from ascend_sim.numbers.dtypes import Array, Shape, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, HIFLOAT8, Format
 
 MAX_RANK = 8
@@ -42,26 +39,6 @@ def check_x(x: Array, allowed: Iterable[Format], target: Format, chip: Chip, lea
 def shape_along(axis: int | None, shape: Shape) -> Shape:
     """Of an operand that broadcasts to x, with an element for each index of this axis."""
     return tuple(size if at == axis else 1 for at, size in enumerate(shape))
-
-
-def in_c(call: Call[PlanT], kernel: int, function: Any, config: Any, sizes: Callable[[Call[PlanT]], Shape]) -> Tensors:
-    """The outputs of a C function that takes its sizes, every input and then the outputs. Threads share the pieces."""
-
-    def compute(part: Call[PlanT]) -> Tensors:
-        inputs = (
-            readable(part.optional_codes(name), format_of(part.inputs.get(name, part.inputs["x"])))
-            for name in part.op.input_names
-        )
-        codes, buffers = zip(*(output(shape, fmt) for fmt, shape in part.outputs.values()), strict=True)
-        check(function(kernel, profile_struct(part.chip), config, *sizes(part), *inputs, *buffers))
-        return dict(zip(part.outputs, codes, strict=True))
-
-    if call.lead_type.size <= max(LEAST_PER_THREAD, math.prod(call.op.granule(call))):
-        return compute(call)
-    outputs = {name: np.empty(shape, code_dtype(fmt)) for name, (fmt, shape) in call.outputs.items()}
-    for _ in threaded_map(lambda piece: call.assemble([piece], compute, outputs), call.pieces(LEAST_PER_THREAD)):
-        pass
-    return outputs
 
 
 @dataclass(frozen=True)

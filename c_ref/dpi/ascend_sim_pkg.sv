@@ -917,6 +917,140 @@ package ascend_sim_pkg;
     return y;
   endfunction
 
+  import "DPI-C" function void asim_dpi_dynamic_block_quant_settled(
+      chandle call, asim_profile profile, asim_block_quant_config cfg, int batch, int m, int n);
+  function automatic void asim_dynamic_block_quant_settled(
+      asim_profile profile, asim_block_quant_config cfg, int batch, int m, int n, asim_codes x, output asim_codes y,
+      output asim_codes scale);
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, x);
+    asim_dpi_dynamic_block_quant_settled(call, profile, cfg, batch, m, n);
+    y = asim_dpi_fetch(call, 1);
+    scale = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_dynamic_block_quant_settled", call);
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_quant_settled(
+      chandle call, asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n);
+  function automatic void asim_dynamic_quant_settled(
+      asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n, asim_codes x,
+      asim_codes smooth_scales, output asim_codes y, output asim_codes scale);
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, smooth_scales);
+    asim_dpi_dynamic_quant_settled(call, profile, cfg, batch, m, n);
+    y = asim_dpi_fetch(call, 2);
+    scale = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_dynamic_quant_settled", call);
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_quant_asymmetric_settled(
+      chandle call, asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n);
+  function automatic void asim_dynamic_quant_asymmetric_settled(
+      asim_profile profile, asim_dynamic_quant_config cfg, int batch, int m, int n, asim_codes x,
+      asim_codes smooth_scales, output asim_codes y, output asim_codes scale, output asim_codes offset);
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, smooth_scales);
+    asim_dpi_dynamic_quant_asymmetric_settled(call, profile, cfg, batch, m, n);
+    y = asim_dpi_fetch(call, 2);
+    scale = asim_dpi_fetch(call, 3);
+    offset = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_dynamic_quant_asymmetric_settled", call);
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ascend_quant_v2_settled(
+      chandle call, asim_profile profile, asim_ascend_quant_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_ascend_quant_v2_settled(
+      asim_profile profile, asim_ascend_quant_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scale, asim_codes offset);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, offset);
+    asim_dpi_ascend_quant_v2_settled(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_ascend_quant_v2_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_quantize_settled(
+      chandle call, asim_profile profile, asim_quantize_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_quantize_settled(
+      asim_profile profile, asim_quantize_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scales, asim_codes zero_points);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scales);
+    asim_dpi_send(call, zero_points);
+    asim_dpi_quantize_settled(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_quantize_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_ascend_anti_quant_v2_settled(
+      chandle call, asim_profile profile, asim_anti_quant_config cfg, int outer, int channels, int inner);
+  function automatic asim_codes asim_ascend_anti_quant_v2_settled(
+      asim_profile profile, asim_anti_quant_config cfg, int outer, int channels, int inner, asim_codes x,
+      asim_codes scale, asim_codes offset);
+    asim_codes y;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, scale);
+    asim_dpi_send(call, offset);
+    asim_dpi_ascend_anti_quant_v2_settled(call, profile, cfg, outer, channels, inner);
+    y = asim_dpi_fetch(call, 3);
+    asim_dpi_finish("asim_ascend_anti_quant_v2_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dequant_bias_settled(
+      chandle call, asim_profile profile, asim_dequant_bias_config cfg, int m, int n);
+  function automatic asim_codes asim_dequant_bias_settled(
+      asim_profile profile, asim_dequant_bias_config cfg, int m, int n, asim_codes x, asim_codes weight_scale,
+      asim_codes activate_scale, asim_codes bias);
+    asim_codes y;
+    chandle call = asim_dpi_begin(5);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, weight_scale);
+    asim_dpi_send(call, activate_scale);
+    asim_dpi_send(call, bias);
+    asim_dpi_dequant_bias_settled(call, profile, cfg, m, n);
+    y = asim_dpi_fetch(call, 4);
+    asim_dpi_finish("asim_dequant_bias_settled", call);
+    return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dynamic_mx_quant_settled(
+      chandle call, asim_profile profile, asim_mx_quant_config cfg, int outer, int size, int inner);
+  function automatic void asim_dynamic_mx_quant_settled(
+      asim_profile profile, asim_mx_quant_config cfg, int outer, int size, int inner, asim_codes x, output asim_codes y,
+      output asim_codes mxscale);
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, x);
+    asim_dpi_dynamic_mx_quant_settled(call, profile, cfg, outer, size, inner);
+    y = asim_dpi_fetch(call, 1);
+    mxscale = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_dynamic_mx_quant_settled", call);
+  endfunction
+
+  import "DPI-C" function void asim_dpi_anti_mx_quant_settled(
+      chandle call, asim_profile profile, asim_anti_mx_quant_config cfg, int m, int n);
+  function automatic asim_codes asim_anti_mx_quant_settled(
+      asim_profile profile, asim_anti_mx_quant_config cfg, int m, int n, asim_codes x, asim_codes mxscale);
+    asim_codes y;
+    chandle call = asim_dpi_begin(3);
+    asim_dpi_send(call, x);
+    asim_dpi_send(call, mxscale);
+    asim_dpi_anti_mx_quant_settled(call, profile, cfg, m, n);
+    y = asim_dpi_fetch(call, 2);
+    asim_dpi_finish("asim_anti_mx_quant_settled", call);
+    return y;
+  endfunction
+
   // END GENERATED
 
   // ---- One reading changed, by the names that a TOML profile uses ----

@@ -873,3 +873,210 @@ DPI_EXPORT void asim_dpi_fixpipe_settled(
         ASIM_KERNEL_PORTABLE, profile, config, m, n, acc, word_count, words, y, NULL);
     asim_dpi_record(call, status);
 }
+
+DPI_EXPORT void asim_dpi_dynamic_block_quant_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t batch, int32_t m,
+    int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_block_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {batch, m, n};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t y_shape[] = {batch, m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    const int64_t scale_shape[] = {batch, parts(m, config->block_rows), parts(n, config->block_cols)};
+    void *scale = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(scale_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dynamic_block_quant_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, batch, m, n, x, y, scale, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dynamic_quant_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t batch, int32_t m,
+    int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_dynamic_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {batch, m, n};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t smooth_scales_shape[] = {config->quant_mode == ASIM_QUANT_MODE_PERCHANNEL ? m : n};
+    const void *smooth_scales = asim_dpi_input(
+        call, "smooth_scales", true, config->source, ELEMENTS(smooth_scales_shape));
+    const int64_t y_shape[] = {batch, m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    const int64_t scale_shape[] = {quant_groups(config, batch, m, n)};
+    void *scale = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(scale_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dynamic_quant_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, batch, m, n, x, smooth_scales, y, scale, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dynamic_quant_asymmetric_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t batch, int32_t m,
+    int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_dynamic_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {batch, m, n};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t smooth_scales_shape[] = {config->quant_mode == ASIM_QUANT_MODE_PERCHANNEL ? m : n};
+    const void *smooth_scales = asim_dpi_input(
+        call, "smooth_scales", true, config->source, ELEMENTS(smooth_scales_shape));
+    const int64_t y_shape[] = {batch, m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    const int64_t scale_shape[] = {quant_groups(config, batch, m, n)};
+    void *scale = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(scale_shape));
+    const int64_t offset_shape[] = {quant_groups(config, batch, m, n)};
+    void *offset = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(offset_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dynamic_quant_asymmetric_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, batch, m, n, x, smooth_scales, y, scale, offset, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_ascend_quant_v2_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t outer, int32_t channels,
+    int32_t inner)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_ascend_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {outer, channels, inner};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t scale_shape[] = {channels};
+    const void *scale = asim_dpi_input(call, "scale", false, config->source, ELEMENTS(scale_shape));
+    const int64_t offset_shape[] = {channels};
+    const void *offset = asim_dpi_input(call, "offset", true, config->source, ELEMENTS(offset_shape));
+    const int64_t y_shape[] = {outer, channels, inner};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_ascend_quant_v2_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, outer, channels, inner, x, scale, offset, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_quantize_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t outer, int32_t channels,
+    int32_t inner)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_quantize_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {outer, channels, inner};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t scales_shape[] = {channels};
+    const void *scales = asim_dpi_input(call, "scales", false, config->scale_dtype, ELEMENTS(scales_shape));
+    const int64_t zero_points_shape[] = {channels};
+    const void *zero_points = asim_dpi_input(
+        call, "zero_points", true, config->zero_point_dtype, ELEMENTS(zero_points_shape));
+    const int64_t y_shape[] = {outer, channels, inner};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_quantize_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, outer, channels, inner, x, scales, zero_points, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_ascend_anti_quant_v2_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t outer, int32_t channels,
+    int32_t inner)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_anti_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {outer, channels, inner};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t scale_shape[] = {channels};
+    const void *scale = asim_dpi_input(call, "scale", false, config->scale_dtype, ELEMENTS(scale_shape));
+    const int64_t offset_shape[] = {channels};
+    const void *offset = asim_dpi_input(call, "offset", true, config->scale_dtype, ELEMENTS(offset_shape));
+    const int64_t y_shape[] = {outer, channels, inner};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_ascend_anti_quant_v2_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, outer, channels, inner, x, scale, offset, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dequant_bias_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t m, int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_dequant_bias_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {m, n};
+    const void *x = asim_dpi_input(call, "x", false, ASIM_INT32, ELEMENTS(x_shape));
+    const int64_t weight_scale_shape[] = {n};
+    const void *weight_scale = asim_dpi_input(
+        call, "weight_scale", false, config->weight_dtype, ELEMENTS(weight_scale_shape));
+    const int64_t activate_scale_shape[] = {m};
+    const void *activate_scale = asim_dpi_input(
+        call, "activate_scale", true, ASIM_FLOAT32, ELEMENTS(activate_scale_shape));
+    const int64_t bias_shape[] = {n};
+    const void *bias = asim_dpi_input(call, "bias", true, config->bias_dtype, ELEMENTS(bias_shape));
+    const int64_t y_shape[] = {m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dequant_bias_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, m, n, x, weight_scale, activate_scale, bias, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dynamic_mx_quant_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t outer, int32_t size,
+    int32_t inner)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_mx_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {outer, size, inner};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t y_shape[] = {outer, size, inner};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    const int64_t mxscale_shape[] = {outer, parts(parts(size, config->blocksize), 2), inner, 2};
+    void *mxscale = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(mxscale_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dynamic_mx_quant_settled(
+        ASIM_KERNEL_PORTABLE, profile, config, outer, size, inner, x, y, mxscale, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_anti_mx_quant_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t m, int32_t n)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_anti_mx_quant_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    const int64_t x_shape[] = {m, n};
+    const void *x = asim_dpi_input(call, "x", false, config->source, ELEMENTS(x_shape));
+    const int64_t mxscale_shape[] = {m, parts(n, 64), 2};
+    const void *mxscale = asim_dpi_input(call, "mxscale", false, ASIM_FLOAT8_E8M0FNU, ELEMENTS(mxscale_shape));
+    const int64_t y_shape[] = {m, n};
+    void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_anti_mx_quant_settled(ASIM_KERNEL_PORTABLE, profile, config, m, n, x, mxscale, y, NULL);
+    asim_dpi_record(call, status);
+}

@@ -752,6 +752,50 @@ asim_status asim_cast_deq_settled(const asim_profile *profile, int32_t saturate,
 asim_status asim_fixpipe_settled(int32_t kernel, const asim_profile *profile, const asim_fixpipe_config *config,
                                  int64_t m, int64_t n, const void *acc, int64_t word_count, const void *words, void *y,
                                  uint64_t *questions);
+/* dpi: like asim_dynamic_block_quant; y: ASIM_UINT8[batch, m, n];
+ * scale: ASIM_UINT8[batch, parts(m, config->block_rows), parts(n, config->block_cols)] */
+asim_status asim_dynamic_block_quant_settled(int32_t kernel, const asim_profile *profile,
+                                             const asim_block_quant_config *config, int64_t batch, int64_t m, int64_t n,
+                                             const void *x, void *y, void *scale, uint64_t *questions);
+/* dpi: like asim_dynamic_quant; y: ASIM_UINT8[batch, m, n]; scale: ASIM_UINT8[quant_groups(config, batch, m, n)] */
+asim_status asim_dynamic_quant_settled(int32_t kernel, const asim_profile *profile,
+                                       const asim_dynamic_quant_config *config, int64_t batch, int64_t m, int64_t n,
+                                       const void *x, const void *smooth_scales, void *y, void *scale,
+                                       uint64_t *questions);
+/* dpi: like asim_dynamic_quant_asymmetric; y: ASIM_UINT8[batch, m, n];
+ * scale: ASIM_UINT8[quant_groups(config, batch, m, n)]; offset: ASIM_UINT8[quant_groups(config, batch, m, n)] */
+asim_status asim_dynamic_quant_asymmetric_settled(int32_t kernel, const asim_profile *profile,
+                                                  const asim_dynamic_quant_config *config, int64_t batch, int64_t m,
+                                                  int64_t n, const void *x, const void *smooth_scales, void *y,
+                                                  void *scale, void *offset, uint64_t *questions);
+/* dpi: like asim_ascend_quant_v2; y: ASIM_UINT8[outer, channels, inner] */
+asim_status asim_ascend_quant_v2_settled(int32_t kernel, const asim_profile *profile,
+                                         const asim_ascend_quant_config *config, int64_t outer, int64_t channels,
+                                         int64_t inner, const void *x, const void *scale, const void *offset, void *y,
+                                         uint64_t *questions);
+/* dpi: like asim_quantize; y: ASIM_UINT8[outer, channels, inner] */
+asim_status asim_quantize_settled(int32_t kernel, const asim_profile *profile, const asim_quantize_config *config,
+                                  int64_t outer, int64_t channels, int64_t inner, const void *x, const void *scales,
+                                  const void *zero_points, void *y, uint64_t *questions);
+/* dpi: like asim_ascend_anti_quant_v2; y: ASIM_UINT8[outer, channels, inner] */
+asim_status asim_ascend_anti_quant_v2_settled(int32_t kernel, const asim_profile *profile,
+                                              const asim_anti_quant_config *config, int64_t outer, int64_t channels,
+                                              int64_t inner, const void *x, const void *scale, const void *offset,
+                                              void *y, uint64_t *questions);
+/* dpi: like asim_dequant_bias; y: ASIM_UINT8[m, n] */
+asim_status asim_dequant_bias_settled(int32_t kernel, const asim_profile *profile,
+                                      const asim_dequant_bias_config *config, int64_t m, int64_t n, const void *x,
+                                      const void *weight_scale, const void *activate_scale, const void *bias, void *y,
+                                      uint64_t *questions);
+/* dpi: like asim_dynamic_mx_quant; y: ASIM_UINT8[outer, size, inner];
+ * mxscale: ASIM_UINT8[outer, parts(parts(size, config->blocksize), 2), inner, 2] */
+asim_status asim_dynamic_mx_quant_settled(int32_t kernel, const asim_profile *profile,
+                                          const asim_mx_quant_config *config, int64_t outer, int64_t size,
+                                          int64_t inner, const void *x, void *y, void *mxscale, uint64_t *questions);
+/* dpi: like asim_anti_mx_quant; y: ASIM_UINT8[m, n] */
+asim_status asim_anti_mx_quant_settled(int32_t kernel, const asim_profile *profile,
+                                       const asim_anti_mx_quant_config *config, int64_t m, int64_t n, const void *x,
+                                       const void *mxscale, void *y, uint64_t *questions);
 
 /* ---- Kernels ---- */
 

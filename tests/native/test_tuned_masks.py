@@ -7,18 +7,28 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from ascend_sim.calls.quantizers import float8_types, shape_along
 from ascend_sim.calls.settling import derived_masks
+from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.chips.questions import QUESTIONS
 from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.group.model import repeat
 from ascend_sim.native.backends import kernel_of
-from ascend_sim.numbers.dtypes import from_codes
-from ascend_sim.numbers.formats import FLOAT32, format_named
+from ascend_sim.numbers.dtypes import code_dtype, from_codes
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, format_named
+from ascend_sim.numbers.rounding import largest_finite
+from ascend_sim.numbers.values import decode
 from ascend_sim.operators import bind
-from tests.native.elementwise_calls import BOTH, KERNELS, LENGTHS, cast_attributes, fixpipe_modes
+from ascend_sim.operators.dynamic_quant.operator import QUANT_MODES
+from ascend_sim.operators.microscaling.operator import SCALE_ALGS, WIDE_TYPES, round_modes
+from ascend_sim.operators.static_quant import operator as static
+from ascend_sim.operators.static_quant.operator import ASCEND_QUANT_V2, QUANTIZE
+from tests.native.elementwise_calls import BOTH, KERNELS, LENGTHS, block_quant_modes, cast_attributes, fixpipe_modes
 from tests.random_calls import any_profile, assert_same_codes, calls, choose, generators, tensor, words
 
 SEED = 16
-TUNED = ["cast", "fixpipe"]
+TUNED = ["cast", "fixpipe", "dynamic_block_quant", "dynamic_quant", "dynamic_quant_v2", "dynamic_mx_quant"]
+TUNED += ["ascend_quant_v2", "quantize", "ascend_anti_quant_v2", "dequant_bias", "anti_mx_quant"]
 
 
 def under_a_fitted_profile(rng, call):
@@ -82,3 +92,100 @@ def test_the_fixpipe_near_ties():
         call = under_a_fitted_profile(rng, call)
         assert_tuned_is_plain(call)
         assert_tuned_is_plain(call.with_inputs({"acc": acc[:1]}))
+
+
+def beside(rng, values, fmt):
+    """The nearest codes, some of which are moved by up to 3 ulps."""
+    codes = encode(values, fmt, saturate=True)
+    steps = rng.integers(-3, 4, codes.shape) * (rng.random(codes.shape) < choose(rng, [0, 0.5])) * (values != 0)
+    return from_codes(codes + steps.astype(codes.dtype), fmt)
+
+
+def ties_of(rng, target, shape):
+    """The target's values and the ties between them. An integer's reach a little past its range."""
+    if not target.is_float:
+        reach = min(target.integer_range[1] + 2, 300)
+        return rng.integers(-2 * reach, 2 * reach + 1, shape) / 2
+    values = decode(np.arange(1 << target.bits).astype(code_dtype(target)), target)
+    values = np.unique(values[np.isfinite(values)])
+    return rng.choice(np.r_[values, (values[1:] + values[:-1]) / 2], shape)
+
+
+def factors(rng, shape):
+    """Long, short or a power of two; near 1, or near the ends of what the kernels take."""
+    fractions = choose(rng, [rng.random(shape), rng.integers(0, 4, shape) / 4, rng.integers(-2, 3, shape) * 2.0**-23])
+    return (1 + fractions) * 2.0 ** (rng.integers(-4, 2, shape) + choose(rng, [0, 0, 0, 0, -40, 38, -58]))
+
+
+def blank(fmt, shape):
+    return from_codes(np.zeros(shape, code_dtype(fmt)), fmt)
+
+
+def grouped_quantizers(rng):
+    """Calls on a stand-in for x, each with the shape of a group."""
+    for chip, source, attrs in block_quant_modes():
+        features = chip.features.block_quant
+        group = choose(rng, features.row_block_sizes[:2]), choose(rng, features.col_block_sizes)
+        attrs |= {"row_block_size": group[0], "col_block_size": group[1], "min_scale": choose(rng, [0, 0, 0.75, 3, 5])}
+        x = blank(source, (3, choose(rng, LENGTHS[:-2])))
+        yield bind("dynamic_block_quant", {"x": x}, attrs, chip), group
+    for chip, mode, symmetric in itertools.product((ASCEND950, ASCEND910B), QUANT_MODES, BOTH):
+        for target in (INT8, INT4, *float8_types(chip)):
+            shape = choose(rng, [2, 5]), choose(rng, LENGTHS[:-2]) + (target == INT4)
+            inputs = {"x": blank(choose(rng, [FLOAT16, BFLOAT16]), (shape[0], shape[1] & -(1 + (target == INT4))))}
+            attrs = {"dst_type": target.name, "is_symmetrical": symmetric}
+            attrs |= {"quant_mode": mode if chip == ASCEND950 else "pertoken"}
+            attrs |= {"dst_type_max": choose(rng, [0, 15])} if target.kind == "tapered" else {}
+            call = bind("dynamic_quant_v2", inputs, attrs, chip)
+            yield call, call.plan.group(call.lead_type.shape)
+    for source, (target, algs) in itertools.product(WIDE_TYPES, SCALE_ALGS.items()):
+        for alg in algs:
+            axis, size = choose(rng, [0, 1]), 32 if source == FLOAT32 or alg == 2 else choose(rng, [32, 96, 1024])
+            attrs = {"dst_type": target.name, "scale_alg": alg, "axis": axis, "blocksize": size}
+            attrs |= {"round_mode": choose(rng, round_modes(target)), "dst_type_max": choose(rng, [0, 9]) * (alg == 2)}
+            shape = (3, 2 * choose(rng, LENGTHS[3:-3])) if axis else (choose(rng, [33, 65]), choose(rng, [2, 66]))
+            call = bind("dynamic_mx_quant", {"x": blank(source, shape)}, attrs)
+            yield call, call.plan.block(2)
+
+
+def test_groups_whose_elements_land_on_ties():
+    rng = np.random.default_rng(SEED)
+    for call, group in grouped_quantizers(rng):
+        (target, shape), source = call.lead_type, call.plan.source
+        top = getattr(call.plan, "full_scale", None) or largest_finite(target)
+        ties = np.clip(ties_of(rng, target, shape), -top, top)
+        ties[rng.random(shape) < 0.05] = -top - (not target.is_float and not getattr(call.plan, "symmetric", True))
+        ties[:: group[0], :: group[1]] = top
+        scales = repeat(factors(rng, [-(-size // step) for size, step in zip(shape, group, strict=True)]), shape, group)
+        inputs = {"x": beside(rng, ties * scales, source)}
+        if call.op.name == "dynamic_quant_v2" and rng.random() < 0.3:
+            inputs["smooth_scales"] = beside(rng, np.full(shape[call.plan.long_axis(2)], factors(rng, ())), source)
+        assert_tuned_is_plain(under_a_fitted_profile(rng, call.with_inputs(inputs)))
+
+
+def test_given_scales_that_put_elements_on_ties():
+    rng = np.random.default_rng(SEED)
+    for chip, op, has_offset in itertools.product((ASCEND950, ASCEND910B), (ASCEND_QUANT_V2, QUANTIZE), BOTH):
+        for target, axis in itertools.product(static.targets(op, chip), (-1, -2)):
+            shape = choose(rng, [1, 3, 9]), 2 * choose(rng, LENGTHS[:-5])
+            along = shape_along(axis % 2, shape) if rng.random() < 0.8 else (1, 1)
+            scale = np.float32(factors(rng, along) * rng.choice([-1, 1], along))
+            offset = np.float32(rng.normal(size=along) * choose(rng, [1, 100, 2**21, 2**28]) * has_offset)
+            if op is QUANTIZE:
+                attrs, gain, offset = {"dtype": target.name}, 1 / np.float64(scale), offset.astype(np.int32)
+            else:
+                attrs = {"dst_type": target.name, "round_mode": choose(rng, static.round_modes(target))}
+                attrs["sqrt_mode"] = choose(rng, BOTH)
+                gain = np.float64(scale) ** (1 + attrs["sqrt_mode"])
+            x = beside(rng, (ties_of(rng, target, shape) - offset) / gain, FLOAT32)
+            inputs = dict(zip(op.input_names, (x, scale, offset if has_offset else None), strict=True))
+            assert_tuned_is_plain(under_a_fitted_profile(rng, op.bind(inputs, attrs | {"axis": axis}, chip)))
+
+
+def test_a_fused_sum_that_double_precision_would_round_twice():
+    """24929 * 673 is 2^24 + 1, a tie of float32. The offset is lost in a double, but decides the rounding."""
+    chip = ASCEND950.with_readings(multiply_add="fused")
+    inputs = {"x": np.float32([24929, 24929]), "scale": np.float32([673 * 2.0**-25] * 2)}
+    call = bind("ascend_quant_v2", inputs | {"offset": np.float32([2.0**-59, -(2.0**-59)])}, {}, chip)
+    assert call.run("numpy")["y"].tolist() == [1, 0]
+    assert_tuned_is_plain(call)

@@ -8,6 +8,7 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Box
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, INT32
@@ -76,7 +77,10 @@ class AscendAntiQuantV2(AlongAnAxis[DequantPlan]):
         return {"y": model.anti_quantize(dp, call)}
 
     def native(self, call: Call[DequantPlan], kernel: int) -> Tensors:
-        return native.anti_quantize(call, kernel)
+        return native.anti_quantize(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[DequantPlan], kernel: int) -> dict[str, Mask]:
+        return native.anti_quantize(call).masks(kernel)
 
     def restrict(self, call: Call[DequantPlan], box: Box) -> Piece[DequantPlan]:
         """A scale for each row takes the rank of x, since a square piece would read a vector along its columns."""
@@ -116,7 +120,10 @@ class DequantBias(AlongAnAxis[DequantPlan]):
         return {"y": model.dequantize(dp, call)}
 
     def native(self, call: Call[DequantPlan], kernel: int) -> Tensors:
-        return native.dequantize(call, kernel)
+        return native.dequantize(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[DequantPlan], kernel: int) -> dict[str, Mask]:
+        return native.dequantize(call).masks(kernel)
 
 
 ASCEND_ANTI_QUANT_V2, DEQUANT_BIAS = AscendAntiQuantV2(), DequantBias()

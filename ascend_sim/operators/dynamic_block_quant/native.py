@@ -2,18 +2,31 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.in_c import input_buffers, masks_in_c
 from ascend_sim.chips.chip import Chip
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.native._c_ref import lib
-from ascend_sim.native.binding import check, chip_struct, output, readable, struct
+from ascend_sim.native.binding import check, chip_struct, output, profile_struct, readable, struct
 from ascend_sim.native.sharing import share_elements
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32
 from ascend_sim.operators.dynamic_block_quant.model import BlockQuantPlan
 
 
-def run(chip: Chip, plan: BlockQuantPlan, x: Array, kernel: int) -> tuple[Array, Array]:
-    config = struct(
+def masks(call: Call[BlockQuantPlan], kernel: int) -> dict[str, Mask]:
+    setup = kernel, profile_struct(call.chip), _config(call.plan)
+    return masks_in_c(
+        call,
+        lib.asim_dynamic_block_quant_settled,
+        lambda part: (*setup, *(1, *part.lead_type.shape)[-3:], *input_buffers(part)),
+    )
+
+
+def _config(plan: BlockQuantPlan) -> Any:
+    return struct(
         "asim_block_quant_config",
         source=plan.source,
         target=plan.target,
@@ -22,7 +35,10 @@ def run(chip: Chip, plan: BlockQuantPlan, x: Array, kernel: int) -> tuple[Array,
         full_scale=plan.full_scale,
         min_scale=plan.min_scale_bits,
     )
-    setup = kernel, chip_struct(chip), config
+
+
+def run(chip: Chip, plan: BlockQuantPlan, x: Array, kernel: int) -> tuple[Array, Array]:
+    setup = kernel, chip_struct(chip), _config(plan)
     batch, (m, n) = math.prod(x.shape[:-2]), x.shape[-2:]
     down, across = -(-m // plan.block_rows), -(-n // plan.block_cols)
     x_buffer, (y, y_buffer) = readable(x, plan.source), output(x.shape, plan.target)

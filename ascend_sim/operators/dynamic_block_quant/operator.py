@@ -13,6 +13,7 @@ from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.convert.model import nearest_mode
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Box, Index, box_around
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array, Shape, codes_of
@@ -95,6 +96,9 @@ class DynamicBlockQuant(Operator[BlockQuantPlan]):
 
     def native(self, call: Call[BlockQuantPlan], kernel: int) -> Tensors:
         return dict(zip(call.outputs, native.run(call.chip, call.plan, call.codes("x"), kernel), strict=True))
+
+    def tuned_masks(self, call: Call[BlockQuantPlan], kernel: int) -> dict[str, Mask]:
+        return native.masks(call, kernel)
 
     def follows(self, call: Call[BlockQuantPlan], name: str) -> Shape:
         return tuple(range(call.inputs["x"].ndim))

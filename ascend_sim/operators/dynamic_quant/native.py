@@ -2,8 +2,8 @@
 
 import math
 
-from ascend_sim.calls.call import Call, Tensors
-from ascend_sim.calls.quantizers import in_c
+from ascend_sim.calls.call import Call
+from ascend_sim.calls.in_c import InC
 from ascend_sim.datapath.codec import encode
 from ascend_sim.native._c_ref import lib
 from ascend_sim.native.binding import constant, struct
@@ -12,7 +12,7 @@ from ascend_sim.numbers.formats import FLOAT32
 from ascend_sim.operators.dynamic_quant.model import DynamicQuantPlan
 
 
-def run(call: Call[DynamicQuantPlan], kernel: int) -> Tensors:
+def quantize(call: Call[DynamicQuantPlan]) -> InC[DynamicQuantPlan]:
     plan, limit = call.plan, call.attrs.get("dst_type_max")
     config = struct(
         "asim_dynamic_quant_config",
@@ -22,9 +22,9 @@ def run(call: Call[DynamicQuantPlan], kernel: int) -> Tensors:
         has_smooth_scales="smooth_scales" in call.inputs,
         dst_type_max=int(encode(abs(limit), FLOAT32)) if limit else 0,
     )
-    return in_c(
-        call, kernel, lib.asim_dynamic_quant if plan.symmetric else lib.asim_dynamic_quant_asymmetric, config, _sizes
-    )
+    if plan.symmetric:
+        return InC(call, lib.asim_dynamic_quant, lib.asim_dynamic_quant_settled, config, _sizes)
+    return InC(call, lib.asim_dynamic_quant_asymmetric, lib.asim_dynamic_quant_asymmetric_settled, config, _sizes)
 
 
 def _sizes(call: Call[DynamicQuantPlan]) -> Shape:

@@ -12,6 +12,7 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Index, box_around
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array, Shape
@@ -100,7 +101,10 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
         return quantize_groups(dp, data_of(call))
 
     def native(self, call: Call[DynamicQuantPlan], kernel: int) -> Tensors:
-        return native.run(call, kernel)
+        return native.quantize(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[DynamicQuantPlan], kernel: int) -> dict[str, Mask]:
+        return native.quantize(call).masks(kernel)
 
     def follows(self, call: Call[DynamicQuantPlan], name: str) -> tuple[int | None, ...]:
         axes = tuple(range(call.inputs["x"].ndim))

@@ -18,6 +18,7 @@ from ascend_sim.datapath.codec import encode
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.group.model import magnitudes
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.boxes import Box, Index, box_around
 from ascend_sim.numbers.describe import describe_element
 from ascend_sim.numbers.dtypes import Array, Shape, codes_of
@@ -153,7 +154,10 @@ class DynamicMxQuant(_Microscaling):
         return model.quantize(dp, call.plan, np.ascontiguousarray(call.codes("x")))
 
     def native(self, call: Call[MxPlan], kernel: int) -> Tensors:
-        return native.quantize(call, kernel)
+        return native.quantize(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[MxPlan], kernel: int) -> dict[str, Mask]:
+        return native.quantize(call).masks(kernel)
 
     def describe_inputs(self, call: Call[MxPlan], output: str, index: Index) -> list[str]:
         x, plan = call.inputs["x"], call.plan
@@ -188,7 +192,10 @@ class AntiMxQuant(_Microscaling):
         return model.dequantize(dp, call.plan, call.codes("x"), call.codes("mxscale"))
 
     def native(self, call: Call[MxPlan], kernel: int) -> Tensors:
-        return native.dequantize(call, kernel)
+        return native.dequantize(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[MxPlan], kernel: int) -> dict[str, Mask]:
+        return native.dequantize(call).masks(kernel)
 
     def describe_inputs(self, call: Call[MxPlan], output: str, index: Index) -> list[str]:
         places = {"x": index, "mxscale": (*index[:-1], *divmod(index[-1] // MX_BLOCK, 2))}

@@ -13,6 +13,7 @@ from ascend_sim.chips.profiles import ChipLike
 from ascend_sim.datapath.convert.model import nearest_mode
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
+from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.dtypes import Array, Shape, format_of
 from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, HIFLOAT8, INT4, INT8, INT32, UINT8, Format
 from ascend_sim.operators.static_quant import model, native
@@ -97,7 +98,10 @@ class AscendQuantV2(AlongAnAxis[StaticQuantPlan]):
         return {"y": model.multiply_by_scale(dp, call)}
 
     def native(self, call: Call[StaticQuantPlan], kernel: int) -> Tensors:
-        return native.multiply_by_scale(call, kernel)
+        return native.multiply_by_scale(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[StaticQuantPlan], kernel: int) -> dict[str, Mask]:
+        return native.multiply_by_scale(call).masks(kernel)
 
     def granule(self, call: Call[StaticQuantPlan]) -> Shape:
         """A piece is by row if the whole is: these steps never leave a single row or column."""
@@ -141,7 +145,10 @@ class Quantize(AlongAnAxis[StaticQuantPlan]):
         return {"y": model.divide_by_scale(dp, call)}
 
     def native(self, call: Call[StaticQuantPlan], kernel: int) -> Tensors:
-        return native.divide_by_scale(call, kernel)
+        return native.divide_by_scale(call).codes(kernel)
+
+    def tuned_masks(self, call: Call[StaticQuantPlan], kernel: int) -> dict[str, Mask]:
+        return native.divide_by_scale(call).masks(kernel)
 
 
 def _axes(inputs: Tensors, scale_name: str, offset_name: str, axis: int) -> dict[str, int | None]:

@@ -32,9 +32,4 @@ void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t cou
 uint64_t asim_fixpipe_settle(int32_t kernel, asim_forking *forking, const asim_fixpipe_plan *plan, uint64_t found,
                              int64_t count, const void *acc, const void *words, int word_stride, uint8_t *settled);
 
-/* `cap` is the float32 code of 1 / min_scale, as the chip's method works it out. */
-bool asim_fast_block_quant(int32_t kernel, const asim_chip *chip, const asim_block_quant_config *config,
-                           const asim_encoding *encoding, uint32_t cap, int64_t batch, int64_t m, int64_t n,
-                           const void *x, void *y, void *scale);
-
 #endif

@@ -57,16 +57,15 @@ INLINED const void *input_at(const void *buffer, int64_t index, int bytes)
 
 INLINED void *output_at(void *buffer, int64_t index, int bytes) { return (uint8_t *)buffer + index * bytes; }
 
-#ifdef ASIM_X86_KERNELS
 /* The CPU's own prefetcher stops at the end of a page. Fetching a page ahead gains a third on Ice Lake. */
 enum { PAGE_BYTES = 4096 };
 
 /* The address may be past the buffer's end, where a prefetch does no harm but a pointer may not point. */
 INLINED void fetch_ahead(const void *buffer, int64_t bytes)
 {
-    __builtin_prefetch((const void *)((uintptr_t)buffer + (uintptr_t)bytes));
+    (void)buffer, (void)bytes;
+    X86_ONLY(__builtin_prefetch((const void *)((uintptr_t)buffer + (uintptr_t)bytes));)
 }
-#endif
 
 /* `count` elements that can be read as `padded`: themselves, or a copy in `spare` that ends in zeros. */
 INLINED const void *zero_padded(const void *elements, int64_t count, int64_t padded, int bytes, void *spare)

@@ -54,7 +54,10 @@ NARROWING_LOOP(to_float16, 2, nearest(rules, code, 16, -14, 10));
 NARROWING_LOOP(to_float16_directed, 2, directed(rules, code, 16, -14, 10));
 NARROWING_LOOP(to_bfloat16, 2, nearest(rules, code, 16, -126, 7));
 NARROWING_LOOP(to_bfloat16_directed, 2, directed(rules, code, 16, -126, 7));
-NARROWING_LOOP(to_int8, 1, (uint8_t)lesser(greater(nearest_int9(code), INT8_MIN), INT8_MAX));
+NARROWING_LOOP(to_e2m1, 1, nearest(rules, code, 4, 0, 1));
+NARROWING_LOOP(to_e2m1_directed, 1, directed(rules, code, 4, 0, 1));
+NARROWING_LOOP(to_e1m2, 1, nearest(rules, code, 4, 0, 2));
+NARROWING_LOOP(to_e1m2_directed, 1, directed(rules, code, 4, 0, 2));
 BYTE_FLOAT_LOOP(to_e5m2, nearest(rules, code, 8, -14, 2));
 BYTE_FLOAT_LOOP(to_e4m3, nearest(rules, code, 8, -6, 3));
 BYTE_FLOAT_LOOP(to_hifloat8, hifloat8_code(rules, code));
@@ -100,8 +103,10 @@ asim_narrowing asim_narrowing_for(int32_t kernel, const asim_readings *readings,
     case ASIM_BFLOAT16: narrowing.loop = (is_usual ? to_bfloat16 : to_bfloat16_directed)[kernel]; break;
     case ASIM_FLOAT8_E5M2: narrowing.loop = to_e5m2[kernel]; break;
     case ASIM_FLOAT8_E4M3FN: narrowing.loop = to_e4m3[kernel]; break;
+    case ASIM_FLOAT4_E2M1FN: narrowing.loop = (is_usual ? to_e2m1 : to_e2m1_directed)[kernel]; break;
+    case ASIM_FLOAT4_E1M2: narrowing.loop = (is_usual ? to_e1m2 : to_e1m2_directed)[kernel]; break;
     case ASIM_HIFLOAT8: narrowing.loop = to_hifloat8[kernel]; break;
-    default: narrowing.loop = to_int8[kernel]; break;
+    default: break;
     }
     if (encoding->round_mode == ASIM_HYBRID) narrowing.first_loop = round_hybrid[kernel];
     return narrowing;

@@ -1,4 +1,4 @@
-/* The last step of a cast, the Fixpipe and block quantization: from float32 codes to the target's. */
+/* The last step of a cast, the Fixpipe and a chain: from float32 codes to the target's. */
 #ifndef ASIM_KERNELS_NARROWING_H
 #define ASIM_KERNELS_NARROWING_H
 
@@ -30,7 +30,7 @@ typedef struct {
     int32_t unknown_from; /* the magnitude from which the encoding departs from what the loops know, or KNOWS_ALL */
 } asim_narrowing;
 
-/* To any float format up to float32, or to int8 with ASIM_RINT and saturation.
+/* To any float format with a sign, up to float32; a 4-bit one must saturate. An integer format has no loop.
  * Hybrid rounding is that of a float32. */
 asim_narrowing asim_narrowing_for(int32_t kernel, const asim_readings *readings, const asim_encoding *encoding);
 

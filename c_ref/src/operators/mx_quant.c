@@ -1,7 +1,6 @@
 /* DynamicMxQuant and AntiMxQuant. */
-#include "../kernels/choice.h"
-#include "../units/group.h"
-#include "../units/vector_output.h"
+#include "../kernels/blocks.h"
+#include "../kernels/float_lanes.h"
 #include "layer_sizes.h"
 
 enum { MAX_BLOCKSIZE = 1024 };
@@ -14,14 +13,14 @@ enum {
 };
 
 typedef struct {
+    asim_chain_run run;
     asim_mx_quant_config config;
-    const asim_format *source;
     int rule;
-    int top_exponent;       /* of the target */
-    uint32_t threshold;     /* the bfloat16 fraction above which BY_THRESHOLD doubles the scale */
-    asim_number reciprocal; /* of what BY_PRODUCT maps the largest magnitude to */
-    asim_alu alu;           /* of the elements' product */
-    asim_encoding encoding;
+    int top_exponent;    /* of the target */
+    uint32_t threshold;  /* the bfloat16 fraction above which BY_THRESHOLD doubles the scale */
+    uint32_t reciprocal; /* of what BY_PRODUCT maps the largest magnitude to */
+    asim_output mxscale;
+    int64_t pairs, inner;
 } mx_plan;
 
 static bool is_equal(asim_number x, int64_t value) { return is_zero(asim_sum_of(x, whole_number(-value))); }
@@ -48,106 +47,161 @@ static asim_status check_mx_config(const asim_profile *profile, const asim_mx_qu
     return is_zero(bound) || (alg == 1 && is_finite(bound) && !bound.negative) ? ASIM_OK : ASIM_BAD_VALUE;
 }
 
-static mx_plan plan_mx(const asim_profile *profile, const asim_mx_quant_config *config)
+static void plan_rule(const asim_mx_quant_config *config, mx_plan *plan)
 {
     const asim_format *target = asim_format_of(config->target);
     asim_number largest = asim_decode(target, target->max_code), limit = float32_value(config->dst_type_max);
     bool has_threshold = config->scale_alg == 2 && (is_zero(limit) || is_equal(limit, 6) || is_equal(limit, 7));
-    mx_plan plan;
-    plan.config = *config;
-    plan.source = asim_format_of(config->source);
-    plan.rule = config->scale_alg == 0 ? BY_EXPONENT : has_threshold ? BY_THRESHOLD : BY_PRODUCT;
-    plan.top_exponent = leading_exponent(largest);
-    plan.threshold = is_equal(limit, 7) ? 0x60 : 0x40;
-    plan.reciprocal = rounded_quotient(&asim_float32, whole_number(1), config->scale_alg == 1 ? largest : limit);
-    plan.alu = float32_alu(vector_flushes(profile), false);
-    if (config->source == ASIM_BFLOAT16) plan.alu.format = plan.source;
-    plan.encoding = encoding_of(target, config->round_mode, true);
-    return plan;
+    asim_number reciprocal = rounded_quotient(&asim_float32, whole_number(1), config->scale_alg == 1 ? largest : limit);
+    plan->config = *config;
+    plan->rule = config->scale_alg == 0 ? BY_EXPONENT : has_threshold ? BY_THRESHOLD : BY_PRODUCT;
+    plan->top_exponent = leading_exponent(largest);
+    plan->threshold = is_equal(limit, 7) ? 0x60 : 0x40;
+    plan->reciprocal = (uint32_t)asim_nearest_code(&asim_float32, reciprocal);
 }
 
-/* From the float32 bits of the largest magnitude, which are first reduced to a bfloat16's. */
-static int64_t code_by_threshold(const mx_plan *plan, uint64_t amax)
+/* ---- A block's scale, from the float32 code of its largest magnitude ---- */
+
+static inline uint32_t code_by_exponent(int top_exponent, uint32_t amax)
 {
+    int32_t field = (int32_t)(amax >> FRACTION_BITS);
+    return (uint32_t)(field == E8M0_NAN ? field : greater(field - top_exponent, 0));
+}
+
+/* The bits are first reduced to a bfloat16's. A float32's infinity or NaN goes by them too, and rounding can carry out. */
+static uint32_t code_by_threshold(const mx_plan *plan, uint32_t amax)
+{
+    if (plan->config.source != ASIM_FLOAT32 && amax >= INFINITE_MAGNITUDE) return E8M0_NAN;
     bool truncates = plan->config.source == ASIM_FLOAT32 && plan->config.last_axis;
-    uint64_t bits = (truncates ? amax : amax + 0x7FFF + (amax >> 16 & 1)) >> 16;
-    int64_t field = (int64_t)e8m0_of_bfloat16(bits);
-    return field == E8M0_NAN ? field : max_of(field - plan->top_exponent + ((bits & 0x7F) > plan->threshold), 0);
+    uint32_t bits = (truncates ? amax : amax + 0x7FFF + (amax >> 16 & 1)) >> 16;
+    int32_t field = (int32_t)e8m0_of_bfloat16(bits);
+    return (uint32_t)(field == E8M0_NAN ? field : greater(field - plan->top_exponent + ((bits & 0x7F) > plan->threshold), 0));
 }
 
-static int64_t code_by_product(const mx_plan *plan, asim_number amax)
+static uint32_t raised(const mx_plan *plan, uint32_t amax)
 {
-    if (is_zero(amax)) return 0;
-    amax = at_least(amax, float32_value(plan->config.max_low_bound));
-    asim_number product = asim_multiply(float32_alu(plan->alu.flushes, false), amax, plan->reciprocal);
-    uint64_t bits = asim_nearest_code(&asim_float32, product), field = bits >> 23, fraction = low_bits(bits, 23);
-    bool goes_up = field ? fraction > 0 : plan->config.scale_alg == 1 && fraction > 0x400000;
-    return (int64_t)field + goes_up;
+    return amax ? (uint32_t)greater(as_signed(amax), magnitude_of(plan->config.max_low_bound)) : 0;
 }
 
-/* `largest` is a code of the source, without its sign. */
-static int64_t scale_code(const mx_plan *plan, uint64_t largest)
+static uint64_t rounding_up(const asim_profile *profile, const void *plan, const uint64_t *product)
 {
-    /* Here even an infinity or a NaN goes by its bits, and rounding can carry out of them. */
-    if (plan->rule == BY_THRESHOLD && plan->config.source == ASIM_FLOAT32) return code_by_threshold(plan, largest);
-    asim_number amax = asim_decode(plan->source, largest);
-    if (!is_finite(amax)) return E8M0_NAN;
-    if (plan->rule == BY_PRODUCT) return code_by_product(plan, amax);
-    if (plan->rule == BY_THRESHOLD) return code_by_threshold(plan, asim_nearest_code(&asim_float32, amax));
-    return is_zero(amax) ? 0 : max_of(leading_exponent(amax) + E8M0_BIAS - plan->top_exponent, 0);
+    (void)profile;
+    uint64_t field = *product >> FRACTION_BITS, fraction = low_bits(*product, FRACTION_BITS);
+    if (field == E8M0_NAN) return field;
+    return field + (field ? fraction > 0 : ((const mx_plan *)plan)->config.scale_alg == 1 && fraction > BINADE / 2);
 }
 
-static asim_number multiplier_of(const mx_plan *plan, int64_t code)
+static asim_candidates *fork_codes(mx_plan *plan, uint32_t amax, asim_candidates *codes)
 {
-    if (code == E8M0_NAN) return created_nan();
-    return code == 0 && plan->rule != BY_PRODUCT ? signed_zero(false) : scaled_integer(1, E8M0_BIAS - (int)code);
-}
-
-/* Returns the block's scale. */
-static uint64_t quantize_block(const mx_plan *plan, asim_group block, const void *x, void *y)
-{
-    int64_t code = scale_code(plan, asim_largest_magnitude(plan->source, block, x));
-    asim_number multiplier = multiplier_of(plan, code);
-    FOR_EACH_MEMBER(at, block) {
-        asim_number product = asim_multiply(plan->alu, load_number(plan->source, x, at), multiplier);
-        store_code(y, at, 1, asim_encode(&plan->encoding, product));
+    if (plan->rule == BY_EXPONENT) return only(codes, code_by_exponent(plan->top_exponent, amax));
+    if (plan->rule == BY_THRESHOLD) return only(codes, code_by_threshold(plan, amax));
+    asim_candidates largest, reciprocal, product;
+    amax = raised(plan, amax);
+    if (HAS_HOST_FLOATS && amax < INFINITE_MAGNITUDE && is_tame(amax, TAME_TWO)) {
+        uint64_t scale = asim_host_product(amax, plan->reciprocal);
+        return only(codes, rounding_up(NULL, plan, &scale));
     }
-    return (uint64_t)code;
+    asim_fork_product(&plan->run.forking, true, only(&largest, amax), only(&reciprocal, plan->reciprocal), &product);
+    return asim_fork(&plan->run.forking, rounding_up, plan, 0, &product, NULL, NULL, codes);
+}
+
+static inline uint32_t multiplier_of(int rule, uint32_t code)
+{
+    uint32_t power = (uint32_t)greater((2 * E8M0_BIAS - (int32_t)code) * BINADE, BINADE / 2);
+    return code == E8M0_NAN ? (uint32_t)ALL_ONES_NAN : code == 0 && rule != BY_PRODUCT ? 0 : power;
+}
+
+static uint64_t inverting(const asim_profile *profile, const void *plan, const uint64_t *code)
+{
+    (void)profile;
+    return multiplier_of(((const mx_plan *)plan)->rule, (uint32_t)*code);
+}
+
+static void fork_multipliers(void *context, uint32_t amax, asim_candidates *multipliers)
+{
+    mx_plan *plan = (mx_plan *)context;
+    asim_candidates codes;
+    asim_fork(&plan->run.forking, inverting, plan, 0, fork_codes(plan, amax, &codes), NULL, NULL, multipliers);
+}
+
+static void scale_tile(void *context, asim_tile *tile)
+{
+    mx_plan *plan = (mx_plan *)context;
+    asim_candidates codes;
+    int64_t at = tile->strip * 2 * plan->pairs + tile->first, stride = 1, count = tile->count;
+    if (plan->inner > 1) {
+        at = ((tile->matrix * plan->pairs + tile->strip / 2) * plan->inner + tile->first) * 2 + tile->strip % 2;
+        stride = 2;
+    }
+    if (plan->rule == BY_EXPONENT) { /* the usual rule, in loops that vectorize */
+        uint8_t scales[CHUNK], *mxscale = (uint8_t *)plan->mxscale.buffer + at;
+        for (int64_t block = 0, top_exponent = plan->top_exponent; block < count; block++) {
+            uint32_t code = code_by_exponent((int)top_exponent, tile->amax[block]);
+            tile->inner[block] = multiplier_of(BY_EXPONENT, code);
+            scales[block] = (uint8_t)code;
+        }
+        if (plan->mxscale.is_mask) return;
+        if (stride == 1) memcpy(mxscale, scales, (size_t)count);
+        else for (int64_t block = 0; block < count; block++) mxscale[2 * block] = scales[block];
+        return;
+    }
+    for (int64_t block = 0; block < count; block++) {
+        uint32_t code = (uint32_t)own_code(fork_codes(plan, tile->amax[block], &codes));
+        write_element(&plan->mxscale, at + block * stride, code, codes.count > 1 ? asim_questions_of(&codes) : 0);
+        /* A scale forks only if it is near 2^-127. Its multiplier is then not tame, so the general code takes over. */
+        tile->inner[block] = multiplier_of(plan->rule, code);
+    }
+}
+
+static asim_status quantize_blocks(int32_t kernel, const asim_profile *profile, const asim_mx_quant_config *config,
+                                   int64_t outer, int64_t size, int64_t inner, const void *x, void *y, void *mxscale,
+                                   bool is_mask, uint64_t *questions)
+{
+    RETURN_IF_FAILED(check_kernel(kernel));
+    RETURN_IF_FAILED(check_mx_config(profile, config));
+    int64_t count = size_product(outer, size_product(size, inner)), blocksize = config->blocksize;
+    int64_t pairs = parts(size, 2 * blocksize), all_pairs = size_product(outer, size_product(pairs, inner));
+    RETURN_IF_FAILED(check_buffer(x, count, wide_float_bytes(config->source)));
+    RETURN_IF_FAILED(check_buffer(y, count, 1));
+    RETURN_IF_FAILED(check_buffer(mxscale, all_pairs, 2));
+
+    asim_chain chain = asim_chain_to(profile, config->target);
+    chain.round_mode = config->round_mode;
+    chain.may_flush = true;
+    chain.in_bfloat16 = config->source == ASIM_BFLOAT16;
+    mx_plan plan;
+    asim_start_chain(&plan.run, kernel, profile, &chain, y, is_mask);
+    plan_rule(config, &plan);
+    plan.mxscale = output_to(mxscale, is_mask, 1);
+    plan.pairs = pairs;
+    plan.inner = inner;
+    asim_tiling down = {outer, size, inner, blocksize, 1}, along = {1, outer, size, 1, blocksize};
+    asim_tiling as_one_row = {1, 1, count, 1, blocksize};
+    if (count) {
+        memset(mxscale, is_mask, (size_t)(2 * all_pairs)); /* a spare slot is 0, and settled */
+        asim_run_blocks(&plan.run, inner > 1 ? &down : size % (2 * blocksize) ? &along : &as_one_row,
+                        asim_format_of(config->source), x, scale_tile, fork_multipliers, &plan);
+    }
+    reported(questions, 1, plan.mxscale.questions);
+    return reported(questions, 0, asim_end_chain(&plan.run));
 }
 
 asim_status asim_dynamic_mx_quant(int32_t kernel, const asim_profile *profile, const asim_mx_quant_config *config,
                                   int64_t outer, int64_t size, int64_t inner, const void *x, void *y, void *mxscale)
 {
-    RETURN_IF_FAILED(check_kernel(kernel));
-    RETURN_IF_FAILED(check_mx_config(profile, config));
-    mx_plan plan = plan_mx(profile, config);
-    int64_t count = size_product(outer, size_product(size, inner)), blocksize = config->blocksize;
-    int64_t pairs = parts(size, 2 * blocksize);
-    RETURN_IF_FAILED(check_buffer(x, count, bytes_of(plan.source)));
-    RETURN_IF_FAILED(check_buffer(y, count, 1));
-    RETURN_IF_FAILED(check_buffer(mxscale, size_product(outer, size_product(pairs, inner)), 2));
-    if (count == 0) return ASIM_OK;
+    return quantize_blocks(kernel, profile, config, outer, size, inner, x, y, mxscale, false, NULL);
+}
 
-    for (int64_t i = 0; i < outer; i++)
-        for (int64_t j = 0; j < 2 * pairs; j++)
-            for (int64_t lane = 0, first = j * blocksize; lane < inner; lane++) {
-                asim_group block = {(i * size + first) * inner + lane, min_of(blocksize, size - first), 1, inner};
-                uint64_t code = first < size ? quantize_block(&plan, block, x, y) : 0;
-                store_code(mxscale, ((i * pairs + j / 2) * inner + lane) * 2 + j % 2, 1, code);
-            }
-    return ASIM_OK;
+asim_status asim_dynamic_mx_quant_settled(int32_t kernel, const asim_profile *profile,
+                                          const asim_mx_quant_config *config, int64_t outer, int64_t size, int64_t inner,
+                                          const void *x, void *y, void *mxscale, uint64_t *questions)
+{
+    return quantize_blocks(kernel, profile, config, outer, size, inner, x, y, mxscale, true, questions);
 }
 
 /* ---- AntiMxQuant ---- */
 
-typedef struct {
-    const asim_format *source, *bfloat16;
-    asim_alu alu;
-    asim_encoding encoding;
-    bool adds_zero; /* the kernel merges two registers by an addition */
-} anti_plan;
-
-static asim_status plan_anti(const asim_profile *profile, const asim_anti_mx_quant_config *config, anti_plan *plan)
+static asim_status plan_anti(const asim_profile *profile, const asim_anti_mx_quant_config *config, asim_chain *chain)
 {
     RETURN_IF_FAILED(asim_check_profile(profile));
     if (!config) return ASIM_NULL_POINTER;
@@ -155,46 +209,65 @@ static asim_status plan_anti(const asim_profile *profile, const asim_anti_mx_qua
         !is_among(config->target, WIDE_FLOATS))
         return ASIM_BAD_DTYPE;
     bool is_float8 = is_among(config->source, OCP_FLOATS);
-    plan->source = asim_format_of(config->source);
-    plan->bfloat16 = asim_format_of(ASIM_BFLOAT16);
-    plan->alu = float32_alu(vector_flushes(profile), false);
-    if (!is_float8) plan->alu.format = plan->bfloat16;
-    plan->encoding = float_output(profile, config->target, is_float8 || config->target == ASIM_FLOAT16);
-    plan->adds_zero = is_float8 && config->target != ASIM_FLOAT32;
+    *chain = asim_chain_to(profile, config->target);
+    chain->may_flush = true;
+    chain->in_bfloat16 = !is_float8;
+    chain->saturates = is_float8 || config->target == ASIM_FLOAT16;
+    chain->clears_minus_zero = is_float8 && config->target != ASIM_FLOAT32; /* two registers are merged by an addition */
     return ASIM_OK;
 }
 
-static uint64_t expanded(const anti_plan *plan, uint64_t x, uint64_t mxscale)
-{
-    asim_number scale = asim_decode(plan->bfloat16, bfloat16_of_e8m0(mxscale));
-    uint64_t code = asim_encode(&plan->encoding, asim_multiply(plan->alu, asim_decode(plan->source, x), scale));
-    return plan->adds_zero && code == sign_bit_of(plan->encoding.format) ? 0 : code;
-}
+static uint32_t factor_of(uint64_t mxscale) { return (uint32_t)bfloat16_of_e8m0(mxscale) << 16; }
 
 asim_status asim_anti_mx_quant_one(const asim_profile *profile, const asim_anti_mx_quant_config *config, uint32_t x,
                                    uint32_t mxscale, uint32_t *y)
 {
-    anti_plan plan;
-    RETURN_IF_FAILED(plan_anti(profile, config, &plan));
+    asim_chain chain;
+    RETURN_IF_FAILED(plan_anti(profile, config, &chain));
     if (!y) return ASIM_NULL_POINTER;
-    *y = (uint32_t)expanded(&plan, x, mxscale);
+    *y = asim_chain_code(profile, &chain, float32_code(asim_format_of(config->source), x), 0, 0, factor_of(mxscale), 0);
     return ASIM_OK;
+}
+
+static asim_status expand_blocks(int32_t kernel, const asim_profile *profile, const asim_anti_mx_quant_config *config,
+                                 int64_t m, int64_t n, const void *x, const void *mxscale, void *y, bool is_mask,
+                                 uint64_t *questions)
+{
+    asim_chain chain;
+    asim_chain_run run;
+    RETURN_IF_FAILED(check_kernel(kernel));
+    RETURN_IF_FAILED(plan_anti(profile, config, &chain));
+    int64_t count = size_product(m, n), row_scales = mx_scale_count(1, n);
+    RETURN_IF_FAILED(check_buffer(x, count, 1));
+    RETURN_IF_FAILED(check_buffer(mxscale, mx_scale_count(m, n), 1));
+    RETURN_IF_FAILED(check_buffer(y, count, bytes_of(chain.target)));
+    const asim_format *source = asim_format_of(config->source);
+    asim_start_chain(&run, kernel, profile, &chain, y, is_mask);
+    for (int64_t row = 0; count && row < m; row++)
+        for (int64_t at = 0; at < n; at += CHUNK) {
+            uint32_t factors[CHUNK / MX_BLOCK];
+            int64_t length = min_of(n - at, CHUNK), blocks = ceil_divide(length, MX_BLOCK);
+            forget_bounds(&run.factor);
+            for (int64_t block = 0; block < blocks; block++) {
+                factors[block] = factor_of(load_code(mxscale, row * row_scales + at / MX_BLOCK + block, 1));
+                widen_bounds(&run.factor, factors[block]);
+            }
+            asim_repeat(kernel, blocks, MX_BLOCK, factors, run.factor.codes);
+            asim_load(kernel, &run.x, source, input_at(x, row * n + at, 1), length);
+            asim_run_chain(&run, row * n + at, length);
+        }
+    return reported(questions, 0, asim_end_chain(&run));
 }
 
 asim_status asim_anti_mx_quant(int32_t kernel, const asim_profile *profile, const asim_anti_mx_quant_config *config,
                                int64_t m, int64_t n, const void *x, const void *mxscale, void *y)
 {
-    anti_plan plan;
-    RETURN_IF_FAILED(check_kernel(kernel));
-    RETURN_IF_FAILED(plan_anti(profile, config, &plan));
-    int64_t count = size_product(m, n), row_scales = mx_scale_count(1, n);
-    int y_bytes = bytes_of(plan.encoding.format);
-    RETURN_IF_FAILED(check_buffer(x, count, 1));
-    RETURN_IF_FAILED(check_buffer(mxscale, mx_scale_count(m, n), 1));
-    RETURN_IF_FAILED(check_buffer(y, count, y_bytes));
-    for (int64_t i = 0, at = 0; at < count; i++)
-        for (int64_t j = 0; j < n; j++, at++)
-            store_code(y, at, y_bytes,
-                       expanded(&plan, load_code(x, at, 1), load_code(mxscale, i * row_scales + j / MX_BLOCK, 1)));
-    return ASIM_OK;
+    return expand_blocks(kernel, profile, config, m, n, x, mxscale, y, false, NULL);
+}
+
+asim_status asim_anti_mx_quant_settled(int32_t kernel, const asim_profile *profile,
+                                       const asim_anti_mx_quant_config *config, int64_t m, int64_t n, const void *x,
+                                       const void *mxscale, void *y, uint64_t *questions)
+{
+    return expand_blocks(kernel, profile, config, m, n, x, mxscale, y, true, questions);
 }

@@ -1,0 +1,141 @@
+/* A quotient of two float32 numbers that is rounded to double precision first rounds to the same float32. So does a
+ * fused sum that is rounded to odd there. Each such value passes through an integer operation that the compiler cannot
+ * see through, or -ffast-math could narrow the first and approximate it, and drop the error terms of the second.
+ * AVX2 and AVX-512 divide in assembly instead. */
+#include "float_lanes.h"
+
+static const volatile uint64_t unknown_zero = 0;
+
+INLINED double from_wide_code(uint64_t code)
+{
+    double value;
+    memcpy(&value, &code, sizeof value);
+    return value;
+}
+
+INLINED double hidden(double value, uint64_t zero) { return from_wide_code(as_wide_code(value) ^ zero); }
+
+INLINED uint32_t quotient(uint32_t a, uint32_t b, uint64_t zero)
+{
+    return as_code((float)hidden(hidden(as_float(a), zero) / as_float(b), zero));
+}
+
+/* The product is exact. Knuth's two-sum gives what the addition loses. */
+INLINED uint32_t fused(uint32_t a, uint32_t b, uint32_t c, uint64_t zero)
+{
+    const uint64_t infinite = UINT64_C(0x7FF) << 52;
+    double left = hidden(hidden(as_float(a), zero) * as_float(b), zero), right = hidden(as_float(c), zero);
+    double sum = hidden(left + right, zero), left_part = hidden(sum - right, zero);
+    double right_part = hidden(sum - left_part, zero);
+    uint64_t lost = as_wide_code(hidden(left - left_part, zero) + hidden(right - right_part, zero));
+    uint64_t code = as_wide_code(sum);
+    uint64_t is_inexact = ((lost & INT64_MAX) + INT64_MAX) >> 63 & ((code & infinite) - infinite) >> 63;
+    return as_code((float)from_wide_code((code - ((code ^ lost) >> 63 & is_inexact)) | is_inexact));
+}
+
+#define PARAMETERS \
+    (int64_t count, const uint32_t *RESTRICT a, const uint32_t *RESTRICT b, const uint32_t *RESTRICT c, uint32_t *RESTRICT y)
+#define BODY(result) \
+    uint64_t zero = unknown_zero; (void)zero; (void)c; FOR_EACH_LANE(i, count) y[i] = result
+#define ARITHMETIC_LOOP(name, result) FOR_EACH_KERNEL(name, PARAMETERS, BODY(result))
+
+ARITHMETIC_LOOP(multiply, as_code(as_float(a[i]) * as_float(b[i])));
+ARITHMETIC_LOOP(add, as_code(as_float(a[i]) + as_float(b[i])));
+ARITHMETIC_LOOP(fuse, fused(a[i], b[i], c[i], zero));
+ARITHMETIC_LOOP(move_toward_zero, as_divider_gives(ASIM_DIVIDER_TOWARD_ZERO, a[i], b[i], y[i]));
+ARITHMETIC_LOOP(move_below, as_divider_gives(ASIM_DIVIDER_ULP_BELOW, a[i], b[i], y[i]));
+ARITHMETIC_LOOP(move_above, as_divider_gives(ASIM_DIVIDER_ULP_ABOVE, a[i], b[i], y[i]));
+
+#define DIVIDING_LOOP(name, target, lanes)                                                                  \
+    OUTLINED target void name PARAMETERS                                                                    \
+    {                                                                                                       \
+        float __attribute__((vector_size(4 * lanes))) top, bottom;                                          \
+        (void)c;                                                                                            \
+        for (int64_t at = 0; at < count; at += lanes) {                                                     \
+            memcpy(&top, a + at, sizeof top);                                                               \
+            memcpy(&bottom, b + at, sizeof bottom);                                                         \
+            __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+x"(top) : "x"(bottom));                            \
+            memcpy(y + at, &top, sizeof top);                                                               \
+        }                                                                                                   \
+    }
+
+OUTLINED void divide_portable PARAMETERS { BODY(quotient(a[i], b[i], zero)); }
+X86_ONLY(DIVIDING_LOOP(divide_avx2, TARGET_AVX2, 8) DIVIDING_LOOP(divide_avx512, TARGET_AVX512, 16))
+KERNEL_TABLE(divide, PARAMETERS, divide_portable, divide_avx2, divide_avx512);
+
+uint32_t *asim_multiply_lanes(int32_t kernel, int64_t count, const uint32_t *a, const uint32_t *b, uint32_t *y)
+{
+    multiply[kernel](count, a, b, NULL, y);
+    return y;
+}
+
+uint32_t *asim_add_lanes(int32_t kernel, int64_t count, const uint32_t *a, const uint32_t *b, uint32_t *y)
+{
+    add[kernel](count, a, b, NULL, y);
+    return y;
+}
+
+uint32_t *asim_fuse_lanes(int32_t kernel, int64_t count, const uint32_t *a, const uint32_t *b, const uint32_t *c,
+                          uint32_t *y)
+{
+    fuse[kernel](count, a, b, c, y);
+    return y;
+}
+
+uint32_t *asim_divide_lanes(int32_t kernel, int32_t reading, int64_t count, const uint32_t *a, const uint32_t *b,
+                            uint32_t *y)
+{
+    divide[kernel](count, a, b, NULL, y);
+    if (reading == ASIM_DIVIDER_TOWARD_ZERO) move_toward_zero[kernel](count, a, b, NULL, y);
+    if (reading == ASIM_DIVIDER_ULP_BELOW) move_below[kernel](count, a, b, NULL, y);
+    if (reading == ASIM_DIVIDER_ULP_ABOVE) move_above[kernel](count, a, b, NULL, y);
+    return y;
+}
+
+uint32_t asim_host_product(uint32_t a, uint32_t b) { return as_code(as_float(a) * as_float(b)); }
+uint32_t asim_host_quotient(uint32_t a, uint32_t b) { return quotient(a, b, unknown_zero); }
+
+/* ---- To integers ---- */
+
+typedef struct {
+    int32_t least, greatest;
+    uint32_t bits, floors, ceils; /* masks */
+} integer_rules;
+
+/* Beside 2^23 a float32 has no fraction. NaN counts as 0. */
+INLINED uint32_t integer_of(integer_rules rules, bool is_directed, uint32_t code)
+{
+    const int32_t whole_from = power_of_two(FRACTION_BITS);
+    int32_t magnitude = magnitude_of(code);
+    magnitude = as_signed(kept_if(magnitude <= INFINITE_MAGNITUDE, (uint32_t)lesser(magnitude, power_of_two(21))));
+    int32_t whole = as_signed(as_code(as_float((uint32_t)magnitude) + as_float((uint32_t)whole_from))) - whole_from;
+    uint32_t negative = 0 - (code >> 31);
+    if (is_directed) {
+        int32_t rounded = as_signed(as_code((float)whole));
+        uint32_t goes_out = (negative & rules.floors) | (~negative & rules.ceils);
+        whole += as_signed(kept_if(rounded < magnitude, goes_out & 1) | kept_if(rounded > magnitude, ~goes_out));
+    }
+    whole = as_signed(((uint32_t)whole ^ negative) - negative);
+    return (uint32_t)lesser(greater(whole, rules.least), rules.greatest) & rules.bits;
+}
+
+#define ROUNDING_LOOP(name, bytes, is_directed)                                                               \
+    FOR_EACH_KERNEL(name, (integer_rules rules, int64_t count, const uint32_t *RESTRICT x, void *RESTRICT y), \
+                    FOR_EACH_LANE(i, count) store_code(y, i, bytes, integer_of(rules, is_directed, x[i])))
+
+ROUNDING_LOOP(to_bytes, 1, false);
+ROUNDING_LOOP(to_bytes_directed, 1, true);
+ROUNDING_LOOP(to_int32, 4, false);
+
+void asim_round_lanes(int32_t kernel, const asim_encoding *encoding, int64_t count, const uint32_t *x, void *y)
+{
+    const asim_format *format = encoding->format;
+    int32_t mode = encoding->round_mode;
+    integer_rules rules = {INT32_MIN, INT32_MAX, (uint32_t)low_bits(UINT64_MAX, format->bits),
+                           0 - (uint32_t)(mode == ASIM_FLOOR), 0 - (uint32_t)(mode == ASIM_CEIL)};
+    if (encoding->clamps_overflow) {
+        rules.least = (int32_t)least_integer(format);
+        rules.greatest = (int32_t)greatest_integer(format);
+    }
+    (format->bits == 32 ? to_int32 : mode == ASIM_RINT ? to_bytes : to_bytes_directed)[kernel](rules, count, x, y);
+}
