@@ -1,12 +1,13 @@
 """`show`: reference text on codes, scale words, formats, operators, suites, chips and sets."""
 
 import inspect
+import itertools
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -28,13 +29,14 @@ from ascend_sim.numbers.dtypes import code_dtype, format_of
 from ascend_sim.numbers.formats import FORMATS, INT64, UINT64, Format, format_named
 from ascend_sim.numbers.scale_word import holds_scale_words
 from ascend_sim.operators import OPERATORS, find_kit, operator_named
-from ascend_sim.operators.kit import Kit
+from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.specs.suite import suites
 from ascend_sim.stimulus.numbers import literal_codes
 from ascend_sim.vectors.reader import open_set
 
 _WORD_TOPICS = ("word", "scale")
 _FORMAT_NAMES = {name for fmt in FORMATS for name in (fmt.name, *fmt.aliases, str(fmt.ge_number))}
+_RETYPED_SAMPLES = 8
 
 
 def show(*words: object) -> str:
@@ -204,7 +206,14 @@ def _chip(chip: Chip) -> list[str]:
 
 
 def _types(kit: Kit, chip: Chip) -> str:
-    calls = list(kit.calls(chip))
+    def samples() -> Iterator[Sample]:
+        """The samples need not use every type, so some are also tried with each other type of input."""
+        yield from kit.samples()
+        for (types, attrs), fmt in itertools.product(itertools.islice(kit.samples(), _RETYPED_SAMPLES), FORMATS):
+            given = [(name, each) for name, each in types.items() if each and name in kit.op.required_inputs]
+            yield {name: (fmt if was == given[0][1][0] else was, shape) for name, (was, shape) in given}, attrs
+
+    calls = list(replace(kit, samples=samples).calls(chip))
     sources = dict.fromkeys(format_of(call.inputs[kit.op.input_names[0]]).name for call in calls)
     targets = dict.fromkeys(call.lead_type.format.name for call in calls)
     return f"{', '.join(sources)} to {', '.join(targets)}" if calls else "not on this chip"
