@@ -57,6 +57,14 @@ def _bias_last(c: Array, *arguments: Any) -> Array:
     return nearest(stages.sum_floats.correct(np.zeros(c.shape), *arguments) + c, FLOAT32)
 
 
+def _chain_then_bias(c: Array, matrices: Matrices, tile: Tile, _: Chip) -> Array:
+    total = np.zeros(c.shape)
+    for block in stages.blocks_of(matrices, tile, c.shape, K0):
+        for products in float_accumulator.multiply(block.a, block.b):
+            total = nearest(total + products, FLOAT32)
+    return total if matrices.bias is None else nearest(total + c, FLOAT32)
+
+
 def _split(parts: int) -> UnitFault:
     def summed_apart(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array:
         step, total = -(-matrices.depth // parts), None
@@ -85,6 +93,12 @@ FAULTS = (
         "bias_added_last",
         "the bias added last, in float32, and not as the accumulator's first value",
         {stages.sum_floats: _bias_last},
+        needs_known_design=True,
+    ),
+    UnitFault(
+        "script_chain_then_bias",
+        "one product at a time added in float32, and the bias last, as in the vendor's golden scripts and CPU model",
+        {stages.sum_floats: _chain_then_bias, stages.sum_scaled: _chain_then_bias},
         needs_known_design=True,
     ),
     *map(_split, (2, 4)),

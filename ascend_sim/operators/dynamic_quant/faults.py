@@ -68,6 +68,19 @@ FAULTS = (
         lambda call: is_arch35(call.chip),
     ),
     Fault(
+        "script_divides_for_dynamic_scale_on_a2",
+        "the vendor's README and test scripts are wrong here: they divide by F or R, and then each element by that",
+        _divided,
+        _on_a2,
+        lambda call: call.under(ASCEND950),
+    ),
+    Fault(
+        "older_drops_quant_mode",
+        "an older CANN release does this: torch_npu drops quant_mode, so each row has a scale",
+        applies=lambda call: call.plan.quant_mode == "perchannel" and len(set(call.shape_of("x")[-2:])) == 1,
+        recall=with_attrs(quant_mode="pertoken"),
+    ),
+    Fault(
         "script_dynamic_quant",
         "the vendor's golden script is wrong here: it keeps subnormals, and NaN in an 8-bit float",
         {**KEEPS_SUBNORMALS, **with_edges(zeroes_nan=False)},

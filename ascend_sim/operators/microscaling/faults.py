@@ -43,7 +43,9 @@ def _spare_slots(call: Call[MxPlan]) -> Any:
 def _unwritten_spare(fill: Array | int) -> Fault:
     def garble(call: Call[MxPlan], outputs: Tensors) -> Tensors:
         mxscale = outputs["mxscale"].copy()
-        mxscale[_spare_slots(call)] = fill
+        slots = _spare_slots(call)
+        # A part of the call, as in a repro, has fewer slots than the dump that the fill came from.
+        mxscale[slots] = fill if np.shape(fill) == mxscale[slots].shape else np.max(fill)
         return {"mxscale": mxscale}
 
     return Fault(

@@ -9,9 +9,11 @@ from ascend_sim.calls.fault import Condition, Fault, has, with_input
 from ascend_sim.datapath.convert.faults import with_edges
 from ascend_sim.datapath.fault import after, skipped
 from ascend_sim.datapath.scale.model import FP19
-from ascend_sim.numbers.formats import FLOAT16, INT8
-from ascend_sim.numbers.rounding import toward_zero
-from ascend_sim.numbers.scale_word import OFFSET, SIGNED
+from ascend_sim.numbers.dtypes import Array, format_of
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT8
+from ascend_sim.numbers.rounding import nearest, toward_zero
+from ascend_sim.numbers.scale_word import OFFSET, OFFSET_RANGE, SIGNED
+from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.faults import BIAS_FAULTS
 from ascend_sim.operators.quant_batch_matmul import model
 from ascend_sim.operators.quant_batch_matmul.plan import ORDERS, MatmulPlan
@@ -42,6 +44,20 @@ def _x1_by_the_index_of_x2(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
     return call.with_inputs({"x1": x1.reshape(-1, *x1.shape[-2:]).take(entries, axis=0, mode="wrap")})
 
 
+def _offset_packed(call: Call[MatmulPlan]) -> Call[MatmulPlan]:
+    offsets = np.nan_to_num(np.rint(decode(call.codes("offset"), FLOAT32))).clip(*OFFSET_RANGE).astype(np.int64)
+    return call.with_inputs({"scale": _without_offset(call.codes("scale")) | OFFSET.place(offsets)})
+
+
+def _without_offset(words: Array) -> Array:
+    return words & ~OFFSET.place(np.full(1, 2**OFFSET.width - 1, np.uint64))
+
+
+_IN_BFLOAT16 = {
+    stage: faulty
+    for each in (model.read_accumulator, model.TIMES_SCALE, model.TIMES_TOKEN_SCALE, model.ADD_BIAS)
+    for stage, faulty in after(each, lambda result, *_: nearest(result, BFLOAT16)).items()
+}
 FAULTS = (
     Fault(
         "whole_scale_dropped",
@@ -102,7 +118,19 @@ FAULTS = (
         "script_drops_word_offset",
         f"{_SCRIPT} uses the word's offset only if `offset` is given too",
         applies=lambda call: call.plan.target == INT8 and "offset" not in call.inputs,
-        recall=with_input("scale", lambda words: words & ~OFFSET.place(np.full(1, 2**OFFSET.width - 1, np.uint64))),
+        recall=with_input("scale", _without_offset),
+    ),
+    Fault(
+        "documented_offset_added",
+        "the input `offset` is added, as the documents' formula says; the kernel adds only an offset in the scale word",
+        applies=lambda call: call.plan.target == INT8 and "offset" in call.inputs,
+        recall=_offset_packed,
+    ),
+    Fault(
+        "script_scales_in_bfloat16",
+        f"{_SCRIPT} multiplies and adds in the scale's own type, bfloat16",
+        _IN_BFLOAT16,
+        lambda call: _on("vector")(call) and format_of(call.inputs["scale"]) == BFLOAT16,
     ),
     Fault(
         "script_ignores_bit_46",

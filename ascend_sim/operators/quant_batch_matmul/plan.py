@@ -120,7 +120,7 @@ def planned(inputs: Tensors, attrs: Attrs, chip: Chip) -> MatmulPlan:
     _check_bias_and_offset(inputs, formats[0], target, shape, is_block=groups is not None and scale_format != E8M0)
     order = attrs["scale_order"]
     if order is not None:
-        where = "" if has_two_orders else "except for int8 operands with a pertoken_scale on ascend910b"
+        where = "" if has_two_orders else "here (only int8 operands with a pertoken_scale on ascend910b have a choice)"
         order = as_choice("scale_order", order, ORDERS if has_two_orders else ORDERS[:1], where)
     is_late = "bias" in inputs and format_of(inputs["bias"]) != INT32 and scale_format not in (*WORDS, E8M0)
     is_lone = inputs["scale"].size == 1 and (tokens is None or tokens.size == 1)
@@ -151,11 +151,19 @@ def _order_by_rule(shape: Shape, depth: int) -> str:
     return "scales_first" if m <= 256 and not is_basic else "acc_first"
 
 
+def _not_modelled(what: str) -> InvalidArgument:
+    return InvalidArgument(f"{what} are not modelled; they run on another kernel, QuantBatchMatmulV4")
+
+
 def _checked_types(inputs: Tensors, attrs: Attrs, chip: Chip) -> tuple[tuple[Format, Format], Format]:
     """Each argument leaves fewer rows, and the first that leaves none is named."""
     rows = list(TYPES[chip.features.kernel_family])
     x1 = tensor_format("x1", inputs["x1"], dict.fromkeys(f for row in rows for f in row.operands), f"on {chip.name}")
     where = f"on {chip.name} when x1 is {x1}"
+    if x1.bits == 8 and format_of(inputs["x2"]).is_packed:
+        raise _not_modelled(f"x1 is {x1} and x2 is {format_of(inputs['x2'])}: 4-bit weights with 8-bit activations")
+    if not x1.is_float and inputs["scale"].ndim > 1 and min(inputs["scale"].shape[-2:]) > 1:
+        raise _not_modelled(f"scale is {list(inputs['scale'].shape)}: {x1} operands with a scale for each block")
     x2 = tensor_format("x2", inputs["x2"], (E4M3, E5M2) if x1 in (E4M3, E5M2) else (x1,), where)
     rows = [row for row in rows if x1 in row.operands]
     scale = tensor_format("scale", inputs["scale"], dict.fromkeys(f for row in rows for f in row.scales), where)

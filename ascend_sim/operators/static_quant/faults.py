@@ -8,6 +8,7 @@ from ascend_sim.calls.call import Call
 from ascend_sim.calls.fault import GIVEN_SCALE_DROPPED, Fault, target, with_attrs, writes
 from ascend_sim.calls.quantizers import is_arch35
 from ascend_sim.datapath.alu.faults import KEEPS_SUBNORMALS
+from ascend_sim.datapath.alu.model import product, quotient
 from ascend_sim.datapath.alu.quantizer import convert
 from ascend_sim.datapath.convert.faults import with_edges
 from ascend_sim.datapath.fault import before
@@ -31,6 +32,17 @@ def spared(call: Call[Any]) -> list[str]:
 _UNSATURATED = with_edges(clamps_overflow=False, clamps_infinity=False, zeroes_nan=False)
 MULTIPLYING = (
     GIVEN_SCALE_DROPPED,
+    Fault(
+        "divides_by_scale",
+        "x divided by the scale, where this operator multiplies",
+        {product: lambda x, scale: nearest(x / scale, FLOAT32)},
+    ),
+    Fault(
+        "older_drops_axis",
+        "an older CANN release does this: torch_npu drops the axis, so the scales run along the last",
+        applies=lambda call: call.plan.by_row and len(set(call.shape_of("x")[-2:])) == 1,
+        recall=with_attrs(axis=-1),
+    ),
     Fault(
         "quantizer_ignores_sqrt_mode",
         "sqrt_mode ignored: the scale is applied once",
@@ -64,6 +76,11 @@ MULTIPLYING = (
 )
 DIVIDING = (
     GIVEN_SCALE_DROPPED,
+    Fault(
+        "multiplies_by_scale",
+        "x multiplied by the scale, where this operator divides",
+        {quotient: lambda x, scale, *_: product.correct(x, scale)},
+    ),
     Fault(
         "script_quantize_unsaturated",
         "the vendor's golden script is wrong here: it does not saturate this type, and keeps subnormals",
