@@ -65,7 +65,9 @@ def _kinds_of_scale(row: Types, operand: Format) -> list[str]:
 
 def _random(chip: Chip, place: int, variant: _Variant) -> Recipe:
     row, operand, target, scales = variant
-    sizes = (130 if scales == "block" else 6, 260, 132) if scales in _BLOCKWISE else (6, 98, 34 if place else 66)
+    sizes = 6, 98, 34 if place else 66
+    if scales in _BLOCKWISE:  # These are large, so one operand type has a third block of k for all.
+        sizes = 130 if scales == "block" else 6, 260 if operand == E4M3 else 132, 130
     types, attrs = _arguments(place, variant, sizes)
     name = f"quant_batch_matmul-{operand}-to-{target}-{scales}-{types['scale'][0]}"
     return settled_case(chip, name + "-pertoken" * bool(row.pertoken_scale), QUANT_BATCH_MATMUL, STIMULI, types, attrs)
@@ -133,9 +135,16 @@ def _integer_cases(chip: Chip) -> Iterator[Recipe]:
     yield _given("words-to-int8", small | {"scale": bits(words, UINT64)}, INT8)
     halves = bits([0x4020_3F00_0000], UINT64)  # a scale of 0.5 and an offset of 1
     yield _given("ties-to-int8", outer([1, -1], range(1, 17)) | {"scale": halves, "offset": one}, INT8)
+    carries = outer([15, -15, 1], [17, 15, 127]) | {"scale": bits([0x4000_3F00_0000], UINT64)}  # 127.5 rounds up
+    yield _given("carry-past-int8", carries, INT8)
     yield _given("zero-times-infinity-to-int8", outer([0], [1]) | {"scale": bits([0x4000_7F80_0000], UINT64)}, INT8)
     yield _given("words-to-float16", small | {"scale": bits(words, UINT64)}, FLOAT16)
     yield _given("float16-overflow-open", outer([100, -100], [7]) | {"scale": bits([0x42C8_0000], UINT64)}, FLOAT16)
+    specials = {
+        "scale": numbers([np.inf, np.nan, -np.inf, 2], FLOAT32),
+        "pertoken_scale": numbers([1, 2.0**-120, 0], FLOAT32),
+    }
+    yield _given("special-scales-open", outer([1, -3, 5], [1, 2, 3, 4]) | specials, BFLOAT16)
     yield _given("one-long-scale", small | {"scale": numbers([300.3], FLOAT32)}, BFLOAT16)
 
     scales = {"scale": numbers(dice.floats(23, -8, -5, (32,)), FLOAT32)}
