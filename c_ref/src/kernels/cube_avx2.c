@@ -65,7 +65,7 @@ TARGET_AVX2 static void multiply_integers(const asim_strip *strip)
                           strip->sums + row * strip->sum_pitch + panel * PANEL_LANES);
 }
 
-const asim_strip_kernel asim_avx2_integers = {2, 1, pack_integers, pack_integers, multiply_integers};
+const asim_strip_kernel asim_avx2_integers = {2, 1, pack_integers, pack_integers, multiply_integers, NULL, NULL};
 
 /* ---- Floats ---- */
 
@@ -204,5 +204,5 @@ TARGET_AVX2 static void multiply_floats(const asim_strip *strip)
     else multiply_blocks(*strip, SHORT_BLOCK);
 }
 
-const asim_strip_kernel asim_avx2_floats = {0, 1, pack_avx2_floats, pack_avx2_floats, multiply_floats};
+const asim_strip_kernel asim_avx2_floats = {0, 1, pack_avx2_floats, pack_avx2_floats, multiply_floats, NULL, NULL};
 #endif

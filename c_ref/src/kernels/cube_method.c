@@ -30,6 +30,11 @@ static const asim_strip_kernel *dot_kernel_for(int32_t kernel, bool is_float)
     return is_float ? NULL : &asim_portable_integers;
 }
 
+bool asim_packs_along_k(int32_t kernel, const asim_adder *adder)
+{
+    return adder->is_integer && dot_kernel_for(kernel, false)->pack_along_k;
+}
+
 /* ---- Float designs. The kernels meet no subnormal result, so what a design does with one is no matter. ---- */
 
 static bool cuts_nothing(int32_t join)

@@ -21,6 +21,9 @@ typedef struct {
 /* NULL on a host whose floats cannot be borrowed. */
 const asim_vector_kernels *asim_vector_kernels_for(int32_t kernel);
 
+/* Whether the kernel for this adder can pack lanes that are stored along k. */
+bool asim_packs_along_k(int32_t kernel, const asim_adder *adder);
+
 /* Each is false if only the general code can be trusted: with sums of this many products; with these biases.
  * `step` is the depth that a step of floats must have. With 0, it is whole blocks. */
 bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t products, int step, asim_method *method);

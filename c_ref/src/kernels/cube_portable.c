@@ -48,4 +48,4 @@ static void multiply_integers(const asim_strip *strip)
         }
 }
 
-const asim_strip_kernel asim_portable_integers = {1, 8, pack_integers, pack_integers, multiply_integers};
+const asim_strip_kernel asim_portable_integers = {1, 8, pack_integers, pack_integers, multiply_integers, NULL, NULL};

@@ -23,8 +23,9 @@ VECTORISED doubles odd_multiply_add(floats a, floats b, floats c, int half)
 
 VECTORISED floats operand_at(asim_alu alu, asim_lane_operand operand, int64_t first, int64_t count)
 {
+    uint32_t spare[WIDTH];
     ints x = repeated(as_signed(operand.all));
-    if (operand.each) memcpy(&x, operand.each + first, (size_t)count * 4);
+    if (operand.each) x = load_ints(zero_padded(operand.each + first, count, WIDTH, 4, spare));
     return admitted(alu.flushes, operand.are_int32 ? nearest_floats(half_of_ints(x, 0), half_of_ints(x, 1)) : (floats)x);
 }
 
@@ -35,8 +36,9 @@ VECTORISED void multiply_add_at(asim_alu alu, int64_t first, int64_t count, asim
     floats x = operand_at(alu, a, first, count), y = operand_at(alu, b, first, count), z = operand_at(alu, c, first, count);
     floats sum = alu.fuses ? nearest_floats(odd_multiply_add(x, y, z, 0), odd_multiply_add(x, y, z, 1))
                            : admitted(alu.flushes, x * y) + z;
-    sum = admitted(alu.flushes, sum);
-    memcpy(results + first, &sum, (size_t)count * 4);
+    uint32_t spare[WIDTH];
+    store_ints(count == WIDTH ? results + first : spare, (ints)admitted(alu.flushes, sum));
+    if (count < WIDTH) memcpy(results + first, spare, (size_t)count * 4);
 }
 
 VECTOR_TARGET static void multiply_add(asim_alu alu, int64_t count, asim_lane_operand a, asim_lane_operand b,

@@ -39,5 +39,6 @@ VECTORISED doubles whole_doubles(doubles x, bool floors)
     return floors ? _mm512_roundscale_pd(x, _MM_FROUND_TO_NEG_INF) : _mm512_roundscale_pd(x, _MM_FROUND_TO_ZERO);
 }
 
-const asim_vector_kernels asim_avx512_vectors = {{0, 1, pack_for_design, pack_for_design, multiply_by_design}, multiply_add};
+const asim_vector_kernels asim_avx512_vectors = {
+    {0, 1, pack_for_design, pack_for_design, multiply_by_design, NULL, NULL}, multiply_add};
 #endif

@@ -44,5 +44,6 @@ VECTORISED doubles whole_doubles(doubles x, bool floors)
     return floors ? whole - (doubles)((double_codes)(whole > x) & (double_codes)ones) : whole;
 }
 
-const asim_vector_kernels asim_portable_vectors = {{0, 2, pack_for_design, pack_for_design, multiply_by_design}, multiply_add};
+const asim_vector_kernels asim_portable_vectors = {
+    {0, 2, pack_for_design, pack_for_design, multiply_by_design, NULL, NULL}, multiply_add};
 #endif

@@ -20,6 +20,9 @@ INLINED_VNNI __m512 load_floats(const uint32_t *words) { return _mm512_loadu_ps(
 INLINED_VNNI __m512i repeat(uint32_t word) { return _mm512_set1_epi32((int32_t)word); }
 INLINED_VNNI __m512 repeat_float(uint32_t word) { return _mm512_set1_ps(as_float(word)); }
 
+/* With the intrinsics, gcc 12 keeps each sum in two registers, and spills the operands. */
+#define ADD_PRODUCTS(instruction, sums, a, b) __asm__(instruction " %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b))
+
 /* ---- Integers ---- */
 
 /* The instruction wants one operand unsigned. So lanes are raised by their sign bit's weight, and each sum is lowered
@@ -27,10 +30,16 @@ INLINED_VNNI __m512 repeat_float(uint32_t word) { return _mm512_set1_ps(as_float
 
 enum { QUAD = 4 };
 
+INLINED_VNNI __m512i raised(__m512i codes, uint32_t sign_bit)
+{
+    __m512i flipped = _mm512_xor_si512(codes, _mm512_set1_epi8((char)sign_bit));
+    return _mm512_and_si512(flipped, _mm512_set1_epi8((char)(2 * sign_bit - 1)));
+}
+
 /* Packs each value plus the sign bit's weight, less `lowered_by`. */
 INLINED_VNNI void pack_quads(asim_packing packing, uint32_t lowered_by)
 {
-    uint32_t sign_bit = packing.layout->sign_bit, each_byte = 0x01010101;
+    uint32_t sign_bit = packing.layout->sign_bit;
     for (int64_t panel = 0; panel < packing.panels; panel++)
         for (int lane = 0; lane < PANEL_LANES; lane += WIDTH) {
             const uint8_t *codes = packing.codes + panel * PANEL_LANES + lane;
@@ -39,10 +48,8 @@ INLINED_VNNI void pack_quads(asim_packing packing, uint32_t lowered_by)
                 __m128i line = _mm_loadu_si128((const __m128i *)(codes + k * packing.code_pitch));
                 quads = _mm512_or_si512(_mm512_slli_epi32(quads, 8), _mm512_cvtepu8_epi32(line));
             }
-            quads = _mm512_xor_si512(quads, repeat(sign_bit * each_byte));
-            quads = _mm512_and_si512(quads, repeat((2 * sign_bit - 1) * each_byte));
             _mm512_storeu_si512(packing.words + panel * packing.panel_pitch + lane,
-                                _mm512_sub_epi8(quads, repeat(lowered_by * each_byte)));
+                                _mm512_sub_epi8(raised(quads, sign_bit), _mm512_set1_epi8((char)lowered_by)));
         }
 }
 
@@ -58,31 +65,68 @@ TARGET_AVX512_VNNI static uint32_t pack_raised(const asim_packing *packing)
     return 0;
 }
 
-/* What raising the lanes adds to the sums of each row. */
-INLINED_VNNI void find_excess(const asim_strip *strip, uint32_t excess[STRIP_ROWS])
+/* Each round rotates the bits of a word's index by one place, so four exchange its row and its column. */
+INLINED_VNNI void transpose(__m512i words[WIDTH])
 {
-    __m256i weight = _mm256_set1_epi32((int32_t)(strip->layout->sign_bit * 0x01010101)), sums = _mm256_setzero_si256();
-    for (int64_t step = 0; step < strip->steps; step++) {
-        __m256i quads = _mm256_loadu_si256((const __m256i *)(strip->rows + step * STRIP_ROWS));
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i high = _mm512_add_epi32(low, repeat(WIDTH / 2));
+    UNROLLED
+    for (int round = 1; round < WIDTH; round *= 2) {
+        __m512i before[WIDTH];
+        UNROLLED
+        for (int i = 0; i < WIDTH; i++) before[i] = words[i];
+        UNROLLED
+        for (int i = 0; i < WIDTH; i++)
+            words[i] = _mm512_permutex2var_epi32(before[i / 2], i % 2 ? high : low, before[WIDTH / 2 + i / 2]);
+    }
+}
+
+/* Along k, the codes are quads already. */
+TARGET_AVX512_VNNI static void pack_raised_along_k(const asim_packing *stored, int lanes)
+{
+    asim_packing packing = *stored;
+    uint32_t sign_bit = packing.layout->sign_bit;
+    for (int first = 0; first < PANEL_LANES; first += WIDTH)
+        for (int k = 0; k < packing.depth; k += WIDTH * QUAD) {
+            int count = lesser(packing.depth - k, WIDTH * QUAD);
+            __m512i quads[WIDTH];
+            UNROLLED
+            for (int i = 0; i < WIDTH; i++) {
+                const uint8_t *codes = packing.codes + lesser(first + i, lanes - 1) * packing.code_pitch + k;
+                quads[i] = raised(_mm512_maskz_loadu_epi8(UINT64_MAX >> (WIDTH * QUAD - count), codes), sign_bit);
+            }
+            transpose(quads);
+            UNROLLED
+            for (int i = 0; i < WIDTH; i++)
+                if (i * QUAD < count) _mm512_storeu_si512(packing.words + (k / QUAD + i) * PANEL_LANES + first, quads[i]);
+        }
+}
+
+/* What raising the lanes adds to the sums of each row. */
+TARGET_AVX512_VNNI static void find_excess(const asim_code_layout *layout, const uint32_t *rows, int64_t steps,
+                                           uint32_t excess[STRIP_ROWS])
+{
+    __m256i weight = _mm256_set1_epi8((char)layout->sign_bit), sums = _mm256_setzero_si256();
+    for (int64_t step = 0; step < steps; step++) {
+        __m256i quads = _mm256_loadu_si256((const __m256i *)(rows + step * STRIP_ROWS));
         sums = _mm256_add_epi32(sums, _mm256_dpbusd_epi32(_mm256_setzero_si256(), weight, quads));
     }
     _mm256_storeu_si256((__m256i *)excess, sums);
 }
 
-INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count, const uint32_t *excess)
+INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count)
 {
     for (int64_t panel = 0; panel < strip.panels; panel++) {
         const uint32_t *lanes = strip.lanes + panel * strip.panel_pitch;
         uint32_t *sums = strip.sums + panel * PANEL_LANES;
         __m512i tile[STRIP_ROWS][VECTORS];
         for (int row = 0; row < row_count; row++)
-            for (int v = 0; v < VECTORS; v++)
-                tile[row][v] = _mm512_sub_epi32(load(sums + row * strip.sum_pitch + v * WIDTH), repeat(excess[row]));
+            for (int v = 0; v < VECTORS; v++) tile[row][v] = load(sums + row * strip.sum_pitch + v * WIDTH);
         for (int64_t step = 0; step < strip.steps; step++) {
             const uint32_t *line = lanes + strip.offsets[step], *rows = strip.rows + step * STRIP_ROWS;
+            __m512i quads[VECTORS] = {load(line), load(line + WIDTH)};
             for (int row = 0; row < row_count; row++)
-                for (int v = 0; v < VECTORS; v++)
-                    tile[row][v] = _mm512_dpbusd_epi32(tile[row][v], load(line + v * WIDTH), repeat(rows[row]));
+                for (int v = 0; v < VECTORS; v++) ADD_PRODUCTS("vpdpbusd", tile[row][v], quads[v], repeat(rows[row]));
         }
         for (int row = 0; row < row_count; row++)
             for (int v = 0; v < VECTORS; v++)
@@ -92,13 +136,11 @@ INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count, const uint32_t
 
 TARGET_AVX512_VNNI static void multiply_integers(const asim_strip *strip)
 {
-    uint32_t excess[STRIP_ROWS];
-    find_excess(strip, excess);
-    if (strip->row_count <= 2) multiply_tiles(*strip, 2, excess);
-    else multiply_tiles(*strip, STRIP_ROWS, excess);
+    if (strip->row_count <= 2) multiply_tiles(*strip, 2);
+    else multiply_tiles(*strip, STRIP_ROWS);
 }
 
-const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers};
+const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers, find_excess, pack_raised_along_k};
 
 /* ---- Floats ---- */
 
@@ -149,8 +191,8 @@ INLINED_VNNI void sum_whole_products(const uint32_t *rows, const uint32_t *lanes
     for (int word = FIRST_PAIR_WORD; word < first_value_word(depth); word++)
         for (int row = 0; row < STRIP_ROWS; row++)
             for (int v = 0; v < VECTORS; v++)
-                dots[row][v] = _mm512_dpwssd_epi32(dots[row][v], load(lanes + word * pitch + v * WIDTH),
-                                                   repeat(rows[word * PANEL_LANES + row]));
+                ADD_PRODUCTS("vpdpwssd", dots[row][v], load(lanes + word * pitch + v * WIDTH),
+                             repeat(rows[word * PANEL_LANES + row]));
     for (int row = 0; row < STRIP_ROWS; row++)
         for (int v = 0; v < VECTORS; v++) {
             sums[v][row].units = dots[row][v];
@@ -270,5 +312,5 @@ TARGET_AVX512_VNNI static void multiply_floats(const asim_strip *strip)
     else multiply_blocks(*strip, SHORT_BLOCK);
 }
 
-const asim_strip_kernel asim_vnni_floats = {0, 1, pack_vnni_floats, pack_vnni_floats, multiply_floats};
+const asim_strip_kernel asim_vnni_floats = {0, 1, pack_vnni_floats, pack_vnni_floats, multiply_floats, NULL, NULL};
 #endif

@@ -86,7 +86,7 @@ static void pack_band(const asim_fast_conv3d *fast, const asim_convolution *conv
         asim_pack_strip(&fast->method, band, strip);
     }
     for (int64_t row = 0; row < rows; row++)
-        fast->biases[row] = asim_first_sum(&fast->method, part->bias, part->first_column + row, &band->flags[row]);
+        fast->biases[row] = asim_first_sum(&fast->method, part->bias, part->first_column + row, &band->flags[row]) - band->excess[row];
 }
 
 /* `sums` holds one for each of the box's positions. */

@@ -15,10 +15,13 @@ void *asim_reserve(asim_arena *arena, int64_t bytes)
     return arena->memory ? arena->memory + start : NULL;
 }
 
+void asim_rewind(asim_arena *arena) { arena->used = (int64_t)((0 - (uintptr_t)arena->memory) % LINE_BYTES); }
+
 bool asim_allocate(asim_arena *arena)
 {
-    arena->memory = (uint8_t *)malloc((size_t)arena->used + LINE_BYTES);
-    arena->used = (int64_t)((0 - (uintptr_t)arena->memory) % LINE_BYTES);
+    arena->size = arena->used;
+    arena->memory = (uint8_t *)malloc((size_t)arena->size + LINE_BYTES);
+    asim_rewind(arena);
     return arena->memory != NULL;
 }
 
@@ -37,6 +40,7 @@ void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, a
     band->stage = (uint8_t *)asim_reserve(arena, method->depth * band->stage_pitch * method->row_layout.bytes);
     band->words = (uint32_t *)asim_reserve(arena, band->capacity / STRIP_ROWS * band->strip_words * 4);
     band->flags = (uint8_t *)asim_reserve(arena, band->capacity);
+    band->excess = (uint32_t *)asim_reserve(arena, band->capacity * 4);
 }
 
 INLINED void interleave(const void *const rows[STRIP_ROWS], int64_t length, int bytes, void *RESTRICT interleaved)
@@ -71,8 +75,10 @@ void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t r
                             PANEL_LANES};
     uint8_t *flags = band->flags + row;
     memset(flags, 0, STRIP_ROWS);
-    if (!method->kernel->pack_rows(&packing)) return;
-    for (int64_t step = 0; step < band->steps; step++)
+    memset(band->excess + row, 0, STRIP_ROWS * 4);
+    bool has_flags = method->kernel->pack_rows(&packing) != 0;
+    if (method->kernel->find_excess) method->kernel->find_excess(&method->lane_layout, words, band->steps, band->excess + row);
+    for (int64_t step = 0; has_flags && step < band->steps; step++)
         for (int i = 0; i < STRIP_ROWS; i++)
             flags[i] |= (uint8_t)rows_at(words, method->words, step)[FLAGS_WORD * PANEL_LANES + i];
 }

@@ -13,11 +13,13 @@ static inline int64_t even_share(int64_t size, int64_t most) { return ceil_divid
 /* One allocation for many arrays. Reserve them once with no memory to learn the size, allocate, and reserve again. */
 typedef struct {
     uint8_t *memory; /* for free() */
-    int64_t used;
+    int64_t used, size;
 } asim_arena;
 
 void *asim_reserve(asim_arena *arena, int64_t bytes);
 bool asim_allocate(asim_arena *arena);
+/* To reserve its memory anew. */
+void asim_rewind(asim_arena *arena);
 
 /* A band is as many rows as are kept packed at once, over the whole of k. */
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     uint32_t *words;
     int64_t strip_words;
     uint8_t *flags;
+    uint32_t *excess; /* of each row, by which its sums must start lower */
 } asim_band;
 
 void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
@@ -37,7 +40,7 @@ void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, a
 void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
                           int64_t pitch, int first, int end);
 void asim_clear_stage(const asim_method *method, const asim_band *band);
-/* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
+/* Packs the stage as the strip that starts at this row, and sets its rows' flags and excess. */
 void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);
 
 static inline const uint32_t *strip_at(const asim_band *band, int64_t row)

@@ -9,14 +9,14 @@
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 256, DEEP_SLAB_BYTES = 384 << 10 };
 /* The lines of b lie too far apart for the CPU to foresee them. */
-enum { LINES_AHEAD = 16 };
+enum { LINES_AHEAD = 32 };
 
 typedef struct {
     const asim_method *method;
     const asim_matrices *matrices;
     asim_band band;
     int64_t slab_lanes, slab_steps, panel_pitch, sum_pitch, stage_pitch;
-    uint32_t *slab, *sums;
+    uint32_t *slab, *biases, *sums;
     int32_t *offsets;
     uint8_t *stage, *lane_flags;
 } workspace;
@@ -42,6 +42,7 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     work->stage_pitch = work->slab_lanes * work->matrices->bytes + LINE_BYTES;
     work->slab = (uint32_t *)asim_reserve(arena, work->slab_lanes / PANEL_LANES * work->panel_pitch * 4);
     work->sums = (uint32_t *)asim_reserve(arena, work->band.capacity * work->sum_pitch * 4);
+    work->biases = (uint32_t *)asim_reserve(arena, work->slab_lanes * 4);
     work->offsets = (int32_t *)asim_reserve(arena, work->slab_steps * 4);
     work->stage = (uint8_t *)asim_reserve(arena, method->depth * work->stage_pitch);
     work->lane_flags = (uint8_t *)asim_reserve(arena, work->slab_lanes);
@@ -55,14 +56,19 @@ INLINED void stage_strip(asim_band band, int64_t k, int depth, int bytes)
                    input_at(band.interleaved, at * STRIP_ROWS, bytes), (size_t)(STRIP_ROWS * bytes));
 }
 
-static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
+static void pack_band(const workspace *work, int64_t first_row, int64_t rows, asim_kept_rows *kept)
 {
     const asim_method *method = work->method;
     int64_t k = work->matrices->k, pitch = work->matrices->a_pitch;
     int bytes = work->matrices->bytes;
+    const void *first_codes = input_at(work->matrices->a, first_row * pitch, bytes);
+    if (kept->a == first_codes && kept->k == k && kept->rows == rows) return; /* the band comes first in the arena */
+    kept->a = first_codes;
+    kept->k = k;
+    kept->rows = rows;
     asim_clear_stage(method, &work->band);
     for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
-        const void *codes = input_at(work->matrices->a, (first_row + row) * pitch, bytes);
+        const void *codes = input_at(first_codes, row * pitch, bytes);
         asim_interleave_rows(method, &work->band, codes, k, pitch, 0, (int)min_of(STRIP_ROWS, rows - row));
         if (bytes == 1) stage_strip(work->band, k, method->depth, 1);
         else if (bytes == 2) stage_strip(work->band, k, method->depth, 2);
@@ -71,48 +77,56 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows)
     }
 }
 
-INLINED void prefetch(const uint8_t *bytes, int64_t count)
-{
-#ifdef __GNUC__
-    for (int64_t i = 0; i < count; i += LINE_BYTES) __builtin_prefetch(bytes + i, 0, 2);
-#else
-    (void)bytes, (void)count;
-#endif
-}
-
-/* The stage fills b up with zeros to whole panels and steps. */
+/* The codes are packed where they lie, unless the stage has to fill them up with zeros to whole panels and steps. */
 static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_column, int64_t columns, uint32_t *words)
 {
     const asim_method *method = work->method;
     const asim_matrices *matrices = work->matrices;
     int64_t bytes = matrices->bytes, pitch = matrices->b_pitch * bytes, panels = ceil_divide(columns, PANEL_LANES);
-    for (int64_t line = 0, k = step * method->depth; line < method->depth; line++, k++) {
-        uint8_t *staged = work->stage + line * work->stage_pitch;
-        int64_t present = k < matrices->k ? columns * bytes : 0, missing = panels * PANEL_LANES * bytes - present;
-        if (missing) memset(staged + present, 0, (size_t)missing);
-        if (!present) continue;
-        const uint8_t *codes = (const uint8_t *)matrices->b + k * pitch + first_column * bytes;
-        if (k + LINES_AHEAD < matrices->k) prefetch(codes + LINES_AHEAD * pitch, present);
-        memcpy(staged, codes, (size_t)present);
+    int64_t left = matrices->k - step * method->depth;
+    const uint8_t *codes = (const uint8_t *)b_at(matrices, step * method->depth, first_column);
+    asim_packing packing = {&method->lane_layout, method->depth, panels, codes, pitch, words, work->panel_pitch, PANEL_LANES};
+    for (int64_t line = LINES_AHEAD; line < min_of(LINES_AHEAD + method->depth, left); line++)
+        prefetch(codes + line * pitch, columns * bytes);
+    if (columns % PANEL_LANES || left < method->depth) {
+        memset(work->stage, 0, (size_t)(method->depth * work->stage_pitch));
+        for (int64_t line = 0; line < min_of(method->depth, left); line++)
+            memcpy(work->stage + line * work->stage_pitch, codes + line * pitch, (size_t)(columns * bytes));
+        packing.codes = work->stage;
+        packing.code_pitch = work->stage_pitch;
     }
-    asim_packing packing = {&method->lane_layout, method->depth, panels, work->stage, work->stage_pitch, words,
-                            work->panel_pitch, PANEL_LANES};
     return method->kernel->pack_lanes(&packing);
+}
+
+/* Returns the flags of all its lanes together. */
+static uint32_t pack_slab(const workspace *work, const asim_strip *strip, int64_t step, int64_t first_column, int64_t columns)
+{
+    const asim_matrices *matrices = work->matrices;
+    uint32_t flags = 0;
+    for (int64_t i = 0; !matrices->b_is_along_k && i < strip->steps; i++)
+        flags |= pack_step(work, step + i, first_column, columns, work->slab + work->offsets[i]);
+    for (int64_t lane = 0; matrices->b_is_along_k && lane < columns; lane += PANEL_LANES) {
+        asim_packing packing = {strip->layout, (int)strip->lines, 1, (const uint8_t *)b_at(matrices, step * strip->depth, first_column + lane),
+                                matrices->b_pitch, work->slab + lane / PANEL_LANES * work->panel_pitch, 0, 0};
+        work->method->kernel->pack_along_k(&packing, (int)min_of(PANEL_LANES, columns - lane));
+    }
+    return flags;
+}
+
+static void lower_sums(const uint32_t *RESTRICT biases, uint32_t excess, int64_t count, uint32_t *RESTRICT sums)
+{
+    for (int64_t i = 0; i < count; i++) sums[i] = biases[i] - excess;
 }
 
 static void start_sums(const workspace *work, const asim_product *part, int64_t rows, int64_t columns)
 {
     memset(work->lane_flags, 0, (size_t)work->slab_lanes);
+    memset(work->biases, 0, (size_t)work->slab_lanes * 4);
     for (int64_t row = 0; row < rounded_up(rows, STRIP_ROWS); row++) {
-        uint32_t *sums = work->sums + row * work->sum_pitch;
-        if (row >= (part->bias_pitch ? rows : 1)) {
-            memcpy(sums, work->sums, (size_t)work->slab_lanes * 4);
-            continue;
-        }
-        memset(sums, 0, (size_t)work->slab_lanes * 4);
         int64_t first = (part->first_row + row) * part->bias_pitch + part->first_column;
-        for (int64_t i = 0; part->bias && i < columns; i++)
-            sums[i] = asim_first_sum(work->method, part->bias, first + i, &work->lane_flags[i]);
+        for (int64_t i = 0; part->bias && row < (part->bias_pitch ? rows : 1) && i < columns; i++)
+            work->biases[i] = asim_first_sum(work->method, part->bias, first + i, &work->lane_flags[i]);
+        lower_sums(work->biases, work->band.excess[row], work->slab_lanes, work->sums + row * work->sum_pitch);
     }
     /* A NaN in the bias of one element says nothing about the rest of its column. */
     for (int64_t i = 0; part->bias_pitch && i < columns; i++)
@@ -128,12 +142,9 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
                         work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch, &method->design};
     start_sums(work, part, rows, columns);
     for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
-        uint32_t flags = 0;
         strip.steps = min_of(work->slab_steps, work->band.steps - step);
         strip.lines = min_of(strip.steps * method->depth, work->matrices->k - step * method->depth);
-        for (int64_t i = 0; i < strip.steps; i++)
-            flags |= pack_step(work, step + i, part->first_column, columns, work->slab + work->offsets[i]);
-        if (flags) asim_gather_flags(&strip, work->lane_flags);
+        if (pack_slab(work, &strip, step, part->first_column, columns)) asim_gather_flags(&strip, work->lane_flags);
         for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
             strip.row_count = (int)min_of(STRIP_ROWS, rows - row);
             strip.rows = rows_at(strip_at(&work->band, row), method->words, step);
@@ -169,20 +180,27 @@ asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *m
                                const asim_product *product)
 {
     int64_t rows = product->end_row - product->first_row, columns = product->end_column - product->first_column;
-    asim_arena arena = {NULL, 0};
+    asim_kept_rows own = {{NULL, 0, 0}, NULL, 0, 0}, *kept = matrices->kept ? matrices->kept : &own;
+    asim_arena needed = {NULL, 0, 0};
     workspace work;
     work.method = method;
     work.matrices = matrices;
-    reserve_workspace(&work, rows, columns, &arena);
-    if (!asim_allocate(&arena)) return ASIM_OUT_OF_MEMORY;
-    reserve_workspace(&work, rows, columns, &arena);
+    reserve_workspace(&work, rows, columns, &needed);
+    if (!kept->arena.memory || needed.used > kept->arena.size) {
+        free(kept->arena.memory);
+        kept->arena = needed;
+        kept->a = NULL;
+        if (!asim_allocate(&kept->arena)) return ASIM_OUT_OF_MEMORY;
+    }
+    asim_rewind(&kept->arena);
+    reserve_workspace(&work, rows, columns, &kept->arena);
     for (int32_t step = 0; step < work.slab_steps; step++) work.offsets[step] = step * method->words * PANEL_LANES;
 
     host_float_state callers = borrow_host_floats();
     asim_product part = *product;
     for (; part.first_row < product->end_row; part.first_row = part.end_row) {
         part.end_row = min_of(part.first_row + work.band.capacity, product->end_row);
-        pack_band(&work, part.first_row, part.end_row - part.first_row);
+        pack_band(&work, part.first_row, part.end_row - part.first_row, kept);
         for (int64_t column = product->first_column; column < product->end_column; column += work.slab_lanes) {
             part.first_column = column;
             part.end_column = min_of(column + work.slab_lanes, product->end_column);
@@ -190,6 +208,6 @@ asim_status asim_run_fast_mmad(const asim_method *method, const asim_matrices *m
         }
     }
     return_host_floats(callers);
-    free(arena.memory);
+    free(own.arena.memory);
     return ASIM_OK;
 }

@@ -11,8 +11,7 @@ static void fetch_row(const void *context, int64_t row, int64_t first, int count
 static void fetch_column(const void *context, int64_t column, int64_t first, int count, uint32_t *codes)
 {
     const asim_matrices *job = (const asim_matrices *)context;
-    for (int i = 0; i < count; i++)
-        codes[i] = (uint32_t)load_code(job->b, (first + i) * job->b_pitch + column, job->bytes);
+    for (int i = 0; i < count; i++) codes[i] = (uint32_t)load_code(b_at(job, first + i, column), 0, job->bytes);
 }
 
 static void store_element(const void *context, int64_t row, int64_t column, uint32_t acc)

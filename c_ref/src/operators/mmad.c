@@ -18,7 +18,7 @@ asim_status asim_mmad_with(int32_t kernel, const asim_profile *profile, const as
     RETURN_IF_FAILED(asim_check_profile(profile));
     RETURN_IF_FAILED(check_config(config));
     asim_adder adder = asim_adder_for(profile, config->a_dtype, config->b_dtype, config->hf32);
-    asim_matrices job = {a, b, c, k, k, n, n, bytes_of(adder.a_format)};
+    asim_matrices job = {a, b, c, k, k, n, n, bytes_of(adder.a_format), false, NULL};
     RETURN_IF_FAILED(check_buffer(a, size_product(m, k), job.bytes));
     RETURN_IF_FAILED(check_buffer(b, size_product(k, n), job.bytes));
     RETURN_IF_FAILED(check_buffer(c, size_product(m, n), 4));

@@ -6,8 +6,9 @@
 #include "../units/vector_alu.h"
 #include "layer_sizes.h"
 
-/* The rows are packed again for each tile, so tiles are wide. A copied operand stays within COPY_BYTES if k allows. */
-enum { MOST_ROWS = 256, MOST_COLUMNS = 1024, LEAST_LINES = 32, COPY_BYTES = 8 << 20 };
+/* A copied operand stays within COPY_BYTES if k allows. Integer sums are so quick that their tile must stay in the
+ * second cache. Float sums may go stretch by stretch, and then pack their rows again for each tile, so theirs are wide. */
+enum { MOST_ROWS = 256, MOST_COLUMNS = 1024, LEAST_LINES = 32, COPY_BYTES = 8 << 20, MOST_INTEGER_SUMS = 1 << 16 };
 
 static asim_status check_factor(asim_factor *factor, int64_t k, bool is_scaled)
 {
@@ -56,7 +57,11 @@ static void gather_scales(const asim_factor *factor, bool is_left, int64_t k, in
     }
 }
 
-static bool needs_copy(const asim_factor *factor, bool is_left) { return factor->mx_scales || factor->is_along_k != is_left; }
+static bool needs_copy(const asim_tiled_product *product, bool is_left)
+{
+    if (product->adder.is_scaled) return true;
+    return is_left ? !product->a.is_along_k : product->b.is_along_k && !asim_packs_along_k(product->kernel, &product->adder);
+}
 
 /* Whole squares, and an odd number of them, or the rows would compete for the same sets of the cache. */
 static int64_t copy_pitch(int64_t length) { return rounded_up(length, SQUARE) | SQUARE; }
@@ -69,7 +74,7 @@ static const void *lines_of(const asim_tiled_product *product, bool is_left, int
     int64_t from_line = factor->is_along_k ? factor->pitch : 1, from_k = factor->is_along_k ? 1 : factor->pitch;
     const uint8_t *codes = (const uint8_t *)factor->codes + first * from_line;
     *pitch = factor->pitch;
-    if (!needs_copy(factor, is_left)) return codes;
+    if (!needs_copy(product, is_left)) return codes;
 
     *pitch = copy_pitch(is_left ? depth : count);
     square_scales scales;
@@ -104,8 +109,8 @@ static void reserve_tile(const asim_tiled_product *product, tile_memory *memory,
 {
     int64_t rows = memory->rows, columns = memory->columns, depth = memory->depth;
     int bytes = operand_bytes(&product->adder);
-    memory->a = (uint8_t *)asim_reserve(arena, needs_copy(&product->a, true) * rows * copy_pitch(depth) * bytes);
-    memory->b = (uint8_t *)asim_reserve(arena, needs_copy(&product->b, false) * depth * copy_pitch(columns) * bytes);
+    memory->a = (uint8_t *)asim_reserve(arena, needs_copy(product, true) * rows * copy_pitch(depth) * bytes);
+    memory->b = (uint8_t *)asim_reserve(arena, needs_copy(product, false) * depth * copy_pitch(columns) * bytes);
     memory->sums = (uint32_t *)asim_reserve(arena, rows * columns * 4);
     memory->spare = (uint32_t *)asim_reserve(arena, rows * columns * 4);
 }
@@ -117,27 +122,31 @@ asim_status asim_for_each_tile(const asim_tiled_product *product, int64_t first,
     if (m == 0 || count == 0) return ASIM_OK;
     int bytes = operand_bytes(&product->adder);
     int64_t most_lines = max_of(COPY_BYTES / (depth * bytes) / LEAST_LINES, 1) * LEAST_LINES;
-    tile_memory memory = {even_share(m, min_of(most_lines, MOST_ROWS)), min_of(count, min_of(most_lines, MOST_COLUMNS)),
-                          depth, NULL, NULL, NULL, NULL};
-    asim_arena arena = {NULL, 0};
+    int64_t rows = even_share(m, min_of(most_lines, MOST_ROWS)), columns = min_of(most_lines, MOST_COLUMNS);
+    while (product->adder.is_integer && rows * columns > MOST_INTEGER_SUMS) columns = rounded_up(columns / 2, LEAST_LINES);
+    tile_memory memory = {rows, min_of(count, columns), depth, NULL, NULL, NULL, NULL};
+    asim_arena arena = {NULL, 0, 0};
     reserve_tile(product, &memory, &arena);
     if (!asim_allocate(&arena)) return ASIM_OUT_OF_MEMORY;
     reserve_tile(product, &memory, &arena);
 
     asim_status status = ASIM_OK;
-    asim_tile tile = {product, {0, 0, 0, 0}, {NULL, NULL, NULL, depth, 0, 0, 0, bytes}, memory.sums, memory.spare};
+    asim_kept_rows kept = {{NULL, 0, 0}, NULL, 0, 0};
+    asim_matrices whole = {NULL, NULL, NULL, depth, 0, 0, 0, bytes, product->b.is_along_k && !needs_copy(product, false), &kept};
+    asim_tile tile = {product, {0, 0, 0, 0}, whole, memory.sums, memory.spare};
     asim_region *at = &tile.region;
     asim_matrices *operands = &tile.operands;
-    for (at->column = first; at->column < first + count && status == ASIM_OK; at->column += at->columns) {
-        operands->c_pitch = at->columns = min_of(memory.columns, first + count - at->column);
-        operands->b = lines_of(product, false, at->column, at->columns, depth, memory.b, &operands->b_pitch);
-        for (at->row = 0; at->row < m && status == ASIM_OK; at->row += at->rows) {
-            at->rows = min_of(memory.rows, m - at->row);
-            if (!operands->a || at->rows < m)
-                operands->a = lines_of(product, true, at->row, at->rows, depth, memory.a, &operands->a_pitch);
+    for (at->row = 0; at->row < m && status == ASIM_OK; at->row += at->rows) {
+        at->rows = min_of(memory.rows, m - at->row);
+        operands->a = lines_of(product, true, at->row, at->rows, depth, memory.a, &operands->a_pitch);
+        kept.a = NULL;
+        for (at->column = first; at->column < first + count && status == ASIM_OK; at->column += at->columns) {
+            operands->c_pitch = at->columns = min_of(memory.columns, first + count - at->column);
+            operands->b = lines_of(product, false, at->column, at->columns, depth, memory.b, &operands->b_pitch);
             status = step(context, &tile);
         }
     }
+    free(kept.arena.memory);
     free(arena.memory);
     return status;
 }
@@ -155,7 +164,7 @@ asim_status asim_sum_stretch(const asim_tile *tile, int64_t first, int64_t end, 
     asim_region whole = {0, tile->region.rows, 0, tile->region.columns};
     asim_matrices stretch = tile->operands;
     stretch.a = input_at(stretch.a, first, stretch.bytes);
-    stretch.b = input_at(stretch.b, first * stretch.b_pitch, stretch.bytes);
+    stretch.b = b_at(&stretch, first, 0);
     stretch.c = sums;
     stretch.k = end - first;
     asim_adder adder = product->adder;
