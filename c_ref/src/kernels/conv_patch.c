@@ -135,9 +135,10 @@ static bool find_region(const asim_patch *patch, const asim_box *box, int64_t ph
 }
 
 /* Lines are short, so a call of memcpy would cost more than the copy. */
-INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t count, uint8_t *RESTRICT to)
+INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t count, int64_t ahead, uint8_t *RESTRICT to)
 {
     enum { PIECE = 16 };
+    X86_ONLY(fetch_ahead(from, ahead);)
     if (stride == 1 && count >= PIECE) {
         for (int64_t i = 0; i < count - PIECE; i += PIECE) memcpy(to + i, from + i, PIECE);
         memcpy(to + count - PIECE, from + count - PIECE, PIECE);
@@ -146,7 +147,7 @@ INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t cou
     }
 }
 
-static void copy_region(const asim_patch_axis *axes, region part, const uint8_t *RESTRICT channel,
+static void copy_region(const asim_patch_axis *axes, region part, const uint8_t *RESTRICT channel, int64_t ahead,
                         uint8_t *RESTRICT stage)
 {
     for (int64_t n = 0; n < part.size[BATCH]; n++)
@@ -155,7 +156,7 @@ static void copy_region(const asim_patch_axis *axes, region part, const uint8_t 
             int64_t lane = part.lane + n * axes[BATCH].lane_pitch + d * axes[DEPTH].lane_pitch;
             for (int64_t h = 0; h < part.size[HEIGHT]; h++)
                 copy_line(channel + plane + h * axes[HEIGHT].stride * axes[HEIGHT].input_pitch, axes[WIDTH].stride,
-                          part.size[WIDTH], stage + lane + h * axes[HEIGHT].lane_pitch);
+                          part.size[WIDTH], ahead, stage + lane + h * axes[HEIGHT].lane_pitch);
         }
 }
 
@@ -191,7 +192,7 @@ uint32_t asim_fill_patch(const asim_method *method, const asim_convolution *conv
             region part;
             if (!find_region(patch, box, phase, &part)) continue;
             for (int64_t i = 0; i < channels; i++)
-                copy_region(patch->axes, part, conv->x + (first + i) * conv->input_volume, patch->stage + i * pitch);
+                copy_region(patch->axes, part, conv->x + (first + i) * conv->input_volume, method->depth * conv->input_volume, patch->stage + i * pitch);
         }
         flags |= method->kernel->pack_lanes(&packing);
         packing.words += method->words * pitch;

@@ -22,7 +22,7 @@ INLINED_AVX2 __m256i add_pair_products(__m256i sums, __m256i a, __m256i b)
 /* ---- Integers ---- */
 
 /* As many sums as the 16 registers can hold beside their operands. */
-enum { TILE_ROWS = 2, TILE_VECTORS = PANEL_LANES / WIDTH };
+enum { TILE_ROWS = 4, TILE_VECTORS = 2 };
 
 INLINED_AVX2 void pack_integer_panel(const uint8_t *RESTRICT even, const uint8_t *RESTRICT odd, uint32_t sign_bit,
                                     uint32_t *RESTRICT pairs)
@@ -61,8 +61,9 @@ TARGET_AVX2 static void multiply_integers(const asim_strip *strip)
 {
     for (int64_t panel = 0; panel < strip->panels; panel++)
         for (int row = 0; row < strip->row_count; row += TILE_ROWS)
-            multiply_tile(strip, strip->rows + row, strip->lanes + panel * strip->panel_pitch,
-                          strip->sums + row * strip->sum_pitch + panel * PANEL_LANES);
+            for (int lane = 0; lane < PANEL_LANES; lane += TILE_VECTORS * WIDTH)
+                multiply_tile(strip, strip->rows + row, strip->lanes + panel * strip->panel_pitch + lane,
+                              strip->sums + row * strip->sum_pitch + panel * PANEL_LANES + lane);
 }
 
 const asim_strip_kernel asim_avx2_integers = {2, 1, pack_integers, pack_integers, multiply_integers, NULL, NULL};

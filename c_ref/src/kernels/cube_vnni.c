@@ -114,30 +114,38 @@ TARGET_AVX512_VNNI static void find_excess(const asim_code_layout *layout, const
     _mm256_storeu_si256((__m256i *)excess, sums);
 }
 
-INLINED_VNNI void multiply_tiles(asim_strip strip, int row_count)
+/* As many sums as the registers hold. A tile's vectors may lie in two panels. */
+enum { TILE_VECTORS = 3 };
+
+INLINED_VNNI void multiply_tile(const asim_strip *strip, int row_count, int64_t first, int vectors)
 {
-    for (int64_t panel = 0; panel < strip.panels; panel++) {
-        const uint32_t *lanes = strip.lanes + panel * strip.panel_pitch;
-        uint32_t *sums = strip.sums + panel * PANEL_LANES;
-        __m512i tile[STRIP_ROWS][VECTORS];
-        for (int row = 0; row < row_count; row++)
-            for (int v = 0; v < VECTORS; v++) tile[row][v] = load(sums + row * strip.sum_pitch + v * WIDTH);
-        for (int64_t step = 0; step < strip.steps; step++) {
-            const uint32_t *line = lanes + strip.offsets[step], *rows = strip.rows + step * STRIP_ROWS;
-            __m512i quads[VECTORS] = {load(line), load(line + WIDTH)};
-            for (int row = 0; row < row_count; row++)
-                for (int v = 0; v < VECTORS; v++) ADD_PRODUCTS("vpdpbusd", tile[row][v], quads[v], repeat(rows[row]));
-        }
-        for (int row = 0; row < row_count; row++)
-            for (int v = 0; v < VECTORS; v++)
-                _mm512_storeu_si512(sums + row * strip.sum_pitch + v * WIDTH, tile[row][v]);
+    const uint32_t *lanes[TILE_VECTORS], *rows = strip->rows;
+    uint32_t *sums = strip->sums + first * WIDTH;
+    int64_t pitch = strip->sum_pitch;
+    __m512i tile[STRIP_ROWS][TILE_VECTORS], quads[TILE_VECTORS];
+    for (int v = 0; v < vectors; v++) {
+        lanes[v] = strip->lanes + (first + v) / VECTORS * strip->panel_pitch + (first + v) % VECTORS * WIDTH;
+        for (int row = 0; row < row_count; row++) tile[row][v] = load(sums + row * pitch + v * WIDTH);
     }
+    for (int64_t step = 0; step < strip->steps; step++, rows += STRIP_ROWS) {
+        for (int v = 0; v < vectors; v++) quads[v] = load(lanes[v] + strip->offsets[step]);
+        UNROLLED
+        for (int row = 0; row < row_count; row++)
+            for (int v = 0; v < vectors; v++) ADD_PRODUCTS("vpdpbusd", tile[row][v], quads[v], repeat(rows[row]));
+    }
+    UNROLLED
+    for (int row = 0; row < row_count; row++)
+        for (int v = 0; v < vectors; v++) _mm512_storeu_si512(sums + row * pitch + v * WIDTH, tile[row][v]);
 }
 
 TARGET_AVX512_VNNI static void multiply_integers(const asim_strip *strip)
 {
-    if (strip->row_count <= 2) multiply_tiles(*strip, 2);
-    else multiply_tiles(*strip, STRIP_ROWS);
+    for (int64_t first = 0, end = strip->panels * VECTORS, count; first < end; first += count) {
+        count = strip->row_count <= 2 || end - first == 2 || end - first == 4 ? 2 : TILE_VECTORS; /* never leaving one */
+        if (strip->row_count <= 2) multiply_tile(strip, 2, first, 2);
+        else if (count == 2) multiply_tile(strip, STRIP_ROWS, first, 2);
+        else multiply_tile(strip, STRIP_ROWS, first, TILE_VECTORS);
+    }
 }
 
 const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers, find_excess, pack_raised_along_k};

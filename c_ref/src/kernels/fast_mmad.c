@@ -7,7 +7,7 @@
 
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
-enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 256, DEEP_SLAB_BYTES = 384 << 10 };
+enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 384, DEEP_SLAB_BYTES = 384 << 10 };
 /* The lines of b lie too far apart for the CPU to foresee them. */
 enum { LINES_AHEAD = 32 };
 

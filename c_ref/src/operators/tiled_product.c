@@ -8,7 +8,7 @@
 
 /* A copied operand stays within COPY_BYTES if k allows. Integer sums are so quick that their tile must stay in the
  * second cache. Float sums may go stretch by stretch, and then pack their rows again for each tile, so theirs are wide. */
-enum { MOST_ROWS = 256, MOST_COLUMNS = 1024, LEAST_LINES = 32, COPY_BYTES = 8 << 20, MOST_INTEGER_SUMS = 1 << 16 };
+enum { MOST_ROWS = 256, MOST_COLUMNS = 1536, LEAST_LINES = 32, COPY_BYTES = 8 << 20, MOST_INTEGER_SUMS = 3 << 15 };
 
 static asim_status check_factor(asim_factor *factor, int64_t k, bool is_scaled)
 {
