@@ -15,7 +15,7 @@
 #include "cube_vectors.h"
 
 /* A tile is some rows by one vector of lanes. As doubles, a row's halves follow each other. */
-enum { TILE_ROWS = WIDTH > 8 ? 8 : 4, TILE_HALVES = TILE_ROWS * HALVES };
+enum { TILE_ROWS = 4, TILE_HALVES = TILE_ROWS * HALVES };
 
 #define FOR_EACH_ROW(row) UNROLLED for (int row = 0; row < TILE_ROWS; row++)
 #define FOR_EACH_HALF(i) UNROLLED for (int i = 0; i < TILE_HALVES; i++)
