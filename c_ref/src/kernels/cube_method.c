@@ -19,7 +19,7 @@ const asim_vector_kernels *asim_vector_kernels_for(int32_t kernel)
     return NULL;
 }
 
-/* For integers or for 950-MX. NULL if there is none. */
+/* For integers or for 950-MX. */
 static const asim_strip_kernel *dot_kernel_for(int32_t kernel, bool is_float)
 {
 #ifdef ASIM_X86_KERNELS
@@ -27,7 +27,7 @@ static const asim_strip_kernel *dot_kernel_for(int32_t kernel, bool is_float)
     if (kernel != ASIM_KERNEL_PORTABLE) return is_float ? &asim_avx2_floats : &asim_avx2_integers;
 #endif
     (void)kernel;
-    return is_float ? NULL : &asim_portable_integers;
+    return is_float ? &asim_portable_floats : &asim_portable_integers;
 }
 
 bool asim_packs_along_k(int32_t kernel, const asim_adder *adder)
@@ -147,7 +147,7 @@ static bool choose_for_floats(int32_t kernel, const asim_adder *adder, int step,
     describe_gauges(adder, adder->b_format, ASIM_FLOAT32_SPLIT_8_8_8, &method->lane_layout);
     describe_design(adder, method);
     int block = method->design.block;
-    method->is_any_design = !method->kernel || !is_950_mx(adder) || (step && step != block);
+    method->is_any_design = !is_950_mx(adder) || (step && step != block);
     method->has_signed_zeros = adder->design.join == ASIM_JOIN_EXACT || adder->design.join == ASIM_JOIN_FMA;
     method->nan_code = asim_sum_code(adder, created_nan());
     set_depth(method, step ? step : method->is_any_design ? block * greater(FULL_BLOCK / block, 1) : block);

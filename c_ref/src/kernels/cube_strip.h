@@ -98,7 +98,7 @@ typedef struct {
 
 /* An integer step takes one word. Its sums are taken modulo 2^32, so the caller must know that they fit int32.
  * The kernels for floats here are those of 950-MX. */
-extern const asim_strip_kernel asim_portable_integers;
+extern const asim_strip_kernel asim_portable_integers, asim_portable_floats;
 #ifdef ASIM_X86_KERNELS
 extern const asim_strip_kernel asim_avx2_integers, asim_avx2_floats, asim_vnni_integers, asim_vnni_floats;
 #endif
