@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, NamedTuple
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, SupportsIndex
 
 from ascend_sim.base.errors import InvalidArgument, not_one_of
 from ascend_sim.base.limits import MAX_ELEMENTS, MAX_RANK
@@ -38,6 +38,7 @@ class Operator(ABC, Generic[PlanT]):
     vendor_names: ClassVar[tuple[str, ...]] = ()  # those that are not just `name` in camel case
     function: ClassVar[Callable[..., Any]]  # the public function, whose signature gives the defaults
     input_names: ClassVar[tuple[str, ...]]  # in the function's order, optional ones last
+    unmodelled_inputs: ClassVar[tuple[str, ...]] = ()  # that the vendor's operator has too
     output_names: ClassVar[tuple[str, ...]] = ("y",)
     accumulator_names: ClassVar[tuple[str, ...]] = ()  # the tensors that are the Cube's sums
     attribute_help: ClassVar[Mapping[str, str]] = {}  # one line on each attribute's meaning and values
@@ -78,6 +79,8 @@ class Operator(ABC, Generic[PlanT]):
                     f"{self.name} got a {type(given).__name__}; allowed: a dict, each key the name of {kind}"
                 )
             for name in given:
+                if name in self.unmodelled_inputs:
+                    raise InvalidArgument(f"{self.name} with {name} is not modelled")
                 if name not in known:
                     raise not_one_of(f"{kind} of {self.name}", name, known)
         tensors = {name: as_tensor(inputs[name], name) for name in self.input_names if inputs.get(name) is not None}
@@ -95,9 +98,10 @@ class Operator(ABC, Generic[PlanT]):
             _require_within_limits(f"the output {name}", output.shape, output.size)
         return call
 
-    def __reduce__(self) -> str:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """Operators are told apart by identity, so a worker must get its own instance and not a copy."""
-        return next(name for name, value in vars(sys.modules[type(self).__module__]).items() if value is self)
+        names = (name for name, value in vars(sys.modules[type(self).__module__]).items() if value is self)
+        return next(names, None) or super().__reduce_ex__(protocol)
 
     @cached_property
     def summary(self) -> str:

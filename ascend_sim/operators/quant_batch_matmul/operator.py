@@ -20,7 +20,7 @@ from ascend_sim.operators.mmad.operator import describe_vector
 from ascend_sim.operators.mmad.screening import Screened, screened_masks, screening
 from ascend_sim.operators.mmad.stack import shorter_side
 from ascend_sim.operators.quant_batch_matmul import model, native, screen
-from ascend_sim.operators.quant_batch_matmul.plan import GROUP, MatmulPlan, Route, planned
+from ascend_sim.operators.quant_batch_matmul.plan import GROUP, MatmulPlan, Route, as_known, planned
 
 
 def quant_batch_matmul(
@@ -50,6 +50,7 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
     name = "quant_batch_matmul"
     vendor_names = ("QuantBatchMatmulV3",)
     input_names = ("x1", "x2", "scale", "offset", "bias", "pertoken_scale")
+    unmodelled_inputs = ("y_scale", "x1_offset", "y_offset")
     function = quant_batch_matmul
     ttk = Ttk("dtype", word_inputs=("scale",), op_name="quant_batch_matmul_v3")
     own_attributes = ("scale_order",)
@@ -77,7 +78,7 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
         y = TensorType(
             accumulator_format(plan.formats[0]) if self.stops_at_the_accumulator else plan.target, plan.shape
         )
-        return Call(self, inputs, plain, chip, plan._replace(route=self.route or plan.route), {"y": y})
+        return Call(self, inputs, plain, as_known(chip, plan), plan._replace(route=self.route or plan.route), {"y": y})
 
     def steps(self, dp: Datapath, call: Call[MatmulPlan]) -> dict[str, Signal]:
         if self.stops_at_the_accumulator:

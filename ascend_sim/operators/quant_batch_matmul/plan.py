@@ -1,6 +1,7 @@
 """Which calls the kernels take, and which path each call takes."""
 
 import math
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,6 +35,7 @@ ORDERS = ("acc_first", "scales_first")
 GROUP = 128  # of the block path, along K and N
 WORDS = (UINT64, INT64)
 _FLOAT8, _FLOATS, _WIDE_SCALES = (E4M3, E5M2, HIFLOAT8), (FLOAT16, BFLOAT16, FLOAT32), (FLOAT32, BFLOAT16)
+_ROWS_OF_ONE_TILE = 16
 _A2_LONGEST_LAST_AXIS = 65535
 _FIELD_SHIFTS, _FIELD = (32, 16, 0), 1 << 16
 
@@ -144,10 +146,21 @@ def planned(inputs: Tensors, attrs: Attrs, chip: Chip) -> MatmulPlan:
     return MatmulPlan(formats, target, shape, depth, transposes, groups, order, is_late, route)
 
 
+def as_known(chip: Chip, plan: MatmulPlan) -> Chip:
+    """The vendor's tiling answers two questions anew for each shape, so a probe's answer does not reach every call.
+
+    Public code fixes the order of the scales only up to one tile of rows. A device that splits K at all does so where
+    a cost model says, into any number of parts.
+    """
+    is_tall, splits = plan.shape[-2] > _ROWS_OF_ONE_TILE, chip.readings.split_k != "never"
+    unknown = {name for name, is_unknown in (("token_scale_order", is_tall), ("split_k", splits)) if is_unknown}
+    return replace(chip, measured=chip.measured - unknown) if chip.measured & unknown else chip
+
+
 def _order_by_rule(shape: Shape, depth: int) -> str:
     """Assumed: the vendor's tiling code is only partly public."""
     *batch, m, n = shape
-    is_basic = math.prod(batch) == 1 and m <= 16 and 13000 <= depth <= 18944 and n >= 1500
+    is_basic = math.prod(batch) == 1 and m <= _ROWS_OF_ONE_TILE and 13000 <= depth <= 18944 and n >= 1500
     return "scales_first" if m <= 256 and not is_basic else "acc_first"
 
 

@@ -10,11 +10,13 @@ import ascend_sim as sim
 from ascend_sim.calls.settling import bounds
 from ascend_sim.checking.faults.catalogue import all_faults
 from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.chips.questions import QUESTION_NAMES
 from ascend_sim.datapath.forked import Alternatives, Forked
 from ascend_sim.datapath.unsettled import INTERVAL
 from ascend_sim.numbers.dtypes import codes_of
 from ascend_sim.numbers.formats import E4M3, E8M0, INT4
 from ascend_sim.operators import bind
+from ascend_sim.operators.mmad_mx.cases import blocks_worth
 from ascend_sim.operators.quant_batch_matmul.cases import as_matmul, outer
 from ascend_sim.stimulus.probes import bits, numbers
 from tests.calls.test_settling import assert_within_bounds
@@ -151,3 +153,25 @@ def test_pruning_keeps_the_ends_and_a_nan():
     assert pruned.others.owners.tolist() == [0, 1, 0]
     np.testing.assert_array_equal(pruned.others.values, [3, 0, np.nan])
     assert pruned.questions().tolist() == [7 | int(INTERVAL), 8, 0]
+
+
+def test_a_probe_of_one_shape_does_not_settle_the_order_of_a_tall_call():
+    """The sheet's acc 695, s 0.3, t 1.25, which the two orders round apart."""
+    fitted = replace(sim.load_chip("ascend910b"), measured=frozenset({"token_scale_order"}))
+    for rows, order, is_settled in ((16, None, True), (384, None, False), (384, "scales_first", True)):
+        x1, tokens = np.tile(np.int8([5, 1]), (rows, 1)), np.full(rows, 1.25, np.float32)
+        inputs = x1, np.int8([[127], [60]]), np.float32([0.3]), None, None, tokens
+        found = sim.settled("quant_batch_matmul", *inputs, dtype="float16", scale_order=order, chip=fitted)
+        assert found["y"].ravel().tolist() == [is_settled] * rows
+
+
+@pytest.mark.parametrize(("split_k", "is_settled"), [("never", True), ("halves", False)])
+def test_a_device_that_splits_k_may_split_it_anywhere(split_k, is_settled):
+    fitted = replace(sim.load_chip("ascend950").with_readings(split_k=split_k), measured=frozenset(QUESTION_NAMES))
+    inputs = as_matmul(blocks_worth([[2.0**24, 0, 1, 1]]))
+    assert sim.settled("quant_batch_matmul", **inputs, dtype="float32", chip=fitted)["y"].all() == is_settled
+
+
+def test_an_input_of_another_kernel_is_refused_as_not_modelled(tmp_path):
+    with pytest.raises(sim.InvalidArgument, match="y_scale is not modelled"):
+        sim.run("quant_batch_matmul", {"y_scale": np.float32([1])}, out=tmp_path / "set")
