@@ -27,10 +27,13 @@ test-peers: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## the tests that 
 test-numpy1: install  ## the committed bytes under NumPy 1.26, which TTK needs
 	bash .ci/numpy1 $(BIN)/python
 
-bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB, and a trace
+bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside the peers, then gen and check of 1 GB, and two traces
 	$(WITH_PEERS) -m tests.benchmarks.throughput
+	$(WITH_PEERS) -m tests.benchmarks.cube_rows
+	$(WITH_PEERS) -m tests.benchmarks.mask_rows
 	$(BIN)/python -m tests.benchmarks.end_to_end
 	$(BIN)/python -m tests.benchmarks.long_trace
+	$(BIN)/python -m tests.benchmarks.decoder_layer
 
 sweeps: install $(VENV)/.extra-test  ## all 2^32 inputs on every C backend; SWEEPS_ARGS may be --write or --oracles
 	$(BIN)/python -m tests.benchmarks.exhaustive $(SWEEPS_ARGS)
