@@ -13,6 +13,7 @@ from ascend_sim.checking.explaining.leads import Lead, leads_for
 from ascend_sim.checking.explaining.search import Search
 from ascend_sim.checking.faults.trial import Bench
 from ascend_sim.checking.locating.evidence import evidence_of, locate, weigh_answers
+from ascend_sim.checking.locating.whole_cases import facts_of
 from ascend_sim.checking.results import CaseResult
 from ascend_sim.vectors.tensor_file import Dump
 from ascend_sim.vectors.variety import one_code_warning
@@ -38,8 +39,9 @@ def judge(
             worst := max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
         )
         dumps[name] = sources[worst.source]
+    if explain and not result.errors:
+        evidence_of(result, call).facts = facts_of(call)
     if result.mismatches and not result.errors:
-        evidence_of(result, call).is_asked_for = explain
         weigh_answers(result, call, expected, dumps)
     if not explain or result.errors or not any(output.failures for output in result.outputs):
         return []

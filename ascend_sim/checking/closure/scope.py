@@ -18,12 +18,12 @@ _ABSENT = "none"
 _MOST_RETYPED_WORK = 1 << 22
 
 
-def _types(call: Call[Any]) -> str:
+def types_of(call: Call[Any]) -> str:
     sources = (format_of(call.inputs[name]).name for name in call.op.required_inputs)
     return f"{' and '.join(sources)} to {call.lead_type.format}"
 
 
-def _switches(call: Call[Any]) -> dict[str, str]:
+def switches_of(call: Call[Any]) -> dict[str, str]:
     """Its optional inputs and its named choices. A number, such as a stride, is data that any block must take."""
     optional = (name for name in call.op.input_names if name not in call.op.required_inputs)
     given = {name: format_of(call.inputs[name]).name if name in call.inputs else _ABSENT for name in optional}
@@ -39,15 +39,15 @@ class Scope:
         self.modes: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self.models: dict[str, Call[Any]] = {}
         for call in calls:
-            self.models.setdefault(_types(call), call)
-            mode = self.modes[_types(call)]
-            for name, value in _switches(call).items():
+            self.models.setdefault(types_of(call), call)
+            mode = self.modes[types_of(call)]
+            for name, value in switches_of(call).items():
                 mode[name].add(value)
 
     def __contains__(self, call: Call[Any]) -> bool:
-        if (mode := self.modes.get(_types(call))) is None:
+        if (mode := self.modes.get(types_of(call))) is None:
             return False
-        return all(name not in mode or value in mode[name] for name, value in _switches(call).items())
+        return all(name not in mode or value in mode[name] for name, value in switches_of(call).items())
 
     def described(self) -> list[str]:
         return [

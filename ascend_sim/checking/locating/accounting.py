@@ -62,7 +62,7 @@ class Account(NamedTuple):
 
     @property
     def where(self) -> str:
-        return str(self.lane) if self.lane.period > 1 else f"in some product {self.slip.text}"
+        return str(self.lane) if self.lane.period > 1 else f"in any lane, {self.slip.text}"
 
     def lanes(self, depth: int) -> Array:
         return np.flatnonzero(self.lane.holds({"k": np.arange(depth)}))

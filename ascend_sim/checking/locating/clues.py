@@ -9,7 +9,7 @@ from ascend_sim.checking.locating.accounting import account_for, accounted
 from ascend_sim.checking.locating.conditions import Condition, conditions_of, unpacked
 from ascend_sim.checking.locating.examples import effect_of, examples_of
 from ascend_sim.checking.locating.positions import Lane
-from ascend_sim.checking.locating.product_rules import product_conditions
+from ascend_sim.checking.locating.product_rules import adder_conditions, product_conditions
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.separating import Separation
 from ascend_sim.checking.results import Clue
@@ -38,8 +38,13 @@ def findings_in(samples: Sequence[Sample]) -> list[Finding]:
     if found := _accounted(samples, np.ones(len(wrong), bool)) if has_products else []:
         # What is left to learn is why some sums that it should change are right.
         among &= found[0].holds
-        return found + (_separated(samples, among, False) if wrong[among].sum() < _NEARLY_ALL * among.sum() else [])
-    found = _separated(samples, among, has_products)
+        if wrong[among].sum() >= _NEARLY_ALL * among.sum():
+            return found
+        triggers = [each for each in product_conditions(samples) if each.lane == found[0].lane]
+        return found + [each for each in _separated(samples, among, triggers) if each.where != found[0].where]
+    found = _separated(
+        samples, among, [*product_conditions(samples), *adder_conditions(samples)] if has_products else []
+    )
     if has_products and found and found[0].lane and found[0].lane.axis != "k":
         found += _accounted(samples, found[0].holds)
     return list({finding.where: finding for finding in found}.values())
@@ -56,13 +61,11 @@ def _accounted(samples: Sequence[Sample], among: Array) -> list[Finding]:
     return [Finding(account.where, holds, chance, lane, remark)]
 
 
-def _separated(samples: Sequence[Sample], among: Array, by_products: bool) -> list[Finding]:
+def _separated(samples: Sequence[Sample], among: Array, of_products: list[Condition]) -> list[Finding]:
     wrong = np.concatenate([sample.wrong for sample in samples])
     if (wrong & among).sum() < 2 or not (among & ~wrong).any():
         return []
-    conditions = conditions_of(samples, wrong & among)
-    conditions += product_conditions(samples) if by_products else []
-    rules = Separation(samples, conditions, among).rules()
+    rules = Separation(samples, conditions_of(samples, wrong & among) + of_products, among).rules()
     return [each for rule in rules for each in _of_rule(rule.terms, unpacked(rule.rows, len(wrong)), rule.chance)]
 
 

@@ -94,11 +94,11 @@ def _of_values(samples: Sequence[Sample], wrong: Array) -> Iterator[Condition]:
             parts[quantity].append((np.arange(start, start + len(values)), values))
         start += len(sample.flat)
     found: dict[str, tuple[int, int]] = {}
-    seen: set[tuple[str, bytes, bytes]] = set()
+    seen: set[tuple[object, bytes, bytes]] = set()
     for quantity, each in parts.items():
         rows, values = map(np.concatenate, zip(*each, strict=True))
         # Most stages hand most values on as they are.
-        if (key := (quantity.kind, rows.tobytes(), values.tobytes())) in seen or not wrong[rows].any():
+        if (key := (quantity[1:3], rows.tobytes(), values.tobytes())) in seen or not wrong[rows].any():
             continue
         seen.add(key)
         marks = np.zeros(len(wrong), bool)

@@ -26,7 +26,7 @@ _NAMED_FAULTS = 3
 @dataclass
 class Evidence:
     formats: tuple[str, ...]  # of the inputs and outputs
-    is_asked_for: bool = False  # by `explain`; an odd lane is sought without it
+    facts: tuple[str, ...] = ()  # of the call as a whole; none without `explain`
     samples: list[Sample] = field(default_factory=list)
     splits: list[Split] = field(default_factory=list)
     drifts: dict[str, Drift] = field(default_factory=dict)

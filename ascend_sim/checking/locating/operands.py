@@ -69,12 +69,15 @@ def operands_at(call: Call[Any], index: tuple[Array, ...]) -> tuple[Operands, Qu
 def _of_sums(products: Array, bias: Array, fmt: Format) -> Quantities:
     sizes, total, start = np.abs(products), products.sum(axis=1), decode(bias, fmt)
     largest, smallest = sizes.max(axis=1), np.where(sizes > 0, sizes, np.inf).min(axis=1)
-    numbers = {"the sum of the products": total, "the largest product": largest}
+    running = start[:, np.newaxis] + np.cumsum(products, axis=1)
+    peak = np.maximum(np.abs(running).max(axis=1), np.abs(start))
+    numbers = {"the sum of the products": total, "the largest product": largest, "the largest running sum": peak}
     found = {Quantity("bias", "code", fmt): bias}
     if fmt.is_float:
         top = leading_power(largest)
         numbers["the smallest product over the largest"] = leading_power(smallest) / top
         numbers["the sum over the largest product"] = leading_power(total + start) / top
+        numbers["the sum over the largest running sum"] = leading_power(total + start) / leading_power(peak)
         numbers["the bias over the largest product"] = leading_power(start) / top
         found[Quantity("the rounding of the sum", "rounding")] = np.abs(total + start) / spacing(total + start, FLOAT32)
     found[Quantity("the bias and the products' sum differ in sign", "flag", is_shown=False)] = start * total < 0

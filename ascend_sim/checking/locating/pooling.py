@@ -11,6 +11,7 @@ from ascend_sim.checking.locating.clues import clue_of, findings_in, split
 from ascend_sim.checking.locating.evidence import condemn, drift_clue, with_faults
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.significance import GREATEST_CHANCE
+from ascend_sim.checking.locating.whole_cases import shared_by_failures
 from ascend_sim.checking.results import CaseResult, Clue
 
 T = TypeVar("T")
@@ -55,13 +56,15 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterable[list[
 def pool(checked: Sequence[tuple[CaseResult, list[Lead]]]) -> None:
     """Leaves each operator's clues with its first case, and lets go of the evidence."""
     with_evidence, allowance = [pair for pair in checked if pair[0].evidence], Allowance()
+    failing = sum(bool(result.mismatches) for result, _ in with_evidence)
     for result, _ in with_evidence:
         allowance.admit(result)
         # So that a run of a thousand noisy cases is no likelier to get a clue than one case.
-        result.clues = [c for c in result.clues if _is_sure(c, result, len(with_evidence))]
+        result.clues = [c for c in result.clues if _is_sure(c, result, failing)]
     for group in _grouped(with_evidence, lambda pair: pair[0].op):
         results = [result for result, _ in group]
         clues = [*_odd_lanes(results), *_drifts(group), *_located(group)]
+        clues += _of_whole_cases(group)
         results[0].pooled_clues = list({(clue.output, clue.where, clue.cases): clue for clue in clues}.values())
     for result, _ in with_evidence:
         result.evidence = None
@@ -91,7 +94,7 @@ def _drifts(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
     found = [
         (result, output, drift)
         for result, leads in group
-        if result.evidence and result.evidence.is_asked_for and not _is_explained(leads)
+        if result.evidence and result.evidence.facts and not _is_explained(leads)
         for output, drift in result.evidence.drifts.items()
     ]
     for result, output, drift in found:
@@ -100,6 +103,20 @@ def _drifts(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
         drift_clue(alike[0][0].op, alike[0][1], {result.name: drift for result, _, drift in alike})
         for alike in _grouped(found, lambda each: each[1])
     ]
+
+
+def _of_whole_cases(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
+    """For the failures that have neither a cause nor another clue."""
+    left = {
+        r.name: r
+        for r, leads in group
+        if r.explanations is not None and not (r.clues or _is_explained(_trusted(leads)))
+    }
+    clues = shared_by_failures(list(left.values()), [result for result, _ in group if not result.mismatches])
+    for clue in clues:
+        for name in clue.cases:
+            left[name].clues.append(clue)
+    return clues
 
 
 def _is_explained(leads: list[Lead]) -> bool:

@@ -17,7 +17,9 @@ from ascend_sim.numbers.rounding import leading_power, smallest_normal, spacing
 _PERIODS = (1, 2, 4, 8, 16, 32, 64, 128)
 _MOST_CLASSES = 4
 _SEARCHED_PRODUCTS, _SEARCHED_DEPTH = 1 << 17, 256
-_LEAST_SHARE = 0.75
+_LEAST_SHARE = 0.6
+_POWERS = 256  # that an adder's limit may be, times the other families of conditions
+_LEAD = 1.5  # of the best lane over the next
 _SHIFTS = (1, 2, 4, 8, 12, 16, 20, 24, 28)
 
 
@@ -40,7 +42,9 @@ def product_conditions(samples: Sequence[Sample]) -> Iterator[Condition]:
         return
     classes = dict(_classes(Operands.joined([sample.operands for sample in few if sample.operands])))
     names, words = list(classes), _words(list(classes.values()))
-    rules = [(period, *rule) for period in _PERIODS if period <= words.shape[2] for rule in _best(words, wrong, period)]
+    best = [(period, *rule) for period in _PERIODS if period <= words.shape[2] for rule in _best(words, wrong, period)]
+    # The same classes may fit as well in a shorter period, or in any lane.
+    rules = sorted({(p, lane % p, tuple(chosen)) for period, lane, chosen in best for p in _PERIODS if p <= period})
     wanted = {names[at] for _, _, chosen in rules for at in chosen}
     holds: list[list[Array]] = [[] for _ in rules]
     for sample in samples if rules else ():
@@ -51,8 +55,32 @@ def product_conditions(samples: Sequence[Sample]) -> Iterator[Condition]:
     for parts, (period, residue, chosen) in zip(holds, rules, strict=True):
         lane, text = Lane("k", period, residue), " and ".join(names[at] for at in chosen)
         tried = len(_PERIODS) * _MOST_CLASSES * period * len(names) ** sum(at > 0 for at in chosen)
-        where = f"{lane} and there {text}" if period > 1 else f"in some product {text}"
+        where = f"{lane} and there {text}" if period > 1 else f"in any lane, {text}"
         yield Condition(where, packed(np.concatenate(parts)), tried, lane if period > 1 else None)
+
+
+def adder_conditions(samples: Sequence[Sample]) -> Iterator[Condition]:
+    """Where the sum of some neighbouring products is large, as it is when an adder of the tree is too narrow."""
+    wrong = np.concatenate([sample.wrong for sample in samples])
+    sides = [sample.operands for sample in samples if sample.operands]
+    block, is_float = K0 // sides[0].formats[0].itemsize, sides[0].formats[0].is_float
+    blocks = [np.pad(x.a * x.b, ((0, 0), (0, -x.depth % block))).reshape(len(x.a), -1, block) for x in sides]
+    if is_float:
+        blocks = [np.nan_to_num(each / leading_power(each).max(axis=2, keepdims=True)) for each in blocks]
+    unit = " times its block's top power of two" * is_float
+    for run in (run for run in _PERIODS if 1 < run <= block):
+        sums = np.concatenate([np.abs(x.reshape(*x.shape[:2], -1, run).sum(axis=3)).max(axis=1) for x in blocks])
+        lanes = [Lane("k", block, first, run) for first in range(0, block, run)] * (run < block)
+        for lane, sizes in ((None, sums.max(axis=1)), *zip(lanes, sums.T, strict=False)):
+            if len(struck := sizes[wrong & (sizes > 0)]) >= _LEAST_SHARE * wrong.sum():
+                power = int(np.frexp(np.quantile(struck, 0.05, method="lower"))[1]) - 1
+                reach = sums >= 2.0**power
+                gains = gain(reach[wrong].sum(axis=0), reach[~wrong].sum(axis=0), wrong.sum(), (~wrong).sum())
+                if lane and not _stands_out(lane.residue // run, gains):
+                    continue
+                text = f"the sum of {run} neighbouring products reaches 2^{power}{unit}"
+                where = f"{lane} and there {text}" if lane else text
+                yield Condition(where, packed(sizes >= 2.0**power), _POWERS * block * (len(lanes) if lane else 1), lane)
 
 
 def _words(marks: list[Array]) -> Array:
@@ -64,10 +92,13 @@ def _words(marks: list[Array]) -> Array:
 
 
 def _best(words: Array, wrong: Array, period: int) -> Iterator[tuple[int, list[int]]]:
-    """Every lane at once takes the class that tells most, then another. Gives the best lane after each turn."""
+    """Every lane at once takes the class that tells most, then another. Gives the best lane after each turn.
+
+    Elements share their rows of A and columns of B, so some lane fits by accident. The best must stand out.
+    """
     folded = words.reshape(len(words), len(wrong), -1, period)
     fits, lanes = np.ones(folded.shape[1:], bool), np.arange(period)
-    chosen, reached = [], np.zeros(period)
+    chosen, reached, outstanding = [], np.zeros(period), set()
     for _ in range(_MOST_CLASSES):
         seen = np.ascontiguousarray(np.moveaxis(np.bitwise_or.reduce(folded * fits, axis=2), 0, -1), "<u8")
         bits = np.unpackbits(seen.view(np.uint8), axis=-1, bitorder="little")
@@ -78,9 +109,15 @@ def _best(words: Array, wrong: Array, period: int) -> Iterator[tuple[int, list[i
         lane = int(gains.max(axis=1).argmax())
         if gains.max() <= reached.max():
             return
-        yield lane, sorted({int(each[lane]) for each in chosen})
         reached = gains[lanes, best]
+        outstanding |= {lane} if _stands_out(lane, reached) else set()
+        if lane in outstanding:
+            yield lane, sorted({int(each[lane]) for each in chosen})
         fits &= np.moveaxis(folded[best // 64, :, :, lanes], 0, -1) >> (best % 64).astype(np.uint64) & np.uint64(1) > 0
+
+
+def _stands_out(lane: int, gains: Array) -> bool:
+    return bool(gains[lane] > _LEAD * np.delete(gains, lane).max(initial=0))
 
 
 def _classes(operands: Operands) -> Iterator[tuple[str, Array]]:
@@ -101,6 +138,8 @@ def _classes(operands: Operands) -> Iterator[tuple[str, Array]]:
         yield "the product has its block's top exponent", nonzero & (shifts == 0)
         for shift in _SHIFTS:
             yield f"the product lies {shift} or more binades below its block's largest", nonzero & (shifts >= shift)
+        for shift in range(1, _SHIFTS[-1]):
+            yield f"the product's alignment shift is {shift}", nonzero & (shifts == shift)
         yield from _bits("the product's alignment shift", np.where(nonzero, shifts, 0), 5, nonzero)
     yield from _operand_classes("a", a, a_format)
     yield from _operand_classes("b", b, b_format)

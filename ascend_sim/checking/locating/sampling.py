@@ -136,7 +136,7 @@ def sample_of(
         if all(key in each for each in quantities)
     }
     fmt = call.outputs[output].format
-    merged[Quantity(f"the expected {output}", "code", fmt, is_shown=False)] = wanted[rows]
+    merged[Quantity(f"the expected {output}", "number", fmt, is_shown=False)] = decode(wanted[rows], fmt)
     known = (merged, Operands.joined(list(operands)) if all(operands) else None, np.concatenate(slopes))
     whole = Sample(
         case, output, fmt, expected.shape, axes_of(call, output), is_garbage, flat, wanted[rows], found[rows], *known

@@ -19,7 +19,7 @@ _GREATEST_CHANCE_OF_A_FURTHER_TERM = 1e-3
 # Of the wrong elements, a rule must hold for the first share and all rules for the second.
 _LEAST_SHARE, _LEAST_TOTAL_SHARE = 0.1, 0.6
 _MOST_RIGHT_SHARE = 0.35
-_LEAST_KEPT = 0.9  # of the wrong elements under a rule, by a further term
+_LEAST_KEPT, _MOST_LEFT = 0.9, 0.7  # of the wrong and the right elements under a rule, by a further term
 
 
 class Rule(NamedTuple):
@@ -52,7 +52,8 @@ class Separation:
             found.append(max(fit, key=lambda rule: self._worth(rule.terms, left)))
             left &= ~found[-1].rows
             if any(term.lane and not term.axis for term in found[-1].terms):
-                break  # The other k lanes on offer are this one under other periods.
+                return found  # It stood out from all other k lanes, and may have more triggers than this one.
+            self.conditions = [each for each in self.conditions if each.axis or not each.lane]
         return found if (left & self.wrong).bit_count() <= (1 - _LEAST_TOTAL_SHARE) * total else []
 
     def _separates(self, rule: Rule, left: int) -> bool:
@@ -72,12 +73,13 @@ class Separation:
     def _grown(self, first: Condition, chance: float, left: int) -> Rule:
         terms = [first]
         while len(terms) < _MOST_TERMS and (inside := _rows(terms) & left) & ~self.wrong:
-            wrong = inside & self.wrong
+            wrong, right = inside & self.wrong, inside & ~self.wrong
             axes = {each.axis for each in terms if each.axis}
             further = [
                 each
                 for each in self.conditions
                 if (each.rows & wrong).bit_count() >= _LEAST_KEPT * wrong.bit_count()
+                and (each.rows & right).bit_count() <= _MOST_LEFT * right.bit_count()
                 and (each.axis not in axes if each.axis else not each.lane)
             ]
             ranked = self._ranked(further, inside)[:_TESTED]

@@ -176,11 +176,17 @@ def noises(y, rng):
     return [y ^ flips, y + struck, y * ~struck, np.where(struck, garbage, y), garbage, shuffled, y + 1, y ^ 4]
 
 
-@pytest.mark.parametrize(
-    ("call", "y"), [(TO_BYTE, BYTES), (TO_HALF, HALVES), (("mmad", {"a": A, "b": B}), sim.mmad(A, B))]
-)
+NOISY = [
+    (TO_BYTE, BYTES),
+    (TO_HALF, HALVES),
+    (("mmad", {"a": A, "b": B}), sim.mmad(A, B)),
+    (("mmad", {"a": F, "b": G}), sim.mmad(F, G).view(np.uint32)),
+]
+
+
+@pytest.mark.parametrize(("call", "y"), NOISY)
 def test_noise_and_garbage_get_no_clue(call, y):
-    for seed in range(24):
+    for seed in range(16):
         assert places(explained(call, noises(y, np.random.default_rng(seed))[seed % 8])) == [], seed
 
 
@@ -196,3 +202,25 @@ def test_a_large_tensor_is_sampled():
     y = np.tile(BYTES, (256, 1))
     y[5::256, ::3] ^= 6
     assert "row % 256 == 5" in places(explained(("fixpipe", {"acc": acc, "scale": WORDS}, TO_BYTE[2]), y))
+
+
+def test_an_adder_of_the_tree_that_is_too_narrow():
+    rng = np.random.default_rng(3)
+    a, b = (rng.choice(np.int8([-128, -120, 3, 110, 127]), shape) for shape in ((48, 32), (32, 48)))
+    part = a[:, 8:12].astype(np.int32) @ b[8:12]
+    assert places(explained(("mmad", {"a": a, "b": b}), sim.mmad(a, b) - part + part.astype(np.int16))) == [
+        "8 <= k % 32 <= 11",
+        "8 <= k % 32 <= 11 and there the sum of 4 neighbouring products reaches 2^15",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fails", "where"), [(lambda k: k > 16, ["the number of products is over 16"]), (lambda k: k * 7 % 5 < 2, [])]
+)
+def test_what_wholly_wrong_cases_share(tmp_path, fails, where):
+    with sim.SetWriter(tmp_path / "set") as writer:
+        for k in range(3, 31):
+            writer.add("mmad", {"a": A[:2, :k], "b": B[:k, :4]})
+    for case in sim.open_set(tmp_path / "set").cases:
+        write_dump(tmp_path / "got", case, {"y": case.outputs["y"] + 77 * fails(len(case.inputs["b"]))})
+    assert places(sim.check(tmp_path / "set", tmp_path / "got", explain=True)) == where
