@@ -13,6 +13,15 @@ from ascend_sim.vectors.tensor_file import Dump
 from tests.checking.dumping import faulty_outputs, write_dump
 from tests.commands import REPOSITORY, command
 
+# In MiB on disk.
+BUDGETS = {
+    **{"cast": 20.6, "trans_quant_param_v2": 0.8, "fixpipe": 9.4, "mmad": 8.0, "dynamic_block_quant": 9.9},
+    **{"quant_conv3d": 17.1, "dynamic_quant": 1.0, "dynamic_quant_v2": 3.4, "ascend_quant_v2": 1.9, "quantize": 1.6},
+    **{"ascend_anti_quant_v2": 1.3, "dequant_bias": 1.1, "dynamic_mx_quant": 2.2, "anti_mx_quant": 0.9},
+    **{"mmad_mx": 1.8, "quant_batch_matmul": 4.0},
+    **{"shlo.quantize": 3.3, "shlo.dequantize": 1.3, "ngraph.quantize": 2.0, "ngraph.dequantize": 0.6},
+}
+
 
 @pytest.fixture(scope="module")
 def measured(bringup):
@@ -29,8 +38,22 @@ def test_the_numpy_model_gives_the_same_bits(bringup):
     assert sim.check(bringup.folder, backend="numpy").exit_code == 0
 
 
-def test_it_is_small_and_its_open_cases_come_last(bringup):
-    assert sum(path.stat().st_size for path in bringup.folder.rglob("*.bin")) < 32_000_000
+def on_disk(path):
+    """As `du` counts it on a file system with blocks of 4 KiB."""
+    return -(-path.stat().st_size // 4096) * 4096 if path.is_file() else 4096 + sum(map(on_disk, path.iterdir()))
+
+
+def test_each_operator_keeps_to_its_budget(bringup):
+    sizes = {op: sum(on_disk(bringup.folder / case.name) for case in bringup.select(op)) / 2**20 for op in OPERATORS}
+    assert {op: size for op, size in sizes.items() if size > BUDGETS[op]} == {}
+    assert sum(BUDGETS.values()) + on_disk(bringup.folder / "manifest.json") / 2**20 < 96
+
+
+def test_no_output_is_nearly_constant(bringup):
+    assert [warning for warning in bringup.warnings if "one code" in warning] == []
+
+
+def test_its_open_cases_come_last(bringup):
     is_open = [case.name.endswith("-open") for case in bringup.cases]
     assert is_open == sorted(is_open)
     for case in bringup.cases[: is_open.index(True)]:

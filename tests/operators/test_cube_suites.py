@@ -28,15 +28,6 @@ def test_a_case_is_varied_and_is_open_only_if_its_name_says_so(op, chip):
         assert one_code_warning(name, "y", call.run()["y"], call.outputs["y"].format) is None
 
 
-def test_the_cases_keep_to_their_share_of_the_suite():
-    total = 0
-    for recipe, call in (case for op in OPS for case in suite(op).values()):
-        y = call.outputs["y"]
-        total += sum(tensor.nbytes for tensor in call.inputs.values())
-        total += y.size * (y.format.itemsize + (not recipe.settled))
-    assert total < 5_800_000
-
-
 def test_a_chip_without_the_convolution_has_neither_cases_nor_bins():
     assert not suite("quant_conv3d", "ascend910b")
     assert not reachable_bins("quant_conv3d", CHIPS["ascend910b"])

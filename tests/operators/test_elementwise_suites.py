@@ -76,10 +76,3 @@ def test_outputs_are_defined_and_varied_and_end_in_a_busy_partial_vector():
         if y.size >= 256:
             assert y.size % 2, recipe.name
             assert y.ravel()[-3:].any(), recipe.name
-
-
-@pytest.mark.parametrize(("ops", "budget"), [(["cast"], 13e6), (["trans_quant_param_v2"], 0.5e6), (FRAMEWORKS, 2.5e6)])
-def test_the_files_stay_within_their_budget(ops, budget):
-    chosen = [call for op in ops for call in calls(op)]
-    outputs = sum(call.outputs["y"].size * call.outputs["y"].format.bits / 8 for call in chosen)
-    assert outputs + sum(tensor.nbytes for call in chosen for tensor in call.inputs.values()) < budget

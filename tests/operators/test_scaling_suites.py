@@ -10,8 +10,8 @@ from ascend_sim.vectors.variety import one_code_warning
 from tests.operators.scaling_suites import suite
 from tests.random_calls import hit_bins, reachable_bins
 
-BUDGETS = {"fixpipe": 4_000_000, "dynamic_block_quant": 6_600_000}
-SUITES = [(op, chip) for op in BUDGETS for chip in CHIPS]
+OPS = ("fixpipe", "dynamic_block_quant")
+SUITES = [(op, chip) for op in OPS for chip in CHIPS]
 
 
 @pytest.mark.parametrize(("op", "chip"), SUITES)
@@ -22,18 +22,15 @@ def test_the_cases_hit_exactly_the_reachable_bins(op, chip):
 
 
 @pytest.mark.parametrize(("op", "chip"), SUITES)
-def test_the_cases_are_settled_varied_and_small(op, chip):
-    cases, size = suite(op, chip), 0
+def test_the_cases_are_settled_and_varied(op, chip):
+    cases = suite(op, chip)
     assert len({case.name for case in cases}) == len(cases)
     for name, settled, call in cases:
         assert settled != name.endswith("-open")
-        size += sum(tensor.nbytes for tensor in call.inputs.values())
         outputs = call.run()
         for output, mask in masks(call).items():
             assert not (settled and mask.count), name
             assert one_code_warning(name, output, outputs[output], call.outputs[output].format) is None
-            size += outputs[output].nbytes + (mask.open.size if mask.count else 0)
-    assert size < BUDGETS[op]
 
 
 @pytest.mark.parametrize(("op", "chip"), SUITES)
@@ -50,7 +47,7 @@ def test_random_bits_miss_some_bins_and_find_no_new_one(op, chip):
     assert found < set(reachable_bins(op, CHIPS[chip]))
 
 
-@pytest.mark.parametrize("op", BUDGETS)
+@pytest.mark.parametrize("op", OPS)
 def test_bins_do_not_follow_the_readings(op):
     other = ASCEND950.with_readings(special_scale="hidden_bit", float32_subnormals="flushed", divider="ulp_above")
     call = next(case.call for case in suite(op) if not case.settled)

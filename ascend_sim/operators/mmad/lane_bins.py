@@ -1,5 +1,6 @@
 """The bins of each lane of k: its partial products, and its subnormal operands."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,10 +31,7 @@ class Lanes:
     sum_bits: int = FLOAT32.fraction_bits  # how far below a product's leading bit a settled sum can reach
 
     def reachable(self) -> Iterator[str]:
-        a_width, b_width = map(_width, self.formats)
-        for lane, i, j in itertools.product(range(self.count), range(a_width), range(b_width)):
-            if self._can_show(i, j):
-                yield self._partial_product(lane, i, j)
+        yield from filter(None, _partial_products(self))
         if self.formats[0].is_float:
             yield from (self._subnormal(lane, side) for lane in range(self.count) for side in "ab")
 
@@ -54,26 +52,30 @@ class Lanes:
             a_unit * np.broadcast_to(a_scales, a.shape).T[:_DEPTH],
             b_unit * np.broadcast_to(b_scales, b.shape)[:_DEPTH],
         )
-        found: set[str] = set()
-        for start in range(0, min(len(b), _DEPTH), _STEP):
-            k = slice(start, start + _STEP)
+        seen = np.zeros((self.count, *map(_width, self.formats)), bool)
+        for start in range(0, len(b_bits), step := min(self.count, _STEP)):
+            k = slice(start, start + step)
             shows = (a_unit[k, :, np.newaxis] * b_unit[k, np.newaxis] >= finest).astype(np.float32)
-            for lane, i, j in np.argwhere(a_bits[k] @ shows @ b_bits[k]).tolist():
-                found.update([self._partial_product((start + lane) % self.count, i, j)] * self._can_show(i, j))
+            seen[start % self.count :][: len(shows)] |= a_bits[k] @ shows @ b_bits[k] > 0
+        found = set(itertools.compress(_partial_products(self), seen.ravel().tolist())) - {""}
         for side, fmt, own, other in zip("ab", self.formats, (a.T, b), (b, a.T), strict=True):
             is_subnormal = (own != 0) & (np.abs(own) < (smallest_normal(fmt) if fmt.is_float else 0))
             busy = np.flatnonzero(is_subnormal.any(axis=1) & (other != 0).any(axis=1))
             found.update(self._subnormal(lane, side) for lane in np.unique(busy % self.count).tolist())
         return found
 
-    def _can_show(self, i: int, j: int) -> bool:
-        return sum(map(_width, self.formats)) - 2 - i - j <= self.sum_bits
-
-    def _partial_product(self, lane: int, i: int, j: int) -> str:
-        return f"{self.formats[0]} x {self.formats[1]}, lane {lane}: bit {i} of a by bit {j} of b"
-
     def _subnormal(self, lane: int, side: str) -> str:
         return f"{self.formats[0]} x {self.formats[1]}, lane {lane}: {side} is subnormal"
+
+
+@functools.cache
+def _partial_products(lanes: Lanes) -> list[str]:
+    """The name for each lane, bit of a and bit of b. It is empty if no settled sum reaches that low."""
+    (a, b), (a_width, b_width) = lanes.formats, map(_width, lanes.formats)
+    return [
+        f"{a} x {b}, lane {lane}: bit {i} of a by bit {j} of b" * (a_width + b_width - 2 - i - j <= lanes.sum_bits)
+        for lane, i, j in itertools.product(range(lanes.count), range(a_width), range(b_width))
+    ]
 
 
 def first_outputs(call: Call[Any]) -> Call[Any]:
