@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cffi import FFI
 
-HEADERS = sorted(Path("c_ref/include").glob("*.h"))
+HEADERS = [*sorted(Path("c_ref/include").glob("*.h")), Path("c_ref/src/drawing.h")]
 
 builder = FFI()
 for path in HEADERS:
@@ -16,6 +16,6 @@ for path in HEADERS:
 builder.set_source(
     "ascend_sim.native._c_ref",
     "".join(f'#include "{path.name}"\n' for path in HEADERS),
-    include_dirs=[str(HEADERS[0].parent)],
+    include_dirs=sorted({str(path.parent) for path in HEADERS}),
     py_limited_api=True,
 )

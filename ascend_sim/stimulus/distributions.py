@@ -5,6 +5,8 @@ import sys
 import numpy as np
 
 from ascend_sim.base.errors import InvalidArgument
+from ascend_sim.native._c_ref import ffi, lib
+from ascend_sim.native.drawing import mapped
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.gaussian import standard_normal
@@ -26,7 +28,10 @@ class Normal(Source, frozen=True):
         check_within("std", self.std, TINY, HUGE)
 
     def at(self, index: Array, stream: Stream, fmt: Format) -> Array:
-        return nearest_codes(standard_normal(stream.bits(index)) * self.std + self.mean, fmt)
+        values = standard_normal(stream.bits(index))
+        values *= self.std
+        values += self.mean
+        return nearest_codes(values, fmt)
 
 
 class Uniform(Source, frozen=True):
@@ -62,12 +67,9 @@ class LogUniform(Source, frozen=True):
         # Counting float64 values from the smallest magnitude is a piecewise linear logarithm.
         floor = float64_bits(magnitudes(fmt)[0])
         low, high = (max(float64_bits(abs(b)) - floor, 0) * (-1 if b < 0 else 1) for b in self._bounds(fmt))
-        steps = (stream.below(index, high - low + 1) + np.uint64(low % (1 << 64))).view(np.int64)
-        negative = (steps < 0) | (self._bounds(fmt)[1] < 0)
-        if self.negative:
-            negative ^= stream.fork("sign").chance(index, self.negative)
-        magnitude = (np.abs(steps) + floor).view(np.float64)
-        return np.where(negative, -magnitude, magnitude)
+        flips = stream.fork("sign").chance(index, self.negative) if self.negative else ffi.NULL
+        steps, are_negative = stream.below(index, high - low + 1), self._bounds(fmt)[1] < 0
+        return mapped(lib.asimpy_counted, steps, np.float64, low, floor, int(are_negative), flips)
 
     def at(self, index: Array, stream: Stream, fmt: Format) -> Array:
         return nearest_codes(self.values(index, stream, fmt), fmt)

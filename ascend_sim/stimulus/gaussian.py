@@ -4,6 +4,8 @@ import functools
 
 import numpy as np
 
+from ascend_sim.native._c_ref import lib
+from ascend_sim.native.drawing import mapped
 from ascend_sim.numbers.dtypes import Array
 
 _BINADES = 53  # the tail probability runs from 2^-54 (8.3 sigma) to 2^-1
@@ -16,16 +18,11 @@ _GRID_END = 10
 
 def standard_normal(bits: Array) -> Array:
     """One value for each 64 random bits: the top bit is the sign, and the low 52 pick a tail probability."""
-    tail = (((bits << 1 | 1) & (1 << _BINADES) - 1).view(np.int64) * 2.0 ** -(_BINADES + 1)).view(np.int64)
-    starts, rises = _pieces()
-    piece = (tail >> _WITHIN_BITS) - _FIRST_KNOT
-    within = (tail & (1 << _WITHIN_BITS) - 1) * 2.0**-_WITHIN_BITS
-    magnitude = starts[piece] + rises[piece] * within
-    return (magnitude.view(np.uint64) ^ (bits & 1 << 63)).view(np.float64)
+    return mapped(lib.asimpy_normal, bits, np.float64, _pieces(), _FIRST_KNOT, _WITHIN_BITS)
 
 
 @functools.cache
-def _pieces() -> tuple[Array, Array]:
+def _pieces() -> Array:
     """The inverse of the upper tail at each knot, and its change up to the next."""
     grid = np.arange(_GRID_END / _GRID_STEP, -1, -1) * _GRID_STEP
     density = _exp(grid * grid / -2)
@@ -34,7 +31,7 @@ def _pieces() -> tuple[Array, Array]:
     knots = (np.arange((_BINADES << _KNOT_BITS) + 1, dtype=np.int64) + _FIRST_KNOT << _WITHIN_BITS).view(np.float64)
     above = np.searchsorted(tail, knots)
     quantiles = grid[above] + _GRID_STEP * (tail[above] - knots) / (tail[above] - tail[above - 1])
-    return quantiles[:-1], np.diff(quantiles)
+    return np.stack([quantiles[:-1], np.diff(quantiles)], axis=1)
 
 
 def _exp(x: Array) -> Array:

@@ -6,12 +6,13 @@ import math
 import numpy as np
 
 from ascend_sim.datapath.codec import encode
-from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import FLOAT32, FLOAT64, Format
+from ascend_sim.native._c_ref import lib
+from ascend_sim.native.drawing import mapped
+from ascend_sim.numbers.dtypes import Array, code_dtype
+from ascend_sim.numbers.formats import FLOAT64, Format
 from ascend_sim.stimulus.numbers import float64_bits, low_bits, magnitudes, value_range
 
 _HIFLOAT8_FRACTION_BITS = 3  # at most
-_FLOAT32_NORMAL = 2.0**-126
 
 
 def nearest_codes(values: Array, fmt: Format) -> Array:
@@ -20,27 +21,13 @@ def nearest_codes(values: Array, fmt: Format) -> Array:
         low, high = fmt.integer_range
         ceiling = float(high) if fmt.bits < 64 else math.nextafter(float(high), 0)  # float(high) is high + 1 there
         return low_bits(np.clip(np.rint(values), float(low), ceiling).astype(np.int64 if low else np.uint64), fmt)
+    values = np.asarray(values, np.float64)
     if fmt.bits <= 16:
-        return _looked_up(values if fmt.has_sign else np.maximum(values, 0.0), fmt)
-    values = np.clip(values, *value_range(fmt))
-    return values.view(np.uint64) if fmt == FLOAT64 else _float32_codes(values)
-
-
-def _float32_codes(values: Array) -> Array:
-    """IEEE 754 fixes the host's conversion, except that the host may flush a subnormal result."""
-    codes = values.astype(np.float32).view(np.uint32)
-    if (tiny := np.abs(values) < _FLOAT32_NORMAL).any():
-        codes[tiny] = encode(values[tiny], FLOAT32)
-    return codes
-
-
-def _looked_up(values: Array, fmt: Format) -> Array:
-    shift, least, greatest, table = _table(fmt)
-    bits = values.view(np.int64)
-    above = np.clip(bits & (1 << 63) - 1, least, greatest) - least
-    # Floor plus ceiling is even on a multiple of half a last place, and odd between two.
-    half_steps = (above >> shift) + (above + (1 << shift) - 1 >> shift)
-    return table.take(half_steps + half_steps - (bits >> 63))
+        codes = mapped(lib.asimpy_look_up, values if fmt.has_sign else np.maximum(values, 0.0), np.uint16, *_table(fmt))
+        return codes.astype(code_dtype(fmt), copy=False)
+    if fmt == FLOAT64:
+        return np.clip(values, *value_range(fmt)).view(np.uint64)
+    return mapped(lib.asimpy_nearest_float32, values, np.uint32)
 
 
 @functools.cache
@@ -50,4 +37,4 @@ def _table(fmt: Format) -> tuple[int, int, int, Array]:
     least, greatest = float64_bits(magnitudes(fmt)[0] / 4), float64_bits(magnitudes(fmt)[1])
     steps = np.arange((greatest - least >> shift - 1) + 1, dtype=np.int64)
     points = (least + (steps << shift - 1)).view(np.float64)
-    return shift, least, greatest, encode(np.stack([points, -points], axis=1).ravel(), fmt)
+    return shift, least, greatest, encode(np.stack([points, -points], axis=1).ravel(), fmt).astype(np.uint32)

@@ -20,7 +20,7 @@ class PlantedAtRate(Planted, frozen=True):
 
     def at(self, index: Array, stream: Stream, fmt: Format) -> Array:
         codes = self.base.at(index, stream, fmt)
-        chosen = stream.fork("planted").chance(index, self.rate)
+        chosen = np.nonzero(stream.fork("planted").chance(index, self.rate))
         which = stream.fork("which").below(index[chosen], len(self.planted))
         codes[chosen] = np.array(self.planted, code_dtype(fmt))[which]
         return codes

@@ -12,7 +12,7 @@ from ascend_sim.numbers.formats import Format
 from ascend_sim.stimulus.recipe import Draw
 from ascend_sim.stimulus.stream import Stream
 
-_BLOCK = 1 << 14  # keeps the 64-bit temporaries in cache
+_BLOCK = 1 << 16  # keeps the 64-bit temporaries in cache
 
 
 class Source(msgspec.Struct, frozen=True):

@@ -119,6 +119,18 @@ FUNCTIONS = {
     "ngraph_quantize": (ngraph, (0,), [*COUNTS, *PAIRS, (2,) * 64, (1,) * 65]),
     "ngraph_dequantize": (ngraph, (1,), [*COUNTS, *PAIRS, (2,) * 64, (1,) * 65]),
 }
+
+
+def with_questions(arguments):
+    """A mask takes a profile where its operator may take a chip."""
+    return lambda *given: (PROFILE, *arguments(*given)[1:], NULL)
+
+
+FUNCTIONS |= {
+    f"{name}_settled": (with_questions(arguments), *sizes)
+    for name, (arguments, *sizes) in FUNCTIONS.items()
+    if hasattr(lib, f"asim_{name}_settled") and name != "dot"
+}
 WITHOUT_SIZES = {
     *("status_text", "builtin_chip", "builtin_profile", "has_kernel", "divide"),
     *("cast_one", "cast_deq_one", "pack_word", "fixpipe_one", "block_quant_one", "cast_one_with", "quant_matmul_one"),

@@ -32,3 +32,19 @@ def test_normal_follows_the_inverse_distribution_out_to_its_last_tail():
     bits = np.array(picks, np.uint64)
     assert np.abs(standard_normal(bits) - expected).max() < 1e-5  # the error of the straight pieces
     assert standard_normal(bits | 1 << 63).tobytes() == (-standard_normal(bits)).tobytes()
+
+
+@given(st.integers(0, 2**64 - 1), st.integers(0, 63))
+def test_a_chance_is_a_fraction_below_the_share(key, which):
+    stream = Stream(key)
+    fractions = stream.fractions(INDEX)
+    for share in (0, 1, 1 / 32, 1e-30, fractions[which], np.nextafter(fractions[which], 1)):
+        assert stream.chance(INDEX, share).tolist() == (fractions < share).tolist()
+
+
+def test_indices_and_bounds_of_any_shape_and_stride():
+    stream, bounds = Stream(5), np.arange(1, 65) * 2**40
+    expected = [bits * bound >> 64 for bits, bound in zip(stream.bits(INDEX).tolist(), bounds.tolist(), strict=True)]
+    assert stream.below(INDEX.reshape(8, 8).T, bounds.reshape(8, 8).T).T.ravel().tolist() == expected
+    assert stream.below(INDEX[3], bounds[3]) == expected[3]
+    assert stream.bits(INDEX[:0]).shape == (0,)

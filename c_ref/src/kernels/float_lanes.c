@@ -6,14 +6,7 @@
 
 static const volatile uint64_t unknown_zero = 0;
 
-INLINED double from_wide_code(uint64_t code)
-{
-    double value;
-    memcpy(&value, &code, sizeof value);
-    return value;
-}
-
-INLINED double hidden(double value, uint64_t zero) { return from_wide_code(as_wide_code(value) ^ zero); }
+INLINED double hidden(double value, uint64_t zero) { return as_double(as_wide_code(value) ^ zero); }
 
 INLINED uint32_t quotient(uint32_t a, uint32_t b, uint64_t zero)
 {
@@ -30,7 +23,7 @@ INLINED uint32_t fused(uint32_t a, uint32_t b, uint32_t c, uint64_t zero)
     uint64_t lost = as_wide_code(hidden(left - left_part, zero) + hidden(right - right_part, zero));
     uint64_t code = as_wide_code(sum);
     uint64_t is_inexact = ((lost & INT64_MAX) + INT64_MAX) >> 63 & ((code & infinite) - infinite) >> 63;
-    return as_code((float)from_wide_code((code - ((code ^ lost) >> 63 & is_inexact)) | is_inexact));
+    return as_code((float)as_double((code - ((code ^ lost) >> 63 & is_inexact)) | is_inexact));
 }
 
 #define PARAMETERS \

@@ -43,6 +43,13 @@ INLINED uint32_t as_code(float value)
     return code;
 }
 
+INLINED double as_double(uint64_t code)
+{
+    double value;
+    memcpy(&value, &code, sizeof value);
+    return value;
+}
+
 INLINED uint64_t as_wide_code(double value)
 {
     uint64_t code;

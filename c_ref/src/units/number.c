@@ -21,15 +21,6 @@ asim_number asim_sum_of(asim_number a, asim_number b)
     return scaled_integer(signed_units_in(a, unit) + signed_units_in(b, unit), unit);
 }
 
-/* The upper 64 bits of a 128-bit product. */
-static uint64_t high_product(uint64_t a, uint64_t b)
-{
-    uint64_t a_low = low_bits(a, 32), a_high = a >> 32, b_low = low_bits(b, 32), b_high = b >> 32;
-    uint64_t first = a_high * b_low + (a_low * b_low >> 32);
-    uint64_t second = a_low * b_high + low_bits(first, 32);
-    return a_high * b_high + (first >> 32) + (second >> 32);
-}
-
 asim_number asim_product_of(asim_number a, asim_number b)
 {
     bool negative = a.negative != b.negative;

@@ -31,6 +31,15 @@ static inline int64_t sign_extended(uint64_t value, int bits)
     return (int64_t)(low_bits(value, bits) ^ sign) - (int64_t)sign;
 }
 
+/* The upper 64 bits of a 128-bit product. */
+static inline uint64_t high_product(uint64_t a, uint64_t b)
+{
+    uint64_t a_low = low_bits(a, 32), a_high = a >> 32, b_low = low_bits(b, 32), b_high = b >> 32;
+    uint64_t first = a_high * b_low + (a_low * b_low >> 32);
+    uint64_t second = a_low * b_high + low_bits(first, 32);
+    return a_high * b_high + (first >> 32) + (second >> 32);
+}
+
 /* The place of the highest set bit; 0 for a zero. */
 static inline int top_bit(uint64_t value)
 {
