@@ -1081,12 +1081,25 @@ package ascend_sim_pkg;
     return changed.chip;
   endfunction
 
-  // ---- One element of the framework quantizers, which in C is an array of one ----
+  // ---- One element of a mask or of a framework quantizer, which in C is an array of one ----
 
   function automatic asim_codes asim_dpi_single(longint unsigned code);
     asim_codes codes = new[1];
     codes[0] = code;
     return codes;
+  endfunction
+
+  function automatic bit asim_cast_settled_one(asim_profile profile, asim_cast_config cfg, longint unsigned x);
+    asim_codes settled = asim_cast_settled(profile, cfg, asim_dpi_single(x));
+    return settled[0] != 0;
+  endfunction
+
+  function automatic bit asim_fixpipe_settled_one(
+      asim_profile profile, asim_fixpipe_config cfg, int unsigned acc, longint unsigned word);
+    asim_codes words, settled;
+    if (cfg.scaled != 0) words = asim_dpi_single(word);
+    settled = asim_fixpipe_settled(profile, cfg, 1, 1, asim_dpi_single(64'(acc)), words);
+    return settled[0] != 0;
   endfunction
 
   function automatic int unsigned asim_shlo_quantize_one(

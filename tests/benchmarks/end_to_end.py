@@ -34,11 +34,12 @@ def measure(folder, op, attrs, dtype, item_bytes, size):
     shutil.copytree(golden, dump, ignore=shutil.ignore_patterns("x.bin", "manifest.json"))
     costs.append(cost("check", golden, "--got", dump))
     files = sum(path.stat().st_size for path in golden.rglob("*.bin"))
-    return f"{files / 1e9:.2f} GB", *(f"{seconds:.1f} s, {peak / 1e9:.2f} GB" for seconds, peak in costs)
+    cells = (f"{seconds:.1f} s, {peak / 1e9:.2f} GB" for seconds, peak in costs)
+    return f"{files / 1e9:.2f} GB", *cells, f"{costs[0][0] / costs[1][0]:.1f}x", "under 3x" * (size == 10**9)
 
 
 def main():
-    rows = [("case", "files", "gen", "check", "check --got")]
+    rows = [("case", "files", "gen", "check", "check --got", "gen / check", "target")]
     for title, case in CASES.items():
         for size in (10**8, 10**9):
             with tempfile.TemporaryDirectory() as folder:

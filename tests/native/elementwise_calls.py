@@ -2,15 +2,16 @@
 
 import functools
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
 import ascend_sim as sim
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950, FIXPIPE_MODES
 from ascend_sim.native._c_ref import ffi, lib
-from ascend_sim.native.binding import chip_struct, constant
+from ascend_sim.native.binding import chip_struct, constant, profile_struct
 from ascend_sim.numbers.dtypes import code_dtype, codes_of, from_codes
-from ascend_sim.numbers.formats import FLOAT32, format_named
+from ascend_sim.numbers.formats import FLOAT32, UINT8, format_named
 from ascend_sim.operators import bind
 from ascend_sim.operators.cast.operator import round_modes
 from tests import c_requests
@@ -130,10 +131,14 @@ def _misaligned(size, skew):
     return whole[start : start + size], whole
 
 
-def run_guarded(call, kernel, skew, surrounding=nullcontext):
-    """The call's outputs, from the C on misaligned buffers. Nothing else may be written."""
+def run_guarded(call, kernel, skew, surrounding=nullcontext, as_mask=False):
+    """The call's outputs or their masks, from the C on misaligned buffers. Nothing else may be written."""
 
     def serve(request, *_):
+        name = f"asim_{request.function}"
+        if as_mask:
+            name = name.removesuffix("_with") + "_settled"
+            request = replace(request, outputs=[y._replace(format=UINT8) for y in request.outputs])
         inputs = [ffi.NULL] * len(request.inputs)
         for i, codes in enumerate(request.inputs):
             if codes is not None:
@@ -142,16 +147,18 @@ def run_guarded(call, kernel, skew, surrounding=nullcontext):
                 inputs[i] = ffi.from_buffer(copy)
         outputs = [_misaligned(y.size * code_dtype(y.format).itemsize, skew) for y in request.outputs]
 
-        setup = []
+        function = getattr(lib, f"{name}_on", None) or getattr(lib, name)
+        kinds = ffi.typeof(function).args
+        setup = [constant("kernel", kernel)] if kinds[0].kind == "primitive" else []
         if request.chip:
+            setup.append((chip_struct if kinds[len(setup)].cname == "asim_chip *" else profile_struct)(request.chip))
+        if request.config:
             fields = ffi.new("uint32_t[]", [int(field) for field in request.config])
-            name = request.function.removeprefix("dynamic_")
-            setup = [chip_struct(request.chip), ffi.cast(f"asim_{name}_config *", fields)]
+            setup.append(ffi.cast(kinds[len(setup)], fields))
         arguments = [*request.numbers, *inputs]
         if request.function == "fixpipe":  # the number of words follows the accumulator
             arguments[2:4] = arguments[3], arguments[2]
-        function = getattr(lib, f"asim_{request.function}_on")
-        arguments = [constant("kernel", kernel), *setup, *arguments, *(ffi.from_buffer(y) for y, _ in outputs)]
+        arguments = [*setup, *arguments, *(ffi.from_buffer(y) for y, _ in outputs), *[ffi.NULL] * as_mask]
         with surrounding():
             status = function(*arguments)
         assert status == lib.ASIM_OK

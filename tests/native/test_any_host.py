@@ -16,6 +16,7 @@ from tests.c_ref import other_cpu
 from tests.commands import REPOSITORY
 from tests.native.cube_calls import assert_gives_the_models_sums, layer_samples, run_range
 from tests.native.elementwise_calls import KERNELS, assert_gives_the_models_bits, run_guarded
+from tests.native.fitted_calls import assert_gives_fitted_codes, assert_gives_fitted_masks
 from tests.tools import require_tool
 
 IS_X86 = platform.machine() == "x86_64"
@@ -73,7 +74,10 @@ def test_the_floating_point_state_is_neither_obeyed_nor_changed(host, name):
         assert after == state
 
     for kernel in KERNELS:
-        assert_gives_the_models_bits(functools.partial(run_guarded, kernel=kernel, skew=0, surrounding=in_that_state))
+        run = functools.partial(run_guarded, kernel=kernel, skew=0, surrounding=in_that_state)
+        assert_gives_the_models_bits(run)
+        assert_gives_fitted_codes(run)
+        assert_gives_fitted_masks(functools.partial(run, as_mask=True))
         assert_gives_the_models_sums(functools.partial(run_range, kernel=kernel, surrounding=in_that_state))
 
 
@@ -83,6 +87,7 @@ def test_a_build_with_fast_math(tmp_path):
     for kernel in KERNELS:
         with other_cpu.serving([program], kernel) as run:
             assert_gives_the_models_bits(run)
+            assert_gives_fitted_codes(run)
             assert_gives_the_models_sums(run)
             assert_gives_the_models_sums(run, layer_samples)
 

@@ -37,7 +37,7 @@ def assert_kernels_match_the_model(call):
     expected = call.run("numpy")
     for kernel in KERNELS:
         assert_same_codes(call, call.run(f"c-{kernel}"), expected)
-    # Any other reading of an operator's own questions selects the general code.
+    # Any other reading of an operator's own questions hands the rare lanes to the general code.
     general = call.under(
         call.chip.with_readings(cast_nan_code="quiet", fixpipe_nan_code="quiet", scale_nan_code="payload")
     )

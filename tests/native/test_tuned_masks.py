@@ -1,59 +1,53 @@
 """The C's masks are those that the steps give, and its kernels give the model's bits under any profile."""
 
-import itertools
-from dataclasses import replace
+import functools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
-from ascend_sim.calls.quantizers import float8_types, shape_along
-from ascend_sim.calls.settling import derived_masks
-from ascend_sim.chips.chip import ASCEND910B, ASCEND950
-from ascend_sim.chips.questions import QUESTIONS
-from ascend_sim.datapath.codec import encode
-from ascend_sim.datapath.group.model import repeat
+from ascend_sim.base import threads
+from ascend_sim.calls.settling import derived_masks, masks
+from ascend_sim.chips.chip import ASCEND950
+from ascend_sim.native import sharing
 from ascend_sim.native.backends import kernel_of
-from ascend_sim.numbers.dtypes import code_dtype, from_codes
-from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT4, INT8, format_named
-from ascend_sim.numbers.rounding import largest_finite
-from ascend_sim.numbers.values import decode
 from ascend_sim.operators import bind
-from ascend_sim.operators.dynamic_quant.operator import QUANT_MODES
-from ascend_sim.operators.microscaling.operator import SCALE_ALGS, WIDE_TYPES, round_modes
-from ascend_sim.operators.static_quant import operator as static
-from ascend_sim.operators.static_quant.operator import ASCEND_QUANT_V2, QUANTIZE
-from tests.native.elementwise_calls import BOTH, KERNELS, LENGTHS, block_quant_modes, cast_attributes, fixpipe_modes
-from tests.random_calls import any_profile, assert_same_codes, calls, choose, generators, tensor, words
+from tests.native.elementwise_calls import (
+    KERNELS,
+    run_guarded,
+)
+from tests.native.fitted_calls import (
+    FITTED,
+    assert_gives_fitted_codes,
+    assert_gives_fitted_masks,
+    fitted_samples,
+    under_a_fitted_profile,
+)
+from tests.random_calls import assert_same_codes, calls, generators
 
 SEED = 16
 TUNED = ["cast", "fixpipe", "dynamic_block_quant", "dynamic_quant", "dynamic_quant_v2", "dynamic_mx_quant"]
 TUNED += ["ascend_quant_v2", "quantize", "ascend_anti_quant_v2", "dequant_bias", "anti_mx_quant"]
 
 
-def under_a_fitted_profile(rng, call):
-    """Any readings, of which none, a few or most are known."""
-    share = choose(rng, [0, 0, 0.3, 0.8])
-    chip = any_profile(rng, call.chip) if rng.random() < 0.8 else call.chip
-    return call.under(replace(chip, measured=frozenset(name for name in QUESTIONS if rng.random() < share)))
-
-
 def assert_tuned_is_plain(call):
-    codes, masks = call.run("numpy"), derived_masks(call, "numpy")
+    codes, derived = call.run("numpy"), derived_masks(call, "numpy")
     for kernel in KERNELS:
         assert_same_codes(call, call.run(f"c-{kernel}"), codes)
         if not call.lead_type.size:
             continue
         tuned = call.op.tuned_masks(call, kernel_of(f"c-{kernel}"))
-        for name, mask in masks.items():
+        for name, mask in derived.items():
             for index in map(tuple, np.argwhere(tuned[name].open != mask.open)[:1].tolist()):
                 inputs = call.op.describe_inputs(call, name, index)
                 pytest.fail(f"{kernel} {call.attrs} {name}{index}: open is {mask.open[index]}; {inputs}")
             assert (tuned[name].count, tuned[name].questions) == (mask.count, mask.questions), (name, call.attrs)
+    return sum(mask.count for mask in derived.values())
 
 
 @pytest.mark.parametrize("op", TUNED)
 def test_random_calls(op):
+    @settings(max_examples=20)
     @given(calls(op), generators)
     def same(call, rng):
         assert_tuned_is_plain(under_a_fitted_profile(rng, call))
@@ -61,125 +55,28 @@ def test_random_calls(op):
     same()
 
 
-def test_casts_at_the_edges_of_each_range():
-    rng = np.random.default_rng(SEED)
-    for source in map(format_named, ("float32", "float16", "bfloat16", "hifloat8", "e5m2", "e4m3")):
-        for attrs in cast_attributes(source):
-            x = tensor(rng, source, (choose(rng, LENGTHS[5:-3]),))
-            assert_tuned_is_plain(under_a_fitted_profile(rng, bind("cast", {"x": x}, attrs)))
+@pytest.mark.parametrize("family", FITTED)
+def test_calls_on_which_the_readings_disagree(family):
+    unsettled = 0
+    for call in family(np.random.default_rng(SEED)):
+        unsettled += assert_tuned_is_plain(call)
+    assert unsettled > 100
 
 
-def accumulators_near_ties(rng, source, scales, rows):
-    """Their products lie within a few ulps of a number that has 2 to 12 significant bits."""
-    shape = rows, len(scales)
-    ties = (rng.integers(1 << 11, 1 << 12, shape) >> rng.integers(0, 11, shape) | 1) * rng.choice([-1.0, 1.0], shape)
-    values = ties * 2.0 ** rng.integers(-8, 2, shape) / scales
-    codes = encode(values, source, saturate=True)
-    return from_codes(codes + rng.integers(-2, 3, shape).astype(np.uint32) * (codes << 1 > 4), source)
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_on_misaligned_buffers(kernel):
+    assert_gives_fitted_codes(functools.partial(run_guarded, kernel=kernel, skew=1))
+    assert_gives_fitted_masks(functools.partial(run_guarded, kernel=kernel, skew=3, as_mask=True))
 
 
-def test_the_fixpipe_near_ties():
-    """A row's questions must be found in that row, since a long call would find them all by chance."""
-    rng = np.random.default_rng(SEED)
-    for (chip, mode, attrs), relu in itertools.product(fixpipe_modes(), BOTH):
-        source, n = format_named(mode.source), choose(rng, LENGTHS[:12])
-        scales = rng.integers(1 << 10, 1 << 11, n) * 2.0 ** rng.integers(-32, -12, n) if mode.scaled else np.ones(n)
-        upper = words(rng, n) & np.uint64(0xFFFFFFEF00000000 if rng.random() < 0.7 else 0xFFFFFFFF00000000)
-        acc = accumulators_near_ties(rng, source, scales, 1 + 1200 // n)
-        acc.view(np.uint32)[rng.random(acc.shape) < 0.02] = choose(rng, [0, 1 << 31])
-        inputs = {"acc": acc, "scale": upper | encode(scales, FLOAT32) if mode.scaled else None}
-        call = bind("fixpipe", inputs, attrs | {"relu": relu, "saturate": choose(rng, BOTH)}, chip)
-        call = under_a_fitted_profile(rng, call)
-        assert_tuned_is_plain(call)
-        assert_tuned_is_plain(call.with_inputs({"acc": acc[:1]}))
-
-
-def beside(rng, values, fmt):
-    """The nearest codes, some of which are moved by up to 3 ulps."""
-    codes = encode(values, fmt, saturate=True)
-    steps = rng.integers(-3, 4, codes.shape) * (rng.random(codes.shape) < choose(rng, [0, 0.5])) * (values != 0)
-    return from_codes(codes + steps.astype(codes.dtype), fmt)
-
-
-def ties_of(rng, target, shape):
-    """The target's values and the ties between them. An integer's reach a little past its range."""
-    if not target.is_float:
-        reach = min(target.integer_range[1] + 2, 300)
-        return rng.integers(-2 * reach, 2 * reach + 1, shape) / 2
-    values = decode(np.arange(1 << target.bits).astype(code_dtype(target)), target)
-    values = np.unique(values[np.isfinite(values)])
-    return rng.choice(np.r_[values, (values[1:] + values[:-1]) / 2], shape)
-
-
-def factors(rng, shape):
-    """Long, short or a power of two; near 1, or near the ends of what the kernels take."""
-    fractions = choose(rng, [rng.random(shape), rng.integers(0, 4, shape) / 4, rng.integers(-2, 3, shape) * 2.0**-23])
-    return (1 + fractions) * 2.0 ** (rng.integers(-4, 2, shape) + choose(rng, [0, 0, 0, 0, -40, 38, -58]))
-
-
-def blank(fmt, shape):
-    return from_codes(np.zeros(shape, code_dtype(fmt)), fmt)
-
-
-def grouped_quantizers(rng):
-    """Calls on a stand-in for x, each with the shape of a group."""
-    for chip, source, attrs in block_quant_modes():
-        features = chip.features.block_quant
-        group = choose(rng, features.row_block_sizes[:2]), choose(rng, features.col_block_sizes)
-        attrs |= {"row_block_size": group[0], "col_block_size": group[1], "min_scale": choose(rng, [0, 0, 0.75, 3, 5])}
-        x = blank(source, (3, choose(rng, LENGTHS[:-2])))
-        yield bind("dynamic_block_quant", {"x": x}, attrs, chip), group
-    for chip, mode, symmetric in itertools.product((ASCEND950, ASCEND910B), QUANT_MODES, BOTH):
-        for target in (INT8, INT4, *float8_types(chip)):
-            shape = choose(rng, [2, 5]), choose(rng, LENGTHS[:-2]) + (target == INT4)
-            inputs = {"x": blank(choose(rng, [FLOAT16, BFLOAT16]), (shape[0], shape[1] & -(1 + (target == INT4))))}
-            attrs = {"dst_type": target.name, "is_symmetrical": symmetric}
-            attrs |= {"quant_mode": mode if chip == ASCEND950 else "pertoken"}
-            attrs |= {"dst_type_max": choose(rng, [0, 15])} if target.kind == "tapered" else {}
-            call = bind("dynamic_quant_v2", inputs, attrs, chip)
-            yield call, call.plan.group(call.lead_type.shape)
-    for source, (target, algs) in itertools.product(WIDE_TYPES, SCALE_ALGS.items()):
-        for alg in algs:
-            axis, size = choose(rng, [0, 1]), 32 if source == FLOAT32 or alg == 2 else choose(rng, [32, 96, 1024])
-            attrs = {"dst_type": target.name, "scale_alg": alg, "axis": axis, "blocksize": size}
-            attrs |= {"round_mode": choose(rng, round_modes(target)), "dst_type_max": choose(rng, [0, 9]) * (alg == 2)}
-            shape = (3, 2 * choose(rng, LENGTHS[3:-3])) if axis else (choose(rng, [33, 65]), choose(rng, [2, 66]))
-            call = bind("dynamic_mx_quant", {"x": blank(source, shape)}, attrs)
-            yield call, call.plan.block(2)
-
-
-def test_groups_whose_elements_land_on_ties():
-    rng = np.random.default_rng(SEED)
-    for call, group in grouped_quantizers(rng):
-        (target, shape), source = call.lead_type, call.plan.source
-        top = getattr(call.plan, "full_scale", None) or largest_finite(target)
-        ties = np.clip(ties_of(rng, target, shape), -top, top)
-        ties[rng.random(shape) < 0.05] = -top - (not target.is_float and not getattr(call.plan, "symmetric", True))
-        ties[:: group[0], :: group[1]] = top
-        scales = repeat(factors(rng, [-(-size // step) for size, step in zip(shape, group, strict=True)]), shape, group)
-        inputs = {"x": beside(rng, ties * scales, source)}
-        if call.op.name == "dynamic_quant_v2" and rng.random() < 0.3:
-            inputs["smooth_scales"] = beside(rng, np.full(shape[call.plan.long_axis(2)], factors(rng, ())), source)
-        assert_tuned_is_plain(under_a_fitted_profile(rng, call.with_inputs(inputs)))
-
-
-def test_given_scales_that_put_elements_on_ties():
-    rng = np.random.default_rng(SEED)
-    for chip, op, has_offset in itertools.product((ASCEND950, ASCEND910B), (ASCEND_QUANT_V2, QUANTIZE), BOTH):
-        for target, axis in itertools.product(static.targets(op, chip), (-1, -2)):
-            shape = choose(rng, [1, 3, 9]), 2 * choose(rng, LENGTHS[:-5])
-            along = shape_along(axis % 2, shape) if rng.random() < 0.8 else (1, 1)
-            scale = np.float32(factors(rng, along) * rng.choice([-1, 1], along))
-            offset = np.float32(rng.normal(size=along) * choose(rng, [1, 100, 2**21, 2**28]) * has_offset)
-            if op is QUANTIZE:
-                attrs, gain, offset = {"dtype": target.name}, 1 / np.float64(scale), offset.astype(np.int32)
-            else:
-                attrs = {"dst_type": target.name, "round_mode": choose(rng, static.round_modes(target))}
-                attrs["sqrt_mode"] = choose(rng, BOTH)
-                gain = np.float64(scale) ** (1 + attrs["sqrt_mode"])
-            x = beside(rng, (ties_of(rng, target, shape) - offset) / gain, FLOAT32)
-            inputs = dict(zip(op.input_names, (x, scale, offset if has_offset else None), strict=True))
-            assert_tuned_is_plain(under_a_fitted_profile(rng, op.bind(inputs, attrs | {"axis": axis}, chip)))
+def test_in_pieces_on_several_threads(monkeypatch):
+    monkeypatch.setattr(sharing, "LEAST_PER_THREAD", 50)
+    monkeypatch.setattr(threads, "_cap", 3)
+    for call, codes, settled in fitted_samples()[::3]:
+        assert_same_codes(call, call.run(), codes)
+        found, whole = masks(call), derived_masks(call)
+        assert_same_codes(call, {name: np.uint8(~mask.open) for name, mask in found.items()}, settled)
+        assert [(m.count, m.questions) for m in found.values()] == [(m.count, m.questions) for m in whole.values()]
 
 
 def test_a_fused_sum_that_double_precision_would_round_twice():

@@ -91,13 +91,13 @@ def test_the_pages_commands_for_the_example_name_its_bug(folder):
     assert EXPLAIN.partition("# ")[2] in checked.stdout.partition("causes:")[2]
 
 
-@pytest.mark.parametrize(("language", "file", "session"), [("systemverilog", "tb.sv", 0), ("c", "main.c", 1)])
-def test_the_pages_programs_print_what_it_shows(language, file, session, tmp_path):
+@pytest.mark.parametrize(("file", "session"), [("tb.sv", 0), ("settled.sv", 1), ("main.c", 2)])
+def test_the_pages_programs_print_what_it_shows(file, session, tmp_path):
     require_tool("c++")
-    (source,) = fenced(language)
+    (source,) = (text for text in (*fenced("systemverilog"), *fenced("c")) if file in text.partition("\n")[0])
     (tmp_path / file).write_text(source)
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", fenced("console")[session], re.MULTILINE)
-    assert len(steps) == 2
+    assert len(steps) >= 2
     for line, shown in steps:
         if line.startswith("verilator"):
             build(line, tmp_path)
