@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_sim.checking.locating.operands import Operands
-from ascend_sim.checking.locating.positions import Lane
+from ascend_sim.checking.locating.positions import LEAST_REPEATS, ODD_WIDTHS, Lane
 from ascend_sim.checking.locating.product_rules import searched
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.significance import GREATEST_CHANCE, tail_bound
@@ -177,7 +177,7 @@ def account_for(samples: Sequence[Sample]) -> tuple[Account, float] | None:
     def merit(account: Account) -> tuple[float, ...]:
         whole, any_one = errors.fits(effects_of(account.slip)[:, account.lanes(errors.operands.depth)])
         fitted, spared = any_one[clear].sum() + whole[clear].sum(), whole[~errors.wrong].sum()
-        return fitted, spared, -slips.index(account.slip), -account.lane.run, -account.lane.period
+        return fitted, spared, -slips.index(account.slip), -account.lane.run, -account.lane.choices
 
     best = max(sorted(finalists, key=lambda account: slips.index(account.slip)), key=merit)
     effects = best.effects(errors.operands)
@@ -224,6 +224,9 @@ def _screen(slips: list[Slip], errors: _Errors, rows: Array) -> list[Account]:
         sums = np.stack([slip.error(*sides) for slip in part])
         single, period = np.abs(sums - sizes) <= slack, depth
         plain = sum(slip.is_of_any_product for slip in part)
+        for odd in (odd for odd in ODD_WIDTHS if plain and LEAST_REPEATS * odd <= depth):
+            lanes = np.pad(sums[:plain], ((0, 0), (0, 0), (0, -depth % odd))).reshape(plain, len(rows), -1, odd)
+            note(part, 2 * (np.abs(lanes.sum(axis=2) - sizes) <= slack).sum(axis=1), odd, 1)
         while True:
             whole = np.abs(sums - sizes) <= slack
             note(part, whole.sum(axis=1) + (whole | single).sum(axis=1), period, 1)

@@ -36,7 +36,7 @@ class Split(NamedTuple):
 class OddLane(NamedTuple):
     lane: Lane
     description: str
-    chance: float
+    chance: float | None
     elements: dict[tuple[str, str], int]  # for each case and output
 
 

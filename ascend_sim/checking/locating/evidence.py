@@ -12,9 +12,11 @@ from ascend_sim.checking.faults.trial import Bench
 from ascend_sim.checking.locating.answers import DIVIDERS, Answers, Drift, OddLane, Split, odd_lane
 from ascend_sim.checking.locating.clues import clue_of, findings_in
 from ascend_sim.checking.locating.examples import examples_of
+from ascend_sim.checking.locating.flushing import odd_k_lane
 from ascend_sim.checking.locating.positions import Lane, positions_of
 from ascend_sim.checking.locating.sampling import Sample, sample_of
 from ascend_sim.checking.results import CaseResult, Clue
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS
 from ascend_sim.numbers.chunks import spans
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.rounding import quietly
@@ -43,17 +45,29 @@ def evidence_of(result: CaseResult, call: Call[Any]) -> Evidence:
 @quietly
 def weigh_answers(result: CaseResult, call: Call[Any], expected: Tensors, dumps: Mapping[str, Dump]) -> None:
     """Fails a case in which one lane answers an open question in its own way."""
-    for output in list(result.outputs):
-        if not output.questions or output.unknown:
-            continue
+    if any(each.settled_mismatches or each.out_of_bounds or each.unknown for each in result.outputs):
+        return  # It fails under every reading as it is.
+    for output in [each for each in result.outputs if each.questions]:
         answers = Answers(call, output.name, expected[output.name], dumps[output.name].codes, list(output.questions))
         evidence, splits = evidence_of(result, call), list(answers.splits(result.name))
         evidence.splits += splits
-        if odd := next(filter(None, (odd_lane([split]) for split in splits)), None):
+        if odd := next(filter(None, (odd_lane([split]) for split in splits)), None) or _by_k(
+            result, answers, expected, dumps
+        ):
             condemn(result, odd)
-        elif not any(each.settled_mismatches or each.out_of_bounds for each in result.outputs):
+        else:
             by_divider = max(output.questions.get(name, 0) for name in DIVIDERS) == output.mismatches
             evidence.drifts |= {output.name: drift} if by_divider and (drift := answers.drift()) else {}
+
+
+def _by_k(result: CaseResult, answers: Answers, expected: Tensors, dumps: Mapping[str, Dump]) -> OddLane | None:
+    call, name = answers.call, answers.output
+    if answers.is_consistent or not any(question in ACCUMULATOR_QUESTIONS for question in answers.questions):
+        return None
+    sample = sample_of(result.name, call, name, expected[name], dumps[name].codes, None)
+    if sample is None or sample.operands is None:
+        return None
+    return odd_k_lane(sample, call.chip.accumulator(sample.operands.formats[0]).subnormal_operands == "flushed")
 
 
 def condemn(result: CaseResult, odd: OddLane) -> None:

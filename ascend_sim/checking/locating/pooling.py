@@ -115,7 +115,7 @@ def _of_whole_cases(group: list[tuple[CaseResult, list[Lead]]]) -> list[Clue]:
     clues = shared_by_failures(list(left.values()), [result for result, _ in group if not result.mismatches])
     for clue in clues:
         for name in clue.cases:
-            left[name].clues.append(clue)
+            left[name].clues.append(replace(clue, cases=(name,)))
     return clues
 
 
@@ -163,7 +163,7 @@ def _of_samples(samples: list[Sample], owners: dict[str, tuple[CaseResult, list[
         clues.append(clue := with_faults(clue_of(finding, samples, results[0].op), faults))
         for sample, holds in zip(samples, split(finding.holds, samples), strict=True):
             if holds[sample.wrong].mean() >= (_MOST if finding.lane and finding.lane.axis == "k" else _NEARLY_ALL):
-                covering[sample.case].append(replace(clue, examples=()))
+                covering[sample.case].append(replace(clue, cases=(sample.case,), examples=()))
     for name, shared in covering.items():
         result, leads = owners[name]
         # A case alone may fit a narrower or a wider condition than all of them show.

@@ -10,8 +10,8 @@ from ascend_sim.numbers.dtypes import Array
 
 WIDTHS = tuple(1 << bits for bits in range(1, 13))
 # Nearly any few positions fit some odd period, so one must be seen to repeat.
-_ODD_WIDTHS = tuple(width for width in (*range(3, 33), 40, 48, 96, 192) if width not in WIDTHS)
-_LEAST_REPEATS = 3
+ODD_WIDTHS = tuple(width for width in (*range(3, 33), 40, 48, 96, 192) if width not in WIDTHS)
+LEAST_REPEATS = 3
 _LEAST_SHARE = 0.1
 
 
@@ -33,7 +33,7 @@ class Lane(NamedTuple):
     @property
     def choices(self) -> int:
         """How many lanes it is one of. The odd periods count as one family."""
-        return self.period * (1 if self.period in WIDTHS else len(_ODD_WIDTHS))
+        return self.period * (1 if self.period in WIDTHS else len(ODD_WIDTHS))
 
 
 def axes_of(call: Call[Any], output: str) -> dict[str, tuple[int, int]]:
@@ -61,7 +61,7 @@ def lanes_of(positions: Mapping[str, Array], marked: Array) -> Iterator[Lane]:
     """Those that hold a good share of the marked elements, the shorter periods first."""
     for axis, along in positions.items():
         chosen, length = along[marked & (along >= 0)], int(along.max()) + 1
-        odd = (width for width in _ODD_WIDTHS if _LEAST_REPEATS * width <= length)
+        odd = (width for width in ODD_WIDTHS if LEAST_REPEATS * width <= length)
         for period in (*(width for width in WIDTHS if width < 2 * length), *odd):
             counts = np.bincount(chosen % period)
             for residue in np.flatnonzero(counts >= max(1, _LEAST_SHARE * marked.sum())):

@@ -93,6 +93,7 @@ def test_a_class_of_values_is_named(struck, words):
         (slice(20, None, 32), lambda a, b: 0 * a, "k % 32 == 20", "dropped"),
         (slice(50, 51), lambda a, b: 2 * a * b, "k % 64 == 50", "doubled"),
         (slice(3, None, 8), lambda a, b: -a * b, "k % 8 == 3", "wrong sign"),
+        (slice(5, None, 12), lambda a, b: 0 * a, "k % 12 == 5", "dropped"),
         (slice(8, 12), lambda a, b: 0 * a, "8 <= k % 64 <= 11", "dropped"),
         (slice(7, None, 32), lambda a, b: a * b - (a & 8) * (b & 32), "k % 32 == 7", "bit 3 of a and bit 5 of b"),
         (slice(7, None, 16), lambda a, b: a * b + (a & 3 == 3) * (b < 0) * ((a ^ b) & 48 | 1), "k % 16 == 7", ""),
