@@ -73,8 +73,6 @@ class Answers:
         return self._gathered(piece.call.under(other.chip).run()[self.output] for piece in self.pieces)
 
     def splits(self, case: str) -> Iterator[Split]:
-        if self.is_consistent:
-            return
         named = [("the model's own reading", self.expected)]
         named += [(reading.name, result) for (reading, _), result in zip(self.readings, self.results, strict=True)]
         for (reading, call), result in zip(self.readings, self.results, strict=True):
@@ -99,9 +97,7 @@ class Answers:
         return self._gathered(flat_indices(b[self.output], shape, np.arange(o[self.output].size)) for b, o in sized)
 
     def drift(self) -> Drift | None:
-        """None unless the divider is all that the mismatches need, and no reading of it gives them."""
-        if self.is_consistent:
-            return None
+        """None if no divider bears on the mismatches."""
         pairs = zip(self.readings, self.results, strict=True)
         moved = [result != self.expected for (reading, _), result in pairs if reading.question in DIVIDERS]
         wrong = self.got != self.expected

@@ -45,29 +45,24 @@ def evidence_of(result: CaseResult, call: Call[Any]) -> Evidence:
 @quietly
 def weigh_answers(result: CaseResult, call: Call[Any], expected: Tensors, dumps: Mapping[str, Dump]) -> None:
     """Fails a case in which one lane answers an open question in its own way."""
-    if any(each.settled_mismatches or each.out_of_bounds or each.unknown for each in result.outputs):
-        return  # It fails under every reading as it is.
-    for output in [each for each in result.outputs if each.questions]:
-        answers = Answers(call, output.name, expected[output.name], dumps[output.name].codes, list(output.questions))
-        evidence, splits = evidence_of(result, call), list(answers.splits(result.name))
-        evidence.splits += splits
-        if odd := next(filter(None, (odd_lane([split]) for split in splits)), None) or _by_k(
-            result, answers, expected, dumps
-        ):
+    is_certain = any(each.settled_mismatches or each.out_of_bounds for each in result.outputs)
+    for output in [each for each in result.outputs if each.questions and not each.unknown]:
+        name, evidence, odd = output.name, evidence_of(result, call), None
+        wanted, got = expected[name], dumps[name].codes
+        # A few results of a plain bug may match some reading by accident.
+        if not is_certain:
+            answers = Answers(call, name, wanted, got, list(output.questions))
+            if answers.is_consistent:
+                continue
+            evidence.splits += (splits := list(answers.splits(result.name)))
+            odd = next(filter(None, (odd_lane([split]) for split in splits)), None)
+            if not odd and max(output.questions.get(each, 0) for each in DIVIDERS) == output.mismatches:
+                evidence.drifts |= {name: drift} if (drift := answers.drift()) else {}
+        if not odd and not output.settled_mismatches and output.questions.keys() & set(ACCUMULATOR_QUESTIONS):
+            sample = sample_of(result.name, call, name, wanted, got, None)
+            odd = odd_k_lane(sample, call.chip) if sample else None
+        if odd:
             condemn(result, odd)
-        else:
-            by_divider = max(output.questions.get(name, 0) for name in DIVIDERS) == output.mismatches
-            evidence.drifts |= {output.name: drift} if by_divider and (drift := answers.drift()) else {}
-
-
-def _by_k(result: CaseResult, answers: Answers, expected: Tensors, dumps: Mapping[str, Dump]) -> OddLane | None:
-    call, name = answers.call, answers.output
-    if answers.is_consistent or not any(question in ACCUMULATOR_QUESTIONS for question in answers.questions):
-        return None
-    sample = sample_of(result.name, call, name, expected[name], dumps[name].codes, None)
-    if sample is None or sample.operands is None:
-        return None
-    return odd_k_lane(sample, call.chip.accumulator(sample.operands.formats[0]).subnormal_operands == "flushed")
 
 
 def condemn(result: CaseResult, odd: OddLane) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from ascend_sim.checking.locating.answers import OddLane
 from ascend_sim.checking.locating.positions import WIDTHS, Lane
 from ascend_sim.checking.locating.sampling import Sample
+from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.designs import FEWEST_FRACTION_BITS
 from ascend_sim.numbers.rounding import smallest_normal
 from ascend_sim.numbers.values import decode
@@ -14,7 +15,7 @@ _CLEAR = 4  # times the slack
 _CLEAR_OF_UNDERFLOW = 2.0**-100
 
 
-def odd_k_lane(sample: Sample, model_flushes: bool) -> OddLane | None:
+def odd_k_lane(sample: Sample, chip: Chip) -> OddLane | None:
     """Some sums must show the lane's answer and some the others', in products that no design's window could lose."""
     if (operands := sample.operands) is None:
         return None
@@ -28,6 +29,7 @@ def odd_k_lane(sample: Sample, model_flushes: bool) -> OddLane | None:
         decode(codes, key.format) for key, codes in sample.quantities.items() if key.name == "bias" and key.format
     )
     window = np.maximum(np.abs(products).max(axis=1), np.abs(start))[rows] * 2.0 ** (2 - FEWEST_FRACTION_BITS)
+    model_flushes = chip.accumulator(a_format).subnormal_operands == "flushed"
     total, slack = tiny.sum(axis=1), slack[rows]
     lost, least = (
         total * model_flushes - errors[rows],

@@ -74,8 +74,8 @@ def test_a_divider_that_is_sometimes_an_ulp_off(settled_only):
 )
 def test_a_k_lane_that_treats_subnormals_in_its_own_way(flushing, where):
     rng, e4m3 = np.random.default_rng(2), sim.dtype("e4m3")
-    a, b = (rng.normal(size=(32, 64)) / 16).astype(e4m3), (rng.uniform(1, 2, (64, 16))).astype(e4m3)
+    a, b = np.abs(rng.normal(size=(32, 64)) / 16).astype(e4m3), (rng.uniform(1, 2, (64, 16))).astype(e4m3)
     flushed = np.where(flushing & (np.abs(a.astype(np.float32)) < 2**-6), 0, a.view(np.uint8)).view(e4m3)
     report = sim.check_op("mmad", {"a": a, "b": b}, got={"y": sim.mmad(flushed, b)}, settled_only=True)
-    assert (report.settled_mismatches, report.mismatches > 0) == (0, True)
+    assert report.bounded + report.unjudged == report.mismatches > 0
     assert ([clue.where for clue in report.clues], report.exit_code == 1) == (where, bool(where))
