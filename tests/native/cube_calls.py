@@ -109,7 +109,7 @@ def conv_call(rng, fmt, x_shape, filter_shape, strides=(1, 1, 1), dilations=(1, 
         "dilations": [1, 1, *dilations],
         "pads": list(pads),
         "groups": x_shape[1] // filter_shape[1],
-        "offset_x": 0 if fmt.is_float else int(rng.integers(-128, 128)),
+        "offset_x": 0 if fmt.is_float or rng.random() < 0.4 else int(rng.integers(-128, 128)),
     }
     return bind("quant_conv3d", inputs, attrs, ASCEND950)
 

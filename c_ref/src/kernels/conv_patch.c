@@ -1,7 +1,5 @@
 #include "conv_patch.h"
 
-enum { BATCH, DEPTH, HEIGHT, WIDTH };
-
 /* A box shrinks until its patch fits the second cache, but below SMALL_BOX only to bound the memory. */
 enum { LARGE_BOX = 2048, SMALL_BOX = 256, CACHED_BYTES = 512 << 10, MOST_BYTES = 64 << 20 };
 
@@ -135,10 +133,9 @@ static bool find_region(const asim_patch *patch, const asim_box *box, int64_t ph
 }
 
 /* Lines are short, so a call of memcpy would cost more than the copy. */
-INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t count, int64_t ahead, uint8_t *RESTRICT to)
+INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t count, uint8_t *RESTRICT to)
 {
     enum { PIECE = 16 };
-    X86_ONLY(fetch_ahead(from, ahead);)
     if (stride == 1 && count >= PIECE) {
         for (int64_t i = 0; i < count - PIECE; i += PIECE) memcpy(to + i, from + i, PIECE);
         memcpy(to + count - PIECE, from + count - PIECE, PIECE);
@@ -147,16 +144,20 @@ INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t cou
     }
 }
 
+/* The next slice's channel lies `ahead` of this one, too far for the CPU to foresee. */
 static void copy_region(const asim_patch_axis *axes, region part, const uint8_t *RESTRICT channel, int64_t ahead,
                         uint8_t *RESTRICT stage)
 {
+    (void)ahead;
     for (int64_t n = 0; n < part.size[BATCH]; n++)
         for (int64_t d = 0; d < part.size[DEPTH]; d++) {
             int64_t plane = part.input + n * axes[BATCH].input_pitch + d * axes[DEPTH].stride * axes[DEPTH].input_pitch;
             int64_t lane = part.lane + n * axes[BATCH].lane_pitch + d * axes[DEPTH].lane_pitch;
-            for (int64_t h = 0; h < part.size[HEIGHT]; h++)
-                copy_line(channel + plane + h * axes[HEIGHT].stride * axes[HEIGHT].input_pitch, axes[WIDTH].stride,
-                          part.size[WIDTH], ahead, stage + lane + h * axes[HEIGHT].lane_pitch);
+            for (int64_t h = 0; h < part.size[HEIGHT]; h++) {
+                const uint8_t *line = channel + plane + h * axes[HEIGHT].stride * axes[HEIGHT].input_pitch;
+                X86_ONLY(fetch_ahead(line, ahead);)
+                copy_line(line, axes[WIDTH].stride, part.size[WIDTH], stage + lane + h * axes[HEIGHT].lane_pitch);
+            }
         }
 }
 

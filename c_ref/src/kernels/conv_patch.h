@@ -8,7 +8,7 @@
 #include "../operators/conv3d.h"
 #include "fast_cube.h"
 
-enum { AXES = 4 }; /* batch, depth, height and width */
+enum { BATCH, DEPTH, HEIGHT, WIDTH, AXES };
 
 typedef struct {
     int64_t inputs, outputs, taps, stride, dilation, front, input_pitch;

@@ -47,6 +47,7 @@ INLINED_AVX2 void multiply_tile(const asim_strip *strip, const uint32_t *rows, c
     int64_t pitch = strip->sum_pitch;
     for (int row = 0; row < TILE_ROWS; row++)
         for (int v = 0; v < TILE_VECTORS; v++) tile[row][v] = load(sums + row * pitch + v * WIDTH);
+    UNROLLED_TWICE
     for (int64_t step = 0; step < strip->steps; step++, rows += STRIP_ROWS) {
         const uint32_t *line = lanes + strip->offsets[step];
         for (int v = 0; v < TILE_VECTORS; v++)

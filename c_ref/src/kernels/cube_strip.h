@@ -16,9 +16,11 @@
 /* For loops where the compiler's own choice would spill registers. */
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define UNROLLED _Pragma("GCC unroll 32")
+#define UNROLLED_TWICE _Pragma("GCC unroll 2")
 #define ROLLED _Pragma("GCC unroll 1")
 #else
 #define UNROLLED
+#define UNROLLED_TWICE
 #define ROLLED
 #endif
 
@@ -90,7 +92,7 @@ typedef struct {
     int least_lanes; /* with fewer, the general code is faster than a whole panel */
     asim_packer *pack_rows, *pack_lanes;
     void (*multiply)(const asim_strip *strip);
-    /* Either may be NULL. The first tells by how much the sums of a strip's rows will come out too high, over all its
+    /* Either may be NULL. The first tells by how much the sums of a strip's rows will come out too high over these
      * steps. The second packs one panel, whose `depth` is any number of values of k, from lanes that are stored along k. */
     void (*find_excess)(const asim_code_layout *layout, const uint32_t *rows, int64_t steps, uint32_t excess[STRIP_ROWS]);
     void (*pack_along_k)(const asim_packing *packing, int lanes);
@@ -124,16 +126,6 @@ extern const asim_vector_kernels asim_portable_vectors, asim_avx2_vectors, asim_
 static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t step)
 {
     return strip + (size_t)step / PANEL_STEPS * PANEL_LANES * (size_t)words + (size_t)step % PANEL_STEPS * STRIP_ROWS;
-}
-
-/* Into the second cache. */
-INLINED void prefetch(const uint8_t *bytes, int64_t count)
-{
-#ifdef __GNUC__
-    for (int64_t i = 0; i < count; i += LINE_BYTES) __builtin_prefetch(bytes + i, 0, 2);
-#else
-    (void)bytes, (void)count;
-#endif
 }
 
 INLINED int32_t integer_of(uint32_t code, uint32_t sign_bit)

@@ -127,6 +127,7 @@ INLINED_VNNI void multiply_tile(const asim_strip *strip, int row_count, int64_t 
         lanes[v] = strip->lanes + (first + v) / VECTORS * strip->panel_pitch + (first + v) % VECTORS * WIDTH;
         for (int row = 0; row < row_count; row++) tile[row][v] = load(sums + row * pitch + v * WIDTH);
     }
+    UNROLLED_TWICE
     for (int64_t step = 0; step < strip->steps; step++, rows += STRIP_ROWS) {
         for (int v = 0; v < vectors; v++) quads[v] = load(lanes[v] + strip->offsets[step]);
         UNROLLED

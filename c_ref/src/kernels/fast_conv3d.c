@@ -86,7 +86,7 @@ static void pack_band(const asim_fast_conv3d *fast, const asim_convolution *conv
         asim_pack_strip(&fast->method, band, strip);
     }
     for (int64_t row = 0; row < rows; row++)
-        fast->biases[row] = asim_first_sum(&fast->method, part->bias, part->first_column + row, &band->flags[row]) - band->excess[row];
+        fast->biases[row] = asim_first_sum(&fast->method, part->bias, part->first_column + row, &band->flags[row]);
 }
 
 /* `sums` holds one for each of the box's positions. */
@@ -94,7 +94,7 @@ static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *
                           int64_t position, int64_t output, const void *sums)
 {
     int bytes = output_bytes(conv);
-    int64_t samples = box->size[0], each = box->positions / samples;
+    int64_t samples = box->size[BATCH], each = box->positions / samples;
     void *y = output_at(conv->y, output_index(conv, position, output), bytes);
     if (conv->fixpipe) {
         void *narrowed = samples == 1 ? y : fast->narrowed;
@@ -108,9 +108,20 @@ static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *
                input_at(sums, sample * each, bytes), (size_t)(each * bytes));
 }
 
-static void fill_sums(uint32_t bias, int64_t panels, uint32_t *sums)
+FOR_EACH_KERNEL(fill_sums, (uint32_t bias, int64_t panels, uint32_t *sums),
+                for (int64_t i = 0; i < panels * PANEL_LANES; i++) sums[i] = bias);
+
+/* Leaves out the taps that see only planes of zeros, which add nothing to an integer. Returns the first step. */
+static int64_t skip_empty_planes(const asim_convolution *conv, const asim_patch_axis *depth, const asim_box *box,
+                                 asim_strip *strip)
 {
-    for (int64_t i = 0; i < panels * PANEL_LANES; i++) sums[i] = bias;
+    if (!conv->adder.is_integer || conv->config->offset_x != 0) return 0;
+    int64_t origin = box->start[DEPTH] * depth->stride - depth->front, reach = (box->size[DEPTH] - 1) * depth->stride;
+    int64_t end = min_of(ceil_divide(max_of(depth->inputs - origin, 0), depth->dilation), depth->taps);
+    int64_t first = min_of(ceil_divide(max_of(-origin - reach, 0), depth->dilation), end), each = strip->steps / depth->taps;
+    strip->steps = (end - first) * each;
+    strip->offsets += first * each;
+    return first * each;
 }
 
 /* The band's filters, at the positions of one box. */
@@ -131,12 +142,15 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
             if (fast->lane_flags[i]) fast->lane_flags[i] = NEEDS_GENERAL_CODE;
     }
 
-    int64_t rows = part->end_column - part->first_column;
+    int64_t rows = part->end_column - part->first_column, step = skip_empty_planes(conv, &patch->axes[DEPTH], box, &strip);
     for (int64_t first = 0; first < rows; first += STRIP_ROWS) {
         strip.row_count = (int)min_of(STRIP_ROWS, rows - first);
-        strip.rows = strip_at(&fast->band, first);
+        strip.rows = rows_at(strip_at(&fast->band, first), method->words, step);
+        uint32_t excess[STRIP_ROWS];
+        asim_find_excess(method, strip.rows, strip.steps, excess);
         for (int i = 0; i < STRIP_ROWS; i++) /* kernels also read the sums of absent rows */
-            fill_sums(i < strip.row_count ? fast->biases[first + i] : 0, strip.panels, fast->sums + i * fast->sum_pitch);
+            fill_sums[fast->kernel](i < strip.row_count ? fast->biases[first + i] - excess[i] : 0, strip.panels,
+                                    fast->sums + i * fast->sum_pitch);
         method->kernel->multiply(&strip);
         for (int i = 0; i < strip.row_count; i++) {
             uint32_t *sums = fast->sums + i * fast->sum_pitch;

@@ -40,7 +40,6 @@ void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, a
     band->stage = (uint8_t *)asim_reserve(arena, method->depth * band->stage_pitch * method->row_layout.bytes);
     band->words = (uint32_t *)asim_reserve(arena, band->capacity / STRIP_ROWS * band->strip_words * 4);
     band->flags = (uint8_t *)asim_reserve(arena, band->capacity);
-    band->excess = (uint32_t *)asim_reserve(arena, band->capacity * 4);
 }
 
 INLINED void interleave(const void *const rows[STRIP_ROWS], int64_t length, int bytes, void *RESTRICT interleaved)
@@ -75,12 +74,16 @@ void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t r
                             PANEL_LANES};
     uint8_t *flags = band->flags + row;
     memset(flags, 0, STRIP_ROWS);
-    memset(band->excess + row, 0, STRIP_ROWS * 4);
-    bool has_flags = method->kernel->pack_rows(&packing) != 0;
-    if (method->kernel->find_excess) method->kernel->find_excess(&method->lane_layout, words, band->steps, band->excess + row);
-    for (int64_t step = 0; has_flags && step < band->steps; step++)
+    if (!method->kernel->pack_rows(&packing)) return;
+    for (int64_t step = 0; step < band->steps; step++)
         for (int i = 0; i < STRIP_ROWS; i++)
             flags[i] |= (uint8_t)rows_at(words, method->words, step)[FLAGS_WORD * PANEL_LANES + i];
+}
+
+void asim_find_excess(const asim_method *method, const uint32_t *rows, int64_t steps, uint32_t excess[STRIP_ROWS])
+{
+    if (method->kernel->find_excess) method->kernel->find_excess(&method->lane_layout, rows, steps, excess);
+    else memset(excess, 0, STRIP_ROWS * sizeof *excess);
 }
 
 void asim_gather_flags(const asim_strip *strip, uint8_t *flags)

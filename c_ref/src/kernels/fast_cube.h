@@ -31,7 +31,6 @@ typedef struct {
     uint32_t *words;
     int64_t strip_words;
     uint8_t *flags;
-    uint32_t *excess; /* of each row, by which its sums must start lower */
 } asim_band;
 
 void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, asim_arena *arena, asim_band *band);
@@ -40,13 +39,16 @@ void asim_reserve_band(const asim_method *method, int64_t rows, int64_t steps, a
 void asim_interleave_rows(const asim_method *method, const asim_band *band, const void *codes, int64_t length,
                           int64_t pitch, int first, int end);
 void asim_clear_stage(const asim_method *method, const asim_band *band);
-/* Packs the stage as the strip that starts at this row, and sets its rows' flags and excess. */
+/* Packs the stage as the strip that starts at this row, and sets its rows' flags. */
 void asim_pack_strip(const asim_method *method, const asim_band *band, int64_t row);
 
 static inline const uint32_t *strip_at(const asim_band *band, int64_t row)
 {
     return band->words + row / STRIP_ROWS * band->strip_words;
 }
+
+/* By how much the sums of a strip's rows, over these steps, must start lower. */
+void asim_find_excess(const asim_method *method, const uint32_t *rows, int64_t steps, uint32_t excess[STRIP_ROWS]);
 
 /* Adds the flags of the strip's lanes to `flags`. */
 void asim_gather_flags(const asim_strip *strip, uint8_t *flags);

@@ -9,14 +9,14 @@
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 384, DEEP_SLAB_BYTES = 384 << 10 };
 /* The lines of b lie too far apart for the CPU to foresee them. */
-enum { LINES_AHEAD = 32 };
+enum { LINES_AHEAD = 16 };
 
 typedef struct {
     const asim_method *method;
     const asim_matrices *matrices;
     asim_band band;
     int64_t slab_lanes, slab_steps, panel_pitch, sum_pitch, stage_pitch;
-    uint32_t *slab, *biases, *sums;
+    uint32_t *excess, *slab, *biases, *sums;
     int32_t *offsets;
     uint8_t *stage, *lane_flags;
 } workspace;
@@ -26,6 +26,7 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     const asim_method *method = work->method;
     int64_t steps = ceil_divide(work->matrices->k, method->depth);
     asim_reserve_band(method, rows, steps, arena, &work->band);
+    work->excess = (uint32_t *)asim_reserve(arena, work->band.capacity * 4);
 
     bool is_wide = rows <= FEW_ROWS;
     work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), is_wide ? WIDE_LANES : DEEP_LANES);
@@ -62,7 +63,7 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows, as
     int64_t k = work->matrices->k, pitch = work->matrices->a_pitch;
     int bytes = work->matrices->bytes;
     const void *first_codes = input_at(work->matrices->a, first_row * pitch, bytes);
-    if (kept->a == first_codes && kept->k == k && kept->rows == rows) return; /* the band comes first in the arena */
+    if (kept->a == first_codes && kept->k == k && kept->rows == rows) return; /* these come first in the arena */
     kept->a = first_codes;
     kept->k = k;
     kept->rows = rows;
@@ -74,7 +75,19 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows, as
         else if (bytes == 2) stage_strip(work->band, k, method->depth, 2);
         else stage_strip(work->band, k, method->depth, 4);
         asim_pack_strip(method, &work->band, row);
+        asim_find_excess(method, strip_at(&work->band, row), work->band.steps, work->excess + row);
     }
+}
+
+/* Into the second cache. The bytes need not start a line. */
+INLINED void prefetch(const uint8_t *bytes, int64_t count)
+{
+#ifdef __GNUC__
+    for (int64_t i = 0; i < count; i += LINE_BYTES) __builtin_prefetch(bytes + i, 0, 2);
+    __builtin_prefetch(bytes + count - 1, 0, 2);
+#else
+    (void)bytes, (void)count;
+#endif
 }
 
 /* The codes are packed where they lie, unless the stage has to fill them up with zeros to whole panels and steps. */
@@ -126,7 +139,7 @@ static void start_sums(const workspace *work, const asim_product *part, int64_t 
         int64_t first = (part->first_row + row) * part->bias_pitch + part->first_column;
         for (int64_t i = 0; part->bias && row < (part->bias_pitch ? rows : 1) && i < columns; i++)
             work->biases[i] = asim_first_sum(work->method, part->bias, first + i, &work->lane_flags[i]);
-        lower_sums(work->biases, work->band.excess[row], work->slab_lanes, work->sums + row * work->sum_pitch);
+        lower_sums(work->biases, work->excess[row], work->slab_lanes, work->sums + row * work->sum_pitch);
     }
     /* A NaN in the bias of one element says nothing about the rest of its column. */
     for (int64_t i = 0; part->bias_pitch && i < columns; i++)
