@@ -28,7 +28,7 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     asim_reserve_band(method, rows, steps, arena, &work->band);
     work->excess = (uint32_t *)asim_reserve(arena, work->band.capacity * 4);
 
-    bool is_wide = rows <= FEW_ROWS;
+    bool is_wide = rows <= FEW_ROWS && !work->matrices->b_is_along_k;
     work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), is_wide ? WIDE_LANES : DEEP_LANES);
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
     /* A slab cannot start inside one of a strip's panels and reach into the next. */
