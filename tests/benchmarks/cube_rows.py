@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import warnings
 from dataclasses import replace
 
 import ml_dtypes
@@ -17,7 +18,7 @@ from tests.benchmarks import throughput
 from tests.benchmarks.throughput import RANDOM, Work, best_times, convolutions, normal, processor
 
 E4M3 = ml_dtypes.float8_e4m3fn
-# Every reading that reaches a convolution or a layer's matmul, and that costs time.
+# Readings that cost a convolution or a layer's matmul time.
 FITTED = ASCEND950.with_readings(
     product_rounding="trunc",
     int_to_float="trunc",
@@ -111,6 +112,7 @@ def main():
     if backend == "c-avx2":
         settings = " ".join(f"{name}={value}" for name, value in AVX2_ONLY.items())
         print(f"torch is {'' if os.environ.items() >= AVX2_ONLY.items() else 'NOT '}held to AVX2 by {settings}")
+    warnings.filterwarnings("ignore", "with offset_x")  # The rows reach that open question on purpose.
     throughput.SECONDS_PER_ROUND = 0.05  # There are many rows.
     rows = [("work", "G products/s", "beside", "its rate", "ratio", "target")]
     for works in (w8a8, fp8_layers, sixteen_bits, designs, convolution_rows):

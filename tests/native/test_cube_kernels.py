@@ -88,6 +88,17 @@ def test_layers_of_several_squares_chunks_and_tiles(kind, shape, monkeypatch):
         assert_kernels_match_the_model(layer_call(rng, kind, *shape, any_profile(rng, chip)))
 
 
+@pytest.mark.parametrize("flips", [False, True])
+def test_a_w8a8_layer_of_several_slabs(flips):
+    rng = np.random.default_rng(12)
+    x1, x2 = (rng.integers(-128, 128, shape, np.int8) for shape in [(140, 2101), (2101, 801)])
+    stored = x2.T if flips else x2
+    expected = x1.astype(float) @ x2.astype(float)
+    for backend in sim.backends()[1:]:
+        y = sim.quant_batch_matmul(x1, stored, np.float32([1]), dtype="int32", transpose_x2=flips, backend=backend)
+        assert np.array_equal(y, expected)
+
+
 def test_a_fused_multiply_add_is_rounded_once(backend):
     """The products are ties of float32, and the bias lies too far below them for a double to hold it."""
     x1, x2 = (np.array(x, sim.dtype("e4m3")) for x in ([[3]], [[1] * 4]))

@@ -167,9 +167,10 @@ static void pad_planes(const asim_patch *patch, const asim_box *box, int64_t pha
     const asim_patch_axis *axes = patch->axes, *axis = &axes[DEPTH];
     for (int64_t at = 0; at < phases; at++, stage += axes[WIDTH].phase_pitch) {
         int64_t phase = at / (axes[WIDTH].phases * axes[HEIGHT].phases);
+        int64_t origin = box->start[DEPTH] * axis->stride + phase * axis->dilation - axis->front;
         for (int64_t n = 0; n < box->size[BATCH]; n++)
             for (int64_t d = 0; d < box->size[DEPTH] + axis->halo; d++)
-                if (!in_range((box->start[DEPTH] + d) * axis->stride + phase * axis->dilation - axis->front, 0, axis->inputs - 1))
+                if (!in_range(origin + d * axis->stride, 0, axis->inputs - 1))
                     memset(stage + n * axes[BATCH].lane_pitch + d * axis->lane_pitch, code, (size_t)axis->lane_pitch);
     }
 }
@@ -193,7 +194,8 @@ uint32_t asim_fill_patch(const asim_method *method, const asim_convolution *conv
             region part;
             if (!find_region(patch, box, phase, &part)) continue;
             for (int64_t i = 0; i < channels; i++)
-                copy_region(patch->axes, part, conv->x + (first + i) * conv->input_volume, method->depth * conv->input_volume, patch->stage + i * pitch);
+                copy_region(patch->axes, part, conv->x + (first + i) * conv->input_volume,
+                            method->depth * conv->input_volume, patch->stage + i * pitch);
         }
         flags |= method->kernel->pack_lanes(&packing);
         packing.words += method->words * pitch;

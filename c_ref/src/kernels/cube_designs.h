@@ -1,10 +1,10 @@
 /* The kernel for any accumulator design. It follows block_sum.c, on the host's floats.
  *
  * Why its bits are exact. The operands and biases are the tame ones of cube_floats.h, so every term and sum is a
- * multiple of 2^-110 and below 2^95: nothing is flushed or overflows, and no zero is negative.
+ * multiple of 2^-110 and below 2^95: nothing is flushed or overflows, and a sum of zero is +0.
  * - A product of two values is an exact double. If they have 24 bits between them, it is an exact float too.
  * - To cut is to scale by a power of two and drop the fraction. Cut terms are whole numbers, which are added as int32
- *   while that holds them, and then as doubles, below 2^53.
+ *   while that holds them, and then as doubles, below 2^53. A scaled float may be subnormal, but keeps its sign.
  * - A sum that a double may not hold is kept as a pair, and rounded to odd. If even a pair cannot hold it, the result
  *   is a NaN, which tells the caller to run the general code.
  * - The one rounding, that of the new c, is done on the bits of its double. */
@@ -52,7 +52,13 @@ VECTORISED floats product_of(const tile_stretch *tile, int line, int word, int r
 /* Of a word of the row and a word of the lanes. */
 VECTORISED doubles long_product(const tile_stretch *tile, int line, int of_row, int of_lanes, int i)
 {
-    return half_of_floats(lane_word(tile, line, of_lanes), i % HALVES) * (double)row_word(tile, line, of_row, i / HALVES);
+    double factor = row_word(tile, line, of_row, i / HALVES);
+    return half_of_floats(lane_word(tile, line, of_lanes), i % HALVES) * factor;
+}
+
+VECTORISED floats floats_of_row(const doubles *c, int row)
+{
+    return nearest_floats(c[HALVES * row], c[HALVES * row + 1]);
 }
 
 /* A power of two moved down by this many places; and the reciprocal of that. */
@@ -97,18 +103,20 @@ VECTORISED void sum_short_terms(const tile_stretch *tile, line_range lines, cons
     int places = tile->design->fraction_bits;
     ints tops[TILE_ROWS];
     floats scales[TILE_ROWS];
-    FOR_EACH_ROW(row) tops[row] = c ? (ints)nearest_floats(c[HALVES * row], c[HALVES * row + 1]) & INT32_MAX : repeated(0);
+    FOR_EACH_ROW(row) tops[row] = c ? (ints)floats_of_row(c, row) & INT32_MAX : repeated(0);
     for (int line = lines.first; line < lines.end; line += lines.stride)
         FOR_EACH_ROW(row) tops[row] = greater_ints(tops[row], (ints)product_of(tile, line, GAUGE_WORD, row));
     FOR_EACH_ROW(row) {
         tops[row] &= repeated(EXPONENT_FIELD);
-        scales[row] = (floats)(repeated(RECIPROCAL_BASE) - greater_ints(tops[row], repeated(TOP_OF_ZEROS)) + places * BINADE);
+        ints unit = greater_ints(tops[row], repeated(TOP_OF_ZEROS)) - places * BINADE;
+        scales[row] = (floats)(repeated(RECIPROCAL_BASE) - unit);
     }
 
     doubles units[TILE_HALVES] = {{0}};
     for (int line = lines.first; line < lines.end;) {
         ints run[TILE_ROWS] = {{0}};
-        for (int end = lesser(line + tile->design->int32_lines * lines.stride, lines.end); line < end; line += lines.stride)
+        int end = lesser(line + tile->design->int32_lines * lines.stride, lines.end);
+        for (; line < end; line += lines.stride)
             for (int a = VALUE_WORD; a < VALUE_WORD + pieces; a++)
                 FOR_EACH_ROW(row) UNROLLED for (int b = VALUE_WORD; b < VALUE_WORD + pieces; b++) {
                     floats product = lane_word(tile, line, b) * row_word(tile, line, a, row);
@@ -267,7 +275,7 @@ VECTORISED void add_exact_blocks(const tile_stretch *tile, tile_sums *RESTRICT c
 VECTORISED void add_float_chain(const tile_stretch *tile, doubles *RESTRICT c)
 {
     floats sums[TILE_ROWS];
-    FOR_EACH_ROW(row) sums[row] = nearest_floats(c[HALVES * row], c[HALVES * row + 1]);
+    FOR_EACH_ROW(row) sums[row] = floats_of_row(c, row);
     for (int line = 0; line < tile->lines; line++)
         FOR_EACH_ROW(row) {
             sums[row] += product_of(tile, line, VALUE_WORD, row);
@@ -318,27 +326,30 @@ VECTORISED void list_lines(const asim_strip *strip, int64_t first, tile_stretch 
     }
 }
 
+/* Where a tile starts in its panel. */
+INLINED int first_row_of(int tile) { return tile / (PANEL_LANES / WIDTH) * TILE_ROWS; }
+INLINED int first_lane_of(int tile) { return tile * WIDTH % PANEL_LANES; }
+
 VECTORISED void multiply_panel(const asim_strip *strip, const uint32_t *lanes, uint32_t *sums)
 {
-    enum { ACROSS = PANEL_LANES / WIDTH };
-    int tiles = (strip->row_count + TILE_ROWS - 1) / TILE_ROWS * ACROSS, most = MAX_LANES - MAX_LANES % strip->design->block;
-    int64_t pitch = strip->sum_pitch;
-    tile_sums c[STRIP_ROWS / TILE_ROWS * ACROSS];
+    int tiles = (int)ceil_divide(strip->row_count, TILE_ROWS) * (PANEL_LANES / WIDTH);
+    int64_t pitch = strip->sum_pitch, most = MAX_LANES - MAX_LANES % strip->design->block;
+    tile_sums c[STRIP_ROWS / TILE_ROWS * PANEL_LANES / WIDTH];
     tile_stretch tile;
     tile.design = strip->design;
     tile.word_pitch = strip->word_pitch;
-    for (int at = 0; at < tiles; at++) start_tile(sums + at / ACROSS * TILE_ROWS * pitch + at % ACROSS * WIDTH, pitch, &c[at]);
+    for (int at = 0; at < tiles; at++) start_tile(sums + first_row_of(at) * pitch + first_lane_of(at), pitch, &c[at]);
     for (int64_t first = 0; first < strip->lines; first += most) {
         tile.lines = (int)min_of(most, strip->lines - first);
         list_lines(strip, first, &tile);
         for (int at = 0; at < tiles; at++) {
-            tile.rows = strip->rows + at / ACROSS * TILE_ROWS;
-            tile.lanes = lanes + at % ACROSS * WIDTH;
+            tile.rows = strip->rows + first_row_of(at);
+            tile.lanes = lanes + first_lane_of(at);
             add_stretch(&tile, &c[at]);
         }
     }
     for (int at = 0; at < tiles; at++)
-        finish_tile(strip->design, &c[at], sums + at / ACROSS * TILE_ROWS * pitch + at % ACROSS * WIDTH, pitch);
+        finish_tile(strip->design, &c[at], sums + first_row_of(at) * pitch + first_lane_of(at), pitch);
 }
 
 VECTOR_TARGET static void multiply_by_design(const asim_strip *strip)

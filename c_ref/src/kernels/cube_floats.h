@@ -63,7 +63,8 @@ INLINED uint32_t flags_of(const asim_code_layout *layout, const block_survey *su
 INLINED void read_hf32(const asim_code_layout *layout, const uint8_t *RESTRICT line, int32_t *RESTRICT codes)
 {
     int places = FRACTION_BITS - layout->fraction_bits;
-    uint32_t to_even = layout->hf32 == ASIM_RINT, half = (UINT32_C(1) << (places - 1)) - (to_even || layout->ties_go_down);
+    uint32_t to_even = layout->hf32 == ASIM_RINT;
+    uint32_t half = (UINT32_C(1) << (places - 1)) - (to_even || layout->ties_go_down);
     for (int i = 0; i < PANEL_LANES; i++) {
         uint32_t code = lane_of(line, i, 4), rounded = code + half + (code >> places & to_even);
         codes[i] = (int32_t)((magnitude_of(code) > INFINITE_MAGNITUDE ? (uint32_t)ALL_ONES_NAN : rounded) >> places);
@@ -191,7 +192,8 @@ INLINED void split_values(const asim_code_layout *layout, uint32_t *words, int64
     memcpy(values, words, sizeof values);
     for (int piece = 0; piece < layout->pieces; piece++, words += pitch, before = kept) {
         kept |= layout->piece_masks[piece];
-        for (int i = 0; i < PANEL_LANES; i++) words[i] = as_code(as_float(values[i] & kept) - as_float(values[i] & before));
+        for (int i = 0; i < PANEL_LANES; i++)
+            words[i] = as_code(as_float(values[i] & kept) - as_float(values[i] & before));
     }
 }
 

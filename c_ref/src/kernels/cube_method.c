@@ -37,28 +37,26 @@ bool asim_packs_along_k(int32_t kernel, const asim_adder *adder)
 
 /* ---- Float designs. The kernels meet no subnormal result, so what a design does with one is no matter. ---- */
 
-static bool cuts_nothing(int32_t join)
-{
-    return join == ASIM_JOIN_EXACT || join == ASIM_JOIN_EXACT_BLOCK || join == ASIM_JOIN_FMA;
-}
-
 /* Whether a product of two operands is an exact float32. */
 static bool has_short_products(const asim_adder *adder) { return adder->hf32 || adder->a_format != &asim_float32; }
 
 static bool is_950_mx(const asim_adder *adder)
 {
     const asim_accumulator_design *design = &adder->design;
-    return has_short_products(adder) && design->join == ASIM_JOIN_SEPARATE && design->lost_bits == ASIM_LOST_BITS_TRUNC &&
-           design->result_rounding == ASIM_RESULT_ROUNDING_TRUNC && design->fraction_bits == FRACTION_BITS &&
-           design->result_bits == FRACTION_BITS && (design->block == FULL_BLOCK || design->block == HALF_BLOCK);
+    return has_short_products(adder) && design->join == ASIM_JOIN_SEPARATE &&
+           design->lost_bits == ASIM_LOST_BITS_TRUNC && design->result_rounding == ASIM_RESULT_ROUNDING_TRUNC &&
+           design->fraction_bits == FRACTION_BITS && design->result_bits == FRACTION_BITS &&
+           (design->block == FULL_BLOCK || design->block == HALF_BLOCK);
 }
 
 /* Each floor can move c away from zero by a unit of the window. This few of them keep it below 2^95. */
 static int64_t most_float_products(const asim_accumulator_design *design)
 {
-    if (cuts_nothing(design->join)) return design->join == ASIM_JOIN_EXACT ? (int)MAX_EXACT_PRODUCTS : (int)MAX_PRODUCTS;
-    bool floors = design->lost_bits == ASIM_LOST_BITS_FLOOR || design->join == ASIM_JOIN_AFTER || design->join == ASIM_JOIN_HALVES;
-    return floors ? min_of(INT64_C(2) << design->fraction_bits, MAX_PRODUCTS) : (int64_t)MAX_PRODUCTS;
+    int32_t join = design->join;
+    if (join == ASIM_JOIN_EXACT) return MAX_EXACT_PRODUCTS;
+    bool cuts = join != ASIM_JOIN_EXACT_BLOCK && join != ASIM_JOIN_FMA;
+    bool floors = design->lost_bits == ASIM_LOST_BITS_FLOOR || join == ASIM_JOIN_AFTER || join == ASIM_JOIN_HALVES;
+    return cuts && floors ? INT64_C(2) << design->fraction_bits : (int64_t)MAX_PRODUCTS;
 }
 
 static void describe_codes(const asim_adder *adder, const asim_format *source, asim_code_layout *layout)
@@ -114,10 +112,14 @@ static void describe_design(const asim_adder *adder, asim_method *method)
     numbers->rounds = design->result_rounding == ASIM_RESULT_ROUNDING_RINT;
     numbers->cuts_c = adder->cuts_c || design->join != ASIM_JOIN_WINDOWED;
     numbers->pieces = a->pieces;
-    numbers->join = design->join == ASIM_JOIN_FMA ? (int32_t)ASIM_JOIN_EXACT_BLOCK : design->join;
-    numbers->block = design->join == ASIM_JOIN_FMA ? 1 : design->join == ASIM_JOIN_EXACT ? (int32_t)FULL_BLOCK : design->block;
-    bool adds_as_the_host = has_short_products(adder) && numbers->rounds && numbers->result_bits == FRACTION_BITS;
-    if (numbers->join == ASIM_JOIN_EXACT_BLOCK && numbers->block == 1 && adds_as_the_host) numbers->join = ASIM_JOIN_FMA;
+    numbers->join = design->join;
+    numbers->block = design->block;
+    if (design->join == ASIM_JOIN_EXACT) numbers->block = FULL_BLOCK; /* any will do */
+    if (design->join == ASIM_JOIN_FMA || (design->join == ASIM_JOIN_EXACT_BLOCK && design->block == 1)) {
+        bool adds_as_the_host = has_short_products(adder) && numbers->rounds && numbers->result_bits == FRACTION_BITS;
+        numbers->join = adds_as_the_host ? ASIM_JOIN_FMA : ASIM_JOIN_EXACT_BLOCK;
+        numbers->block = 1;
+    }
 
     /* A product of two pieces is a float too. But once scaled it may underflow, which a floor would show. */
     bool are_floats = has_short_products(adder) || (adder->splits && !gauges_whole_values(adder) && !numbers->floors);
@@ -160,7 +162,8 @@ static bool choose_for_floats(int32_t kernel, const asim_adder *adder, int step,
 
 bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t products, int step, asim_method *method)
 {
-    if (!in_range(products, 1, adder->is_integer ? (int64_t)MAX_PRODUCTS : most_float_products(&adder->design))) return false;
+    if (!in_range(products, 1, MAX_PRODUCTS)) return false;
+    if (!adder->is_integer && products > most_float_products(&adder->design)) return false;
     memset(method, 0, sizeof *method);
     method->is_float = !adder->is_integer;
     method->kernel = dot_kernel_for(kernel, method->is_float);

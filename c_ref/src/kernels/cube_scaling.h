@@ -26,14 +26,16 @@ VECTORISED floats operand_at(asim_alu alu, asim_lane_operand operand, int64_t fi
     uint32_t spare[WIDTH];
     ints x = repeated(as_signed(operand.all));
     if (operand.each) x = load_ints(zero_padded(operand.each + first, count, WIDTH, 4, spare));
-    return admitted(alu.flushes, operand.are_int32 ? nearest_floats(half_of_ints(x, 0), half_of_ints(x, 1)) : (floats)x);
+    if (operand.are_int32) return nearest_floats(half_of_ints(x, 0), half_of_ints(x, 1));
+    return admitted(alu.flushes, (floats)x);
 }
 
 /* Of one vector at most. */
 VECTORISED void multiply_add_at(asim_alu alu, int64_t first, int64_t count, asim_lane_operand a, asim_lane_operand b,
                                 asim_lane_operand c, uint32_t *results)
 {
-    floats x = operand_at(alu, a, first, count), y = operand_at(alu, b, first, count), z = operand_at(alu, c, first, count);
+    floats x = operand_at(alu, a, first, count), y = operand_at(alu, b, first, count);
+    floats z = operand_at(alu, c, first, count);
     floats sum = alu.fuses ? nearest_floats(odd_multiply_add(x, y, z, 0), odd_multiply_add(x, y, z, 1))
                            : admitted(alu.flushes, x * y) + z;
     uint32_t spare[WIDTH];

@@ -31,8 +31,9 @@ INLINED void copy_whole(asim_square square)
         riffle(spare, codes);
     }
     for (int row = 0; row < square.copy_rows; row++) {
-        if (square.scales) attach_scales(codes + row * SQUARE, square.scales[row], square.copy + 2 * row * square.copy_pitch);
-        else memcpy(square.copy + row * square.copy_pitch, codes + row * SQUARE, SQUARE);
+        int64_t at = row * square.copy_pitch;
+        if (square.scales) attach_scales(codes + row * SQUARE, square.scales[row], square.copy + 2 * at);
+        else memcpy(square.copy + at, codes + row * SQUARE, SQUARE);
     }
 }
 

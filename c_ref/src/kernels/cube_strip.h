@@ -92,9 +92,9 @@ typedef struct {
     int least_lanes; /* with fewer, the general code is faster than a whole panel */
     asim_packer *pack_rows, *pack_lanes;
     void (*multiply)(const asim_strip *strip);
-    /* Either may be NULL. The first tells by how much the sums of a strip's rows will come out too high over these
-     * steps. The second packs one panel, whose `depth` is any number of values of k, from lanes that are stored along k. */
-    void (*find_excess)(const asim_code_layout *layout, const uint32_t *rows, int64_t steps, uint32_t excess[STRIP_ROWS]);
+    /* NULL, or it tells by how much the sums of a strip's rows will come out too high over these steps. */
+    void (*find_excess)(const asim_code_layout *layout, const uint32_t *rows, int64_t steps, uint32_t *excess);
+    /* NULL, or it packs one panel whose lanes are stored along k, `code_pitch` apart. `depth` may be many steps. */
     void (*pack_along_k)(const asim_packing *packing, int lanes);
 } asim_strip_kernel;
 

@@ -34,7 +34,7 @@ VECTORISED doubles whole_doubles(doubles x, bool floors);
 
 /* Hides where a value came from, so that no compiler flag can regroup or fuse the operations around it. */
 #ifdef __x86_64__
-#define SEAL(vector) __asm__("" : "+" VECTOR_REGISTER(vector))
+#define SEAL(vector) __asm__("" : "+v"(vector))
 #else
 #define SEAL(vector) __asm__("" : "+w"(vector))
 #endif
@@ -55,7 +55,10 @@ VECTORISED ints repeated(int32_t word)
     return zeros + word;
 }
 
-VECTORISED ints chosen(ints conditions, ints if_so, ints if_not) { return (conditions & if_so) | (~conditions & if_not); }
+VECTORISED ints chosen(ints conditions, ints if_so, ints if_not)
+{
+    return (conditions & if_so) | (~conditions & if_not);
+}
 
 /* What is added to a double's code to multiply it by 2^exponent. */
 INLINED uint64_t binades(int exponent) { return (uint64_t)exponent << DOUBLE_FRACTION_BITS; }

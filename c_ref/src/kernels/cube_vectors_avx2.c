@@ -6,7 +6,6 @@
 
 #define VECTOR_BYTES 32
 #define VECTOR_TARGET TARGET_AVX2
-#define VECTOR_REGISTER "x"
 #include "cube_designs.h"
 #include "cube_scaling.h"
 

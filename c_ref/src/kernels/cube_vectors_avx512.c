@@ -11,11 +11,14 @@
 
 #define VECTOR_BYTES 64
 #define VECTOR_TARGET TARGET_AVX512
-#define VECTOR_REGISTER "v"
 #include "cube_designs.h"
 #include "cube_scaling.h"
 
-VECTORISED __m256 half_of(__m512 x, int half) { return half ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x); }
+VECTORISED __m256 half_of(__m512 x, int half)
+{
+    return half ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x);
+}
+
 VECTORISED doubles half_of_floats(floats x, int half) { return _mm512_cvtps_pd(half_of(x, half)); }
 VECTORISED doubles half_of_ints(ints x, int half) { return _mm512_cvtepi32_pd((__m256i)half_of((__m512)x, half)); }
 
@@ -31,7 +34,8 @@ VECTORISED bool any_of(ints conditions) { return _mm512_movepi32_mask((__m512i)c
 
 VECTORISED ints whole_ints(floats x, bool floors)
 {
-    return (ints)(floors ? _mm512_cvt_roundps_epi32(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC) : _mm512_cvttps_epi32(x));
+    if (floors) return (ints)_mm512_cvt_roundps_epi32(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return (ints)_mm512_cvttps_epi32(x);
 }
 
 VECTORISED doubles whole_doubles(doubles x, bool floors)

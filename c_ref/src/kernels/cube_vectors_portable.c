@@ -4,7 +4,6 @@
 #ifdef ASIM_VECTOR_KERNELS
 #define VECTOR_BYTES 16
 #define VECTOR_TARGET
-#define VECTOR_REGISTER "x"
 #include "cube_designs.h"
 #include "cube_scaling.h"
 

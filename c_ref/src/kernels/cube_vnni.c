@@ -1,4 +1,4 @@
-/* The Cube's kernels for AVX-512 with VNNI. A tile of a strip's rows by a panel's lanes stays in registers. */
+/* The Cube's kernels for AVX-512 with VNNI. A tile of a strip's rows by some vectors stays in registers. */
 #include "cube_floats.h"
 
 #ifdef ASIM_X86_KERNELS
@@ -98,13 +98,14 @@ TARGET_AVX512_VNNI static void pack_raised_along_k(const asim_packing *stored, i
             transpose(quads);
             UNROLLED
             for (int i = 0; i < WIDTH; i++)
-                if (i * QUAD < count) _mm512_storeu_si512(packing.words + (k / QUAD + i) * PANEL_LANES + first, quads[i]);
+                if (i * QUAD < count)
+                    _mm512_storeu_si512(packing.words + (k / QUAD + i) * PANEL_LANES + first, quads[i]);
         }
 }
 
 /* What raising the lanes adds to the sums of each row. */
 TARGET_AVX512_VNNI static void find_excess(const asim_code_layout *layout, const uint32_t *rows, int64_t steps,
-                                           uint32_t excess[STRIP_ROWS])
+                                           uint32_t *excess)
 {
     __m256i weight = _mm256_set1_epi8((char)layout->sign_bit), sums = _mm256_setzero_si256();
     for (int64_t step = 0; step < steps; step++) {
@@ -139,17 +140,19 @@ INLINED_VNNI void multiply_tile(const asim_strip *strip, int row_count, int64_t 
         for (int v = 0; v < vectors; v++) _mm512_storeu_si512(sums + row * pitch + v * WIDTH, tile[row][v]);
 }
 
+/* No vector is left to run alone. */
 TARGET_AVX512_VNNI static void multiply_integers(const asim_strip *strip)
 {
     for (int64_t first = 0, end = strip->panels * VECTORS, count; first < end; first += count) {
-        count = strip->row_count <= 2 || end - first == 2 || end - first == 4 ? 2 : TILE_VECTORS; /* never leaving one */
+        count = strip->row_count <= 2 || end - first == 2 || end - first == 4 ? 2 : TILE_VECTORS;
         if (strip->row_count <= 2) multiply_tile(strip, 2, first, 2);
         else if (count == 2) multiply_tile(strip, STRIP_ROWS, first, 2);
         else multiply_tile(strip, STRIP_ROWS, first, TILE_VECTORS);
     }
 }
 
-const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers, find_excess, pack_raised_along_k};
+const asim_strip_kernel asim_vnni_integers = {QUAD, 1, pack_signed, pack_raised, multiply_integers,
+                                              find_excess, pack_raised_along_k};
 
 /* ---- Floats ---- */
 

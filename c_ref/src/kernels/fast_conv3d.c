@@ -118,7 +118,8 @@ static int64_t skip_empty_planes(const asim_convolution *conv, const asim_patch_
     if (!conv->adder.is_integer || conv->config->offset_x != 0) return 0;
     int64_t origin = box->start[DEPTH] * depth->stride - depth->front, reach = (box->size[DEPTH] - 1) * depth->stride;
     int64_t end = min_of(ceil_divide(max_of(depth->inputs - origin, 0), depth->dilation), depth->taps);
-    int64_t first = min_of(ceil_divide(max_of(-origin - reach, 0), depth->dilation), end), each = strip->steps / depth->taps;
+    int64_t first = min_of(ceil_divide(max_of(-origin - reach, 0), depth->dilation), end);
+    int64_t each = strip->steps / depth->taps;
     strip->steps = (end - first) * each;
     strip->offsets += first * each;
     return first * each;
@@ -142,7 +143,8 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
             if (fast->lane_flags[i]) fast->lane_flags[i] = NEEDS_GENERAL_CODE;
     }
 
-    int64_t rows = part->end_column - part->first_column, step = skip_empty_planes(conv, &patch->axes[DEPTH], box, &strip);
+    int64_t rows = part->end_column - part->first_column;
+    int64_t step = skip_empty_planes(conv, &patch->axes[DEPTH], box, &strip);
     for (int64_t first = 0; first < rows; first += STRIP_ROWS) {
         strip.row_count = (int)min_of(STRIP_ROWS, rows - first);
         strip.rows = rows_at(strip_at(&fast->band, first), method->words, step);

@@ -53,7 +53,7 @@ void asim_find_excess(const asim_method *method, const uint32_t *rows, int64_t s
 /* Adds the flags of the strip's lanes to `flags`. */
 void asim_gather_flags(const asim_strip *strip, uint8_t *flags);
 
-/* Makes NaN of those sums of one row that have a NaN among their terms, and flags the lanes where the kernel gave up. */
+/* Makes NaN of a row's sums that have a NaN among their terms, and flags the lanes where the kernel gave up. */
 void asim_settle_row(const asim_method *method, uint8_t row_flags, uint8_t *lane_flags, int64_t count, uint32_t *sums);
 
 typedef void asim_general_code(asim_cube *cube, const asim_product *product);

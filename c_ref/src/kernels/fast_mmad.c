@@ -98,7 +98,8 @@ static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_col
     int64_t bytes = matrices->bytes, pitch = matrices->b_pitch * bytes, panels = ceil_divide(columns, PANEL_LANES);
     int64_t left = matrices->k - step * method->depth;
     const uint8_t *codes = (const uint8_t *)b_at(matrices, step * method->depth, first_column);
-    asim_packing packing = {&method->lane_layout, method->depth, panels, codes, pitch, words, work->panel_pitch, PANEL_LANES};
+    asim_packing packing = {&method->lane_layout, method->depth, panels, codes, pitch, words, work->panel_pitch,
+                            PANEL_LANES};
     for (int64_t line = LINES_AHEAD; line < min_of(LINES_AHEAD + method->depth, left); line++)
         prefetch(codes + line * pitch, columns * bytes);
     if (columns % PANEL_LANES || left < method->depth) {
@@ -112,15 +113,17 @@ static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_col
 }
 
 /* Returns the flags of all its lanes together. */
-static uint32_t pack_slab(const workspace *work, const asim_strip *strip, int64_t step, int64_t first_column, int64_t columns)
+static uint32_t pack_slab(const workspace *work, const asim_strip *strip, int64_t step, int64_t first_column,
+                          int64_t columns)
 {
     const asim_matrices *matrices = work->matrices;
     uint32_t flags = 0;
     for (int64_t i = 0; !matrices->b_is_along_k && i < strip->steps; i++)
         flags |= pack_step(work, step + i, first_column, columns, work->slab + work->offsets[i]);
     for (int64_t lane = 0; matrices->b_is_along_k && lane < columns; lane += PANEL_LANES) {
-        asim_packing packing = {strip->layout, (int)strip->lines, 1, (const uint8_t *)b_at(matrices, step * strip->depth, first_column + lane),
-                                matrices->b_pitch, work->slab + lane / PANEL_LANES * work->panel_pitch, 0, 0};
+        const uint8_t *codes = (const uint8_t *)b_at(matrices, step * strip->depth, first_column + lane);
+        uint32_t *words = work->slab + lane / PANEL_LANES * work->panel_pitch;
+        asim_packing packing = {strip->layout, (int)strip->lines, 1, codes, matrices->b_pitch, words, 0, 0};
         work->method->kernel->pack_along_k(&packing, (int)min_of(PANEL_LANES, columns - lane));
     }
     return flags;
@@ -151,8 +154,9 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
 {
     const asim_method *method = work->method;
     int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
-    asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), 0, NULL, work->slab,
-                        work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch, &method->design};
+    asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), 0, NULL,
+                        work->slab, work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch,
+                        &method->design};
     start_sums(work, part, rows, columns);
     for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
         strip.steps = min_of(work->slab_steps, work->band.steps - step);

@@ -80,8 +80,6 @@ static asim_status finish_in_fixpipe(const void *context, const asim_tile *tile)
 
 /* ---- On the vector unit ---- */
 
-#define MINUS_ZERO SIGN_BIT
-
 static asim_lane_operand each_of(const uint32_t *codes)
 {
     asim_lane_operand operand = {codes, 0, false};
@@ -96,7 +94,8 @@ static asim_lane_operand all_of(uint32_t code)
 
 static asim_number value_at(asim_lane_operand operand, int64_t i)
 {
-    return as_float32(asim_format_of(operand.are_int32 ? ASIM_INT32 : ASIM_FLOAT32), operand.each ? operand.each[i] : operand.all);
+    const asim_format *format = asim_format_of(operand.are_int32 ? ASIM_INT32 : ASIM_FLOAT32);
+    return as_float32(format, operand.each ? operand.each[i] : operand.all);
 }
 
 /* a * b + c, into `results`. With -0 for c, that is the product alone. */
@@ -106,8 +105,10 @@ static asim_lane_operand multiply_add(const matmul_plan *plan, int64_t count, as
     asim_alu alu = plan->vector;
     alu.fuses &= c.each != NULL; /* fusing in a -0 would only cost time */
     if (plan->kernels) plan->kernels->multiply_add(alu, count, a, b, c, results);
-    for (int64_t i = 0; !plan->kernels && i < count; i++)
-        results[i] = (uint32_t)asim_nearest_code(&asim_float32, asim_multiply_add(alu, value_at(a, i), value_at(b, i), value_at(c, i)));
+    for (int64_t i = 0; !plan->kernels && i < count; i++) {
+        asim_number result = asim_multiply_add(alu, value_at(a, i), value_at(b, i), value_at(c, i));
+        results[i] = (uint32_t)asim_nearest_code(&asim_float32, result);
+    }
     return each_of(results);
 }
 
@@ -119,7 +120,8 @@ static void scale_sums(const matmul_plan *plan, int64_t count, const uint32_t *s
     /* A2/A3's routine copies a float32 by adding +0, which turns -0 into +0. */
     bool copies = is_a2(plan->profile);
     asim_lane_operand x = {sums, 0, has_integer_operands(config)}, factor = each_of(scales);
-    asim_lane_operand nothing = all_of(MINUS_ZERO), copied = copies ? all_of(0) : nothing, one = all_of((uint32_t)power_of_two(0));
+    asim_lane_operand nothing = all_of(SIGN_BIT), copied = copies ? all_of(0) : nothing;
+    asim_lane_operand one = all_of((uint32_t)power_of_two(0));
     if (config->scale_order == ASIM_SCALE_ORDER_SCALES_FIRST) {
         factor = multiply_add(plan, count, all_of(token), factor, nothing, results);
     } else if (config->has_pertoken_scale) {
@@ -142,7 +144,8 @@ static void narrow(const matmul_plan *plan, int32_t kernel, int64_t count, uint3
     uint8_t doubts[CHUNK];
     memset(chunk + count, 0, (size_t)(padded_count(count) - count) * 4);
     asim_narrow(&narrowing, count, chunk, y);
-    if (narrowing.unknown_from != KNOWS_ALL && asim_find_rare(kernel, count, chunk, narrowing.unknown_from, INT32_MAX, doubts))
+    if (narrowing.unknown_from != KNOWS_ALL &&
+        asim_find_rare(kernel, count, chunk, narrowing.unknown_from, INT32_MAX, doubts))
         FOR_EACH_RARE_LANE(i, count, doubts)
             store_code(y, i, narrowing.bytes, asim_encode(&plan->encoding, float32_value(chunk[i])));
 }
@@ -198,7 +201,7 @@ static void add_group(const matmul_plan *plan, const asim_tile *tile, int64_t gr
             uint32_t weight = (uint32_t)asim_nearest_code(&asim_float32, asim_multiply(unit, t, s));
             uint32_t *total = totals + i * at.columns + j;
             multiply_add(plan, count, each_of(tile->sums + i * at.columns + j), all_of(weight),
-                         group ? each_of(total) : all_of(MINUS_ZERO), total);
+                         group ? each_of(total) : all_of(SIGN_BIT), total);
         }
     }
 }

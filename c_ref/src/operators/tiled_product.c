@@ -7,7 +7,7 @@
 #include "layer_sizes.h"
 
 /* A copied operand stays within COPY_BYTES if k allows. Integer sums are so quick that their tile must stay in the
- * second cache. Float sums may go stretch by stretch, and then pack their rows again for each tile, so theirs are wide. */
+ * second cache. Float sums that go stretch by stretch pack their rows again for each tile, so their tiles are wide. */
 enum { MOST_ROWS = 256, MOST_COLUMNS = 1536, LEAST_LINES = 32, COPY_BYTES = 8 << 20, MOST_INTEGER_SUMS = 3 << 15 };
 
 static asim_status check_factor(asim_factor *factor, int64_t k, bool is_scaled)
@@ -60,15 +60,16 @@ static void gather_scales(const asim_factor *factor, bool is_left, int64_t k, in
 static bool needs_copy(const asim_tiled_product *product, bool is_left)
 {
     if (product->adder.is_scaled) return true;
-    return is_left ? !product->a.is_along_k : product->b.is_along_k && !asim_packs_along_k(product->kernel, &product->adder);
+    if (is_left) return !product->a.is_along_k;
+    return product->b.is_along_k && !asim_packs_along_k(product->kernel, &product->adder);
 }
 
 /* Whole squares, and an odd number of them, or the rows would compete for the same sets of the cache. */
 static int64_t copy_pitch(int64_t length) { return rounded_up(length, SQUARE) | SQUARE; }
 
 /* The lines as a matrix for the Cube, which wants (lines, depth) on the left and (depth, lines) on the right. */
-static const void *lines_of(const asim_tiled_product *product, bool is_left, int64_t first, int64_t count, int64_t depth,
-                            uint8_t *copy, int64_t *pitch)
+static const void *lines_of(const asim_tiled_product *product, bool is_left, int64_t first, int64_t count,
+                            int64_t depth, uint8_t *copy, int64_t *pitch)
 {
     const asim_factor *factor = is_left ? &product->a : &product->b;
     int64_t from_line = factor->is_along_k ? factor->pitch : 1, from_k = factor->is_along_k ? 1 : factor->pitch;
@@ -123,7 +124,8 @@ asim_status asim_for_each_tile(const asim_tiled_product *product, int64_t first,
     int bytes = operand_bytes(&product->adder);
     int64_t most_lines = max_of(COPY_BYTES / (depth * bytes) / LEAST_LINES, 1) * LEAST_LINES;
     int64_t rows = even_share(m, min_of(most_lines, MOST_ROWS)), columns = min_of(most_lines, MOST_COLUMNS);
-    while (product->adder.is_integer && rows * columns > MOST_INTEGER_SUMS) columns = rounded_up(columns / 2, LEAST_LINES);
+    while (product->adder.is_integer && rows * columns > MOST_INTEGER_SUMS)
+        columns = rounded_up(columns / 2, LEAST_LINES);
     tile_memory memory = {rows, min_of(count, columns), depth, NULL, NULL, NULL, NULL};
     asim_arena arena = {NULL, 0, 0};
     reserve_tile(product, &memory, &arena);
@@ -132,7 +134,8 @@ asim_status asim_for_each_tile(const asim_tiled_product *product, int64_t first,
 
     asim_status status = ASIM_OK;
     asim_kept_rows kept = {{NULL, 0, 0}, NULL, 0, 0};
-    asim_matrices whole = {NULL, NULL, NULL, depth, 0, 0, 0, bytes, product->b.is_along_k && !needs_copy(product, false), &kept};
+    bool b_is_along_k = product->b.is_along_k && !needs_copy(product, false);
+    asim_matrices whole = {NULL, NULL, NULL, depth, 0, 0, 0, bytes, b_is_along_k, &kept};
     asim_tile tile = {product, {0, 0, 0, 0}, whole, memory.sums, memory.spare};
     asim_region *at = &tile.region;
     asim_matrices *operands = &tile.operands;

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const asim_tiled_product *product;
     asim_region region;
-    asim_matrices operands;  /* of this tile alone, and not transposed */
+    asim_matrices operands;  /* of this tile alone */
     uint32_t *sums, *spare; /* each is (rows, columns) */
 } asim_tile;
 
