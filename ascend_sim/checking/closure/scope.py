@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ascend_sim.operators import directed_cases
 from ascend_sim.stimulus.recipe import Draw, Recipe
 
 _ABSENT = "none"
-_MOST_RETYPED_WORK = 1 << 22
+_MOST_WORK = 1 << 22  # of a case that lends only its shape
 
 
 def types_of(call: Call[Any]) -> str:
@@ -56,24 +57,36 @@ class Scope:
         ]
 
     def witnesses(self, op: str, chip: Chip) -> Iterator[Call[Any]]:
-        """The directed cases in its modes. Then the others' shapes in its types, as each shape is tried in few."""
+        """The directed cases in its modes. Then the others, carried over: their data, or else their shape."""
         planned = [(recipe, recipe.validate(chip)) for recipe in directed_cases([op], chip)]
-        yield from (_drawn(recipe, call) for recipe, call in planned if call in self)
-        others = {repr([x.shape for x in call.inputs.values()]): call for _, call in planned if call not in self}
-        for call in (call for call in others.values() if call.work <= _MOST_RETYPED_WORK):
-            if (retyped := self._retyped(call)) is not None and retyped in self:
-                yield retyped
+        shapes = set[str]()
+        for recipe, call in planned:
+            if call in self:
+                yield _drawn(recipe, call)
+            elif model := self.models.get(types_of(call)):
+                yield from self._carried(_drawn(recipe, call), model)
+            elif (shape := repr([x.shape for x in call.inputs.values()])) not in shapes and call.work <= _MOST_WORK:
+                shapes.add(shape)
+                yield from self._carried(call, next(iter(self.models.values())))
 
-    def _retyped(self, call: Call[Any]) -> Call[Any] | None:
-        """On zeros."""
-        model = next(iter(self.models.values()))
-        shared = (name for name in call.inputs if name in model.inputs)
-        inputs = {name: placeholder(format_of(model.inputs[name]), call.inputs[name].shape) for name in shared}
-        geometry = {name: each for name, each in call.attrs.items() if isinstance(each, list)}
-        try:
-            return call.op.bind(inputs, model.attrs | geometry, call.chip)
-        except InvalidArgument:
-            return None
+    def _carried(self, call: Call[Any], model: Call[Any]) -> Iterator[Call[Any]]:
+        """With the model's types and switches, if the operator allows that. An input that changes type is zeros."""
+        inputs = {}
+        for name, own in model.inputs.items():
+            given = call.inputs.get(name)
+            shape = own.shape if given is None else given.shape
+            inputs[name] = (
+                given if given is not None and given.dtype == own.dtype else placeholder(format_of(own), shape)
+            )
+        is_retyped, switches = types_of(call) != types_of(model), switches_of(model)
+        kept = {
+            name: each
+            for name, each in call.attrs.items()
+            if isinstance(each, list) or not (is_retyped or name in switches)
+        }
+        with suppress(InvalidArgument):
+            if (carried := call.op.bind(inputs, model.attrs | kept, call.chip)) in self:
+                yield carried
 
 
 def _drawn(recipe: Recipe, planned: Call[Any]) -> Call[Any]:

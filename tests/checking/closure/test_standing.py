@@ -11,6 +11,7 @@ import pytest
 import ascend_sim as sim
 from tests.checking.dumping import write_dump
 from tests.commands import command, refusal
+from tests.dump_files import write_call
 
 X = np.arange(1, 65, dtype=np.float32)
 ATTRS = {"dtype": "float16", "saturate": True}
@@ -168,3 +169,13 @@ def test_a_report_of_the_first_release_is_a_baseline():
     baseline = Path(__file__).parents[2] / "promises" / "0589cbc" / "report.json"
     spoil(one=range(8))
     assert sim.check("set", "got", baseline=baseline).changes == {"new": [], "known": ["one"], "fixed": []}
+
+
+def test_a_trace_takes_both():
+    write_call(Path("dumps"), "Cast", [X / 3], [sim.cast(X / 3, "int32", round_mode="floor", saturate=True)])
+    trace = "trace", "dumps", "--attr", "cast.round_mode=rint"
+    assert command(*trace, "--json", "old.json").exit_code == 1
+    Path("w.toml").write_text(WAIVER.replace("on*", "Cast.*"))
+    for excuse, word in ((("--waive", "w.toml"), "waived"), (("--baseline", "old.json"), "known")):
+        result = command(*trace, *excuse, "--html", "r.html")
+        assert (result.exit_code, word in result.stdout, word in Path("r.html").read_text()) == (0, True, True)
