@@ -80,13 +80,27 @@ def test_the_sign_of_a_sum_of_zeros(join):
     assert_kernels_give_the_general_bits(rounding(join), "float16", a, b, np.uint32([0, 1 << 31] * 2))
 
 
-@pytest.mark.parametrize("k", [1 << 14, 1 << 20])
+@pytest.mark.parametrize("gap", range(26, 38))
+def test_an_exact_block_that_fills_a_double(gap):
+    """Two small products leave only their last bit, which takes the large ones' truncated sum down by a unit."""
+    large, small = np.full(126, 2 - 2.0**-7), 2.0 ** -(gap // 2)
+    a = np.array([[*large, (1 + 2.0**-7) * small, (1 + 2.0**-6) * small]], TYPES["bfloat16"])
+    b = np.array([[*large, -(1 + 2.0**-7) * 2.0**-gap / small, 2.0**-gap / small]] * 4, TYPES["bfloat16"]).T
+    assert_kernels_give_the_general_bits(profile(design={"join": "exact_block", "block": 128}), "bfloat16", a, b, None)
+
+
+def test_a_floor_sees_the_least_piece_beside_the_largest_product():
+    least = (1 + 2.0**-23) * 2.0**-32
+    a, b = np.float32([[2.0**31, least]]), np.float32([[2.0**31] * 4, [-least] * 4])
+    chosen = rounding("windowed", block=2, fraction_bits=13, lost_bits="floor")
+    assert_kernels_give_the_general_bits(chosen, "float32", a, b, None)
+
+
+@pytest.mark.parametrize("k", [1 << 14, 3 << 17])
 def test_floors_that_drive_a_sum_ever_further_from_zero(k):
-    a, b = np.ones((1, k), np.float16), np.full((k, 4), -1, np.float16)
-    chosen, bias = profile(design={"block": 1, "fraction_bits": 13, "lost_bits": "floor"}), 0xDF7FFFFF
-    want = dot(chosen, "float16", a[0], b[:, 0], bias)
-    assert want > bias + (2 << 23)
-    assert mmad(KERNELS[-1], chosen, "float16", a, b, np.uint32([bias] * 4)).tolist() == [[want] * 4]
+    a, b = np.full((1, k), 2.0**-32, TYPES["bfloat16"]), np.full((k, 4), -(2.0**-32), TYPES["bfloat16"])
+    chosen = profile(design={"join": "aligned", "block": 1, "fraction_bits": 13, "lost_bits": "floor"})
+    assert_kernels_give_the_general_bits(chosen, "bfloat16", a, b, np.uint32([0xDF7FFFFF] * 4))
 
 
 @pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
