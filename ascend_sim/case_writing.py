@@ -45,7 +45,7 @@ class Settings:
     def __post_init__(self) -> None:
         as_bool("taps", self.taps)
         if self.bus != Bus() and ("memh" not in self.formats or self.testbench):
-            raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which has one lane")
+            raise InvalidArgument("lanes and first_lane need the format memh, and no testbench, which takes -DLANES")
 
 
 class Written(NamedTuple):

@@ -16,13 +16,12 @@ from ascend_sim.calls.call import Call
 from ascend_sim.checking.closure.standing import Standards
 from ascend_sim.checking.dump_folder import DumpFolder, list_dumps
 from ascend_sim.checking.explaining.causes import Lead, rank
-from ascend_sim.checking.explaining.repro import minimal_call
+from ascend_sim.checking.explaining.repro import write_smallest
 from ascend_sim.checking.locating.pooling import Allowance
 from ascend_sim.checking.profile_changes import profile_changes
 from ascend_sim.checking.results import CaseResult, ProfileComparison, Report
 from ascend_sim.checking.subjects import CheckSettings, Subject, check_subject, check_subjects, subjects_of
 from ascend_sim.chips.profiles import ChipLike, base_of, load_chip
-from ascend_sim.generate import run
 from ascend_sim.native.backends import backend_named
 from ascend_sim.vectors.hex_file import Bus
 from ascend_sim.vectors.layouts import misfit
@@ -145,7 +144,8 @@ def _write_repro(subject: Subject, result: CaseResult, leads: list[Lead], out: P
     if leads and leads[0].fault is None:
         _, own = check_subject(subject, settings, ignore)
         leads = [lead for lead in own if lead.explanation == leads[0].explanation]
-    return write_repro(subject.call(settings.chip), subject.case.name, result, leads, out, taps=bool(subject.tap))
+    call, like = subject.call(settings.chip), open_set(subject.case.folder)
+    return write_repro(call, subject.case.name, result, leads, out, bool(subject.tap), like)
 
 
 def require_room_for_repro(folder: Path) -> None:
@@ -154,8 +154,14 @@ def require_room_for_repro(folder: Path) -> None:
         raise InvalidArgument(f"repro is {folder}, which holds a set of {count:,} cases; name another folder")
 
 
-def write_repro(call: Call[Any], name: str, result: CaseResult, leads: list[Lead], out: Path, taps: bool) -> Path:
+def write_repro(
+    call: Call[Any],
+    name: str,
+    result: CaseResult,
+    leads: list[Lead],
+    out: Path,
+    taps: bool,
+    like: VectorSet | None = None,
+) -> Path:
     output = next(output for output in result.outputs if output.failures)
-    place, fault = (leads[0].place, leads[0].fault) if leads else ((output.name, output.first[0].index), None)
-    small = minimal_call(call, *place, fault)
-    return run(call.op.name, small.inputs, small.attrs, out=out, name=name, taps=taps, chip=small.chip).folder
+    return write_smallest(call, name, output, leads, out, taps, like)

@@ -62,7 +62,7 @@ format_option = click.option(
     "formats",
     multiple=True,
     metavar="FORMAT",
-    help="Also write npy, memh, safetensors, testfloat or ttk. May be repeated.",
+    help="Also write npy, memh, safetensors, testfloat, ttk or c. May be repeated.",
 )
 bench_options = together(
     click.option("--lanes", default=1, metavar="N", help="Elements on each line of a hex file. Default: 1."),
