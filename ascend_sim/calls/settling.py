@@ -18,6 +18,9 @@ from ascend_sim.numbers.rounding import quietly
 
 def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
     kernel = kernel_of(backend)
+    if not call.op.asks_questions:
+        advance(1)
+        return _all_settled(call)
     if kernel is not None and call.lead_type.size and (tuned := call.op.tuned_masks(call, kernel)) is not None:
         advance(1)
         return tuned
@@ -25,7 +28,7 @@ def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore
 
 
 def derived_masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
-    found = {name: Mask(np.zeros(output.shape, bool)) for name, output in call.outputs.items()}
+    found = _all_settled(call)
     pieces = bound_pieces(call, advance)
     for piece, outputs in threaded_map(lambda piece: (piece, bounds(piece.call, backend)), pieces, NUMPY_THREADS):
         for name, unsettled in outputs.items():
@@ -36,6 +39,10 @@ def derived_masks(call: Call[Any], backend: str | None = None, advance: Advance 
                 found[name].count += len(unsettled.elements)
                 found[name].question_bits |= int(np.bitwise_or.reduce(unsettled.questions))
     return found
+
+
+def _all_settled(call: Call[Any]) -> dict[str, Mask]:
+    return {name: Mask(np.zeros(output.shape, bool)) for name, output in call.outputs.items()}
 
 
 def bound_pieces(call: Call[Any], advance: Advance = ignore) -> Iterator[Piece[Any]]:

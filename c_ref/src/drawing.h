@@ -1,5 +1,5 @@
-/* The inner loops of the Python package's random stimulus, whose stimulus/ folder says what each means. They are no part
- * of the library's interface, and check no argument. Each maps `count` aligned elements of x to those of y. */
+/* The inner loops of the Python package's random stimulus, whose stimulus/ folder says what each means. They are no
+ * part of the library's interface, and check no argument. Each maps `count` aligned elements of x to those of y. */
 #ifndef ASIM_DRAWING_H
 #define ASIM_DRAWING_H
 
@@ -9,7 +9,8 @@
 
 /* x holds indices. */
 void asimpy_bits(int64_t count, const uint64_t *x, uint64_t *y, uint64_t key);
-void asimpy_below(int64_t count, const uint64_t *x, uint64_t *y, uint64_t key, const uint64_t *bounds, int bound_stride);
+void asimpy_below(int64_t count, const uint64_t *x, uint64_t *y, uint64_t key, const uint64_t *bounds,
+                  int bound_stride);
 /* Whether the top 53 bits are less than `threshold`. */
 void asimpy_chance(int64_t count, const uint64_t *x, uint8_t *y, uint64_t key, uint64_t threshold);
 

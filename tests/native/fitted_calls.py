@@ -44,7 +44,7 @@ def accumulators_near_ties(rng, source, scales, rows):
     """Their products lie within a few ulps of a number that has 2 to 12 significant bits."""
     shape = rows, len(scales)
     ties = (rng.integers(1 << 11, 1 << 12, shape) >> rng.integers(0, 11, shape) | 1) * rng.choice([-1.0, 1.0], shape)
-    values = ties * 2.0 ** rng.integers(-8, 2, shape) / scales
+    values = ties * 2.0 ** rng.integers(-8, choose(rng, [2, 7]), shape) / scales
     codes = encode(values, source, saturate=True)
     return from_codes(codes + rng.integers(-2, 3, shape).astype(np.uint32) * (codes << 1 > 4), source)
 

@@ -19,7 +19,7 @@ BENCH = """\
 module tb;
   import ascend_sim_pkg::*;
 {constants}
-  asim_codes inputs[4], outputs[3];
+  asim_codes in0, in1, in2, in3, out0, out1, out2;
   asim_profile changed;
 
   function automatic asim_codes read(string file, int count);
@@ -85,15 +85,15 @@ def test_every_mask_through_the_package(tmp_path):
         for i, codes in enumerate(request.inputs):
             words = [] if codes is None else codes.ravel().tolist()
             (tmp_path / f"{name}{i}.hex").write_text("".join(f"{word:x}\n" for word in words))
-            statements.append(f'inputs[{i}] = read("{name}{i}.hex", {len(words)});')
+            statements.append(f'in{i} = read("{name}{i}.hex", {len(words)});')
         config = ["{" + ", ".join(f"32'd{int(field)}" for field in request.config) + "}"] * bool(request.config)
         # The package takes these counts from its arrays.
         numbers = request.numbers[: -1 if name.startswith(("cast", "fixpipe")) else None]
-        inputs = [f"inputs[{i}]" for i in range(len(request.inputs))]
-        outputs = [f"outputs[{i}]" for i in range(len(request.outputs))]
+        inputs = [f"in{i}" for i in range(len(request.inputs))]
+        outputs = [f"out{i}" for i in range(len(request.outputs))]
         arguments = ", ".join([f"FOR_{name}", *config, *(str(int(number)) for number in numbers), *inputs])
         if len(outputs) == 1:
-            statements.append(f"outputs[0] = asim_{name}_settled({arguments});")
+            statements.append(f"out0 = asim_{name}_settled({arguments});")
         else:
             statements.append(f"asim_{name}_settled({arguments}, {', '.join(outputs)});")
         statements += [f"show({output});" for output in outputs]

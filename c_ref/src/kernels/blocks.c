@@ -44,7 +44,8 @@ static void run_tile(block_walk *walk, int64_t start, int64_t rows, int64_t widt
             int64_t count = min_of(width - at, CHUNK), loaded = padded_count(count);
             load(walk, start + row * stride + at, count);
             /* Zeros complete the last block, since they raise no maximum. */
-            if (tile->count * span > loaded) memset(run->x.codes + loaded, 0, (size_t)(tile->count * span - loaded) * 4);
+            if (tile->count * span > loaded)
+                memset(run->x.codes + loaded, 0, (size_t)(tile->count * span - loaded) * 4);
             raise_largest[run->kernel](tile->count, span, run->x.codes, tile->amax);
         }
     walk->tile_rule(walk->plan, tile);

@@ -41,7 +41,8 @@ FOR_EACH_KERNEL(doubt_range,
                 FOR_EACH_LANE(i, count) {
                     second[i] = (uint8_t)(first[i] ^ ((first[i] ^ second[i]) | (first[i] ^ others[i]) |
                                                       (first[i] ^ others[CHUNK + i])));
-                    doubts[i] = (uint8_t)((doubts[i] & RARE) | DOUBTS_RANGE | kept_if(inner[i] != outer[i], DOUBTS_CORNERS));
+                    uint32_t kinds = DOUBTS_RANGE | kept_if(inner[i] != outer[i], DOUBTS_CORNERS);
+                    doubts[i] = (uint8_t)((doubts[i] & RARE) | kinds);
                 });
 
 /* ---- Setting up ---- */
@@ -72,16 +73,31 @@ static void plan_conversion(asim_chain_run *run)
     }
 }
 
-void asim_start_chain(asim_chain_run *run, int32_t kernel, const asim_profile *profile, const asim_chain *chain, void *y,
-                      bool is_mask)
+/* Under one set of readings more operands are harmless. If no step flushes, all are. A lone quotient that is subnormal
+ * or overflows rounds to the same byte however it is flushed or moved, as long as it keeps its sign. */
+static asim_tame_range tame_range(const asim_chain_run *run)
+{
+    const asim_chain *chain = &run->chain;
+    const asim_profile *profile = &run->forking.profile;
+    const asim_tame_range all = {1, INFINITE_MAGNITUDE}, normal = {BINADE, INFINITE_MAGNITUDE};
+    bool has_three = chain->has_addend || chain->has_first || chain->squares_factor;
+    bool is_ieee =
+        !(chain->may_flush && vector_flushes(profile)) && !(chain->in_bfloat16 && chain->round_mode == ASIM_FLOOR);
+    bool is_lone = !has_three && !chain->has_offset && !profile->chip.readings.divider_flush_sign;
+    if (!run->y.is_mask && (chain->divides ? is_lone : is_ieee)) return chain->divides ? normal : all;
+    return tame_to(has_three ? TAME_THREE : TAME_TWO);
+}
+
+void asim_start_chain(asim_chain_run *run, int32_t kernel, const asim_profile *profile, const asim_chain *chain,
+                      void *y, bool is_mask)
 {
     memset(run, 0, sizeof *run);
     run->kernel = kernel;
     run->chain = *chain;
-    run->tame_bits = chain->has_addend || chain->has_first || chain->squares_factor ? TAME_THREE : TAME_TWO;
     run->y = output_to(y, is_mask, bytes_of(chain->target));
     start_forking(&run->forking, profile, is_mask);
     plan_conversion(run);
+    run->tame = tame_range(run);
     run->callers = borrow_host_floats();
 }
 
@@ -102,7 +118,7 @@ void asim_corners_of(asim_chain_run *run, const asim_candidates *candidates, boo
         uint32_t code = (uint32_t)candidates->each[i].code;
         least = lesser(least, ordered(code));
         greatest = greater(greatest, ordered(code));
-        are_ordinary &= is_tame(code, run->tame_bits) && magnitude_of(code) < INFINITE_MAGNITUDE;
+        are_ordinary &= !magnitude_of(code) || in_range(magnitude_of(code), run->tame.least, run->tame.end - 1);
     }
     uint32_t low = (uint32_t)ordered((uint32_t)least), high = (uint32_t)ordered((uint32_t)greatest);
     /* Near enough that no integer between the corners' can wrap to the same code as they. */
@@ -150,9 +166,8 @@ static uint32_t *fresh(workspace *work) { return work->lanes[work->used++]; }
 
 static void doubt_operand(const asim_chain_run *run, workspace *work, bool is_used, const asim_operand *operand)
 {
-    if (!is_used || !may_be_wild(operand, run->tame_bits)) return;
-    mark_wild[run->kernel](work->count, operand->codes, power_of_two(-run->tame_bits), power_of_two(run->tame_bits),
-                           work->doubts);
+    if (!is_used || !may_be_wild(operand, run->tame)) return;
+    mark_wild[run->kernel](work->count, operand->codes, run->tame.least, run->tame.end, work->doubts);
     work->has_rare = true;
 }
 
@@ -220,7 +235,8 @@ static void find_corners(const asim_chain_run *run, workspace *work, const uint3
     int64_t count = work->count;
     bool errs = chain->divides && is_open(run, ASKS(DIVIDER)), forks = run->operand_questions != 0;
     bool tries_fusing = chain->has_offset && !chain->divides && is_open(run, ASKS(MULTIPLY_ADD));
-    const int32_t dividers[2] = {errs ? (int32_t)ASIM_DIVIDER_ULP_BELOW : own, errs ? (int32_t)ASIM_DIVIDER_ULP_ABOVE : own};
+    const int32_t dividers[2] = {errs ? (int32_t)ASIM_DIVIDER_ULP_BELOW : own,
+                                 errs ? (int32_t)ASIM_DIVIDER_ULP_ABOVE : own};
     const uint32_t *factors[2] = {own_factors, forks ? run->factor.outer : own_factors};
     const uint32_t *offsets[2] = {run->offset.codes, run->offset.codes};
     uint32_t *fused[2], *product = fresh(work);
@@ -279,9 +295,12 @@ static void write_mask(asim_chain_run *run, workspace *work, const uint32_t *x, 
                                  other_codes, work->doubts);
     }
     uint64_t own_questions = run->chain.divides ? ASKS(DIVIDER) : run->chain.has_offset ? ASKS(MULTIPLY_ADD) : 0;
-    asim_settler settler = {run->kernel,
-                            {run->operand_questions | (run->forking.open & own_questions), ASKS(QUANTIZER_OVERFLOW), 0, 0},
-                            run->y.questions, lane_questions, run};
+    asim_settler settler = {
+        run->kernel,
+        {run->operand_questions | (run->forking.open & own_questions), ASKS(QUANTIZER_OVERFLOW), 0, 0},
+        run->y.questions,
+        lane_questions,
+        run};
     bool compares = sides == 2 || wraps;
     asim_settle(&settler, count, compares ? bytes_of(run->chain.target) : 1, codes[0], codes[compares], work->doubts,
                 settled);

@@ -26,7 +26,7 @@ typedef struct {
     uint64_t operand_questions; /* of all that were given two corners */
 
     int32_t kernel;
-    int tame_bits;
+    asim_tame_range tame;
     asim_chain chain;
     asim_forking forking;
     asim_output y;
@@ -37,8 +37,8 @@ typedef struct {
 } asim_chain_run;
 
 /* From here to the end the host's floats are borrowed. The end returns a mask's questions. */
-void asim_start_chain(asim_chain_run *run, int32_t kernel, const asim_profile *profile, const asim_chain *chain, void *y,
-                      bool is_mask);
+void asim_start_chain(asim_chain_run *run, int32_t kernel, const asim_profile *profile, const asim_chain *chain,
+                      void *y, bool is_mask);
 uint64_t asim_end_chain(asim_chain_run *run);
 
 /* Writes `count` elements, at most a chunk, from the flat index `at` of y. */

@@ -19,7 +19,8 @@ bool asim_find_rare(int32_t kernel, int64_t count, const void *codes, int32_t fi
 {
     bool any;
     any_within[kernel](padded_count(count), codes, first, last, &any);
-    if (any) FOR_EACH_LANE(i, padded_count(count)) doubts[i] = lies_within(lane_of(codes, i, 4), first, last) ? RARE : 0;
+    if (any)
+        FOR_EACH_LANE (i, padded_count(count)) doubts[i] = lies_within(lane_of(codes, i, 4), first, last) ? RARE : 0;
     return any;
 }
 

@@ -20,10 +20,12 @@ void asim_widen_extremes(asim_chain_run *run, const asim_profile *profile, int64
     int64_t padded = padded_count(count);
     if (run->chain.has_first) {
         asim_alu alu = float32_alu(run->chain.may_flush && vector_flushes(profile), false);
-        bool may_flush = alu.flushes && (may_be_wild(&run->x, TAME_TWO) || may_be_wild(&run->first, TAME_TWO));
+        bool may_flush =
+            alu.flushes && (may_be_wild(&run->x, tame_to(TAME_TWO)) || may_be_wild(&run->first, tame_to(TAME_TWO)));
         values = asim_multiply_lanes(run->kernel, padded, run->x.codes, run->first.codes, products);
         for (int64_t i = 0; (may_flush || !HAS_HOST_FLOATS) && i < count; i++) {
-            asim_number product = asim_multiply(alu, float32_value(run->x.codes[i]), float32_value(run->first.codes[i]));
+            asim_number product =
+                asim_multiply(alu, float32_value(run->x.codes[i]), float32_value(run->first.codes[i]));
             values[i] = (uint32_t)asim_nearest_code(&asim_float32, product);
         }
     }

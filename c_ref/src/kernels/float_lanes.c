@@ -1,7 +1,7 @@
 /* A quotient of two float32 numbers that is rounded to double precision first rounds to the same float32. So does a
  * fused sum that is rounded to odd there. Each such value passes through an integer operation that the compiler cannot
  * see through, or -ffast-math could narrow the first and approximate it, and drop the error terms of the second.
- * AVX2 and AVX-512 divide in assembly instead. */
+ * AVX2 and AVX-512 have an instruction for each, which assembly keeps from the compiler too. */
 #include "float_lanes.h"
 
 static const volatile uint64_t unknown_zero = 0;
@@ -26,35 +26,40 @@ INLINED uint32_t fused(uint32_t a, uint32_t b, uint32_t c, uint64_t zero)
     return as_code((float)as_double((code - ((code ^ lost) >> 63 & is_inexact)) | is_inexact));
 }
 
-#define PARAMETERS \
-    (int64_t count, const uint32_t *RESTRICT a, const uint32_t *RESTRICT b, const uint32_t *RESTRICT c, uint32_t *RESTRICT y)
+#define LANES const uint32_t *RESTRICT
+#define PARAMETERS (int64_t count, LANES a, LANES b, LANES c, uint32_t *RESTRICT y)
 #define BODY(result) \
     uint64_t zero = unknown_zero; (void)zero; (void)c; FOR_EACH_LANE(i, count) y[i] = result
 #define ARITHMETIC_LOOP(name, result) FOR_EACH_KERNEL(name, PARAMETERS, BODY(result))
 
 ARITHMETIC_LOOP(multiply, as_code(as_float(a[i]) * as_float(b[i])));
 ARITHMETIC_LOOP(add, as_code(as_float(a[i]) + as_float(b[i])));
-ARITHMETIC_LOOP(fuse, fused(a[i], b[i], c[i], zero));
 ARITHMETIC_LOOP(move_toward_zero, as_divider_gives(ASIM_DIVIDER_TOWARD_ZERO, a[i], b[i], y[i]));
 ARITHMETIC_LOOP(move_below, as_divider_gives(ASIM_DIVIDER_ULP_BELOW, a[i], b[i], y[i]));
 ARITHMETIC_LOOP(move_above, as_divider_gives(ASIM_DIVIDER_ULP_ABOVE, a[i], b[i], y[i]));
 
-#define DIVIDING_LOOP(name, target, lanes)                                                                  \
-    OUTLINED target void name PARAMETERS                                                                    \
-    {                                                                                                       \
-        float __attribute__((vector_size(4 * lanes))) top, bottom;                                          \
-        (void)c;                                                                                            \
-        for (int64_t at = 0; at < count; at += lanes) {                                                     \
-            memcpy(&top, a + at, sizeof top);                                                               \
-            memcpy(&bottom, b + at, sizeof bottom);                                                         \
-            __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+x"(top) : "x"(bottom));                            \
-            memcpy(y + at, &top, sizeof top);                                                               \
-        }                                                                                                   \
+#define X86_LOOP(name, target, lanes, addends, instruction)                     \
+    OUTLINED target void name PARAMETERS                                        \
+    {                                                                           \
+        float __attribute__((vector_size(4 * lanes))) left, right, addend;      \
+        (void)c;                                                                \
+        for (int64_t at = 0; at < count; at += lanes) {                         \
+            memcpy(&left, a + at, sizeof left);                                 \
+            memcpy(&right, b + at, sizeof right);                               \
+            memcpy(&addend, addends + at, sizeof addend);                       \
+            __asm__(instruction : "+x"(left) : "x"(right), "x"(addend));        \
+            memcpy(y + at, &left, sizeof left);                                 \
+        }                                                                       \
     }
 
-OUTLINED void divide_portable PARAMETERS { BODY(quotient(a[i], b[i], zero)); }
-X86_ONLY(DIVIDING_LOOP(divide_avx2, TARGET_AVX2, 8) DIVIDING_LOOP(divide_avx512, TARGET_AVX512, 16))
-KERNEL_TABLE(divide, PARAMETERS, divide_portable, divide_avx2, divide_avx512);
+#define ONE_INSTRUCTION_ON_X86(name, result, addends, instruction)              \
+    OUTLINED void name##_portable PARAMETERS { BODY(result); }                  \
+    X86_ONLY(X86_LOOP(name##_avx2, TARGET_AVX2, 8, addends, instruction)        \
+             X86_LOOP(name##_avx512, TARGET_AVX512, 16, addends, instruction))  \
+    KERNEL_TABLE(name, PARAMETERS, name##_portable, name##_avx2, name##_avx512)
+
+ONE_INSTRUCTION_ON_X86(divide, quotient(a[i], b[i], zero), b, "vdivps {%1, %0, %0|%0, %0, %1}");
+ONE_INSTRUCTION_ON_X86(fuse, fused(a[i], b[i], c[i], zero), c, "vfmadd213ps {%2, %1, %0|%0, %1, %2}");
 
 uint32_t *asim_multiply_lanes(int32_t kernel, int64_t count, const uint32_t *a, const uint32_t *b, uint32_t *y)
 {

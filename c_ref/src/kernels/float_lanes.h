@@ -1,5 +1,5 @@
 /* The vector unit's arithmetic on chunks of float32 codes, one operation to a loop. The host's floats must have been
- * borrowed. They give what the chip does unless it flushes, so callers keep to tame operands; and they may give any NaN.
+ * borrowed. They give what the chip does unless it flushes, so callers keep to tame operands. They may give any NaN.
  * A count is a multiple of GROUP, and no result overlaps an operand. */
 #ifndef ASIM_KERNELS_FLOAT_LANES_H
 #define ASIM_KERNELS_FLOAT_LANES_H

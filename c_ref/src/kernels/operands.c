@@ -21,6 +21,7 @@ LOADING_LOOP(load_float32, 4, code);
 LOADING_LOOP(load_float16, 2, widened_float16(code));
 LOADING_LOOP(load_bfloat16, 2, code << 16);
 LOADING_LOOP(load_int32, 4, as_code((float)as_signed(code)));
+LOADING_LOOP(load_int8, 1, as_code((float)(as_signed(code ^ 0x80) - 0x80)));
 LOADING_LOOP(load_byte, 1, table[code]);
 
 /* Into the lanes from `first`. It overwrites those that follow, up to a group of them. */
@@ -29,14 +30,15 @@ static void load_run(int32_t kernel, asim_operand *operand, int64_t first, const
 {
     int bytes = bytes_of(format);
     uint32_t spare[GROUP], *lanes = operand->codes + first;
-    if (bytes == 1 && operand->tabled != format) {
+    if (bytes == 1 && format->dtype != ASIM_INT8 && operand->tabled != format) {
         for (int code = 0; code < 256; code++) operand->table[code] = float32_code(format, (uint64_t)code);
         operand->tabled = format;
     }
     for (int64_t at = 0, length; at < count; at += length) {
         length = next_chunk(count - at);
         const void *run = zero_padded(input_at(codes, at, bytes), length, padded_count(length), bytes, spare);
-        (bytes == 1                       ? load_byte
+        (format->dtype == ASIM_INT8       ? load_int8
+         : bytes == 1                     ? load_byte
          : format->dtype == ASIM_FLOAT16  ? load_float16
          : format->dtype == ASIM_BFLOAT16 ? load_bfloat16
          : format->dtype == ASIM_INT32    ? load_int32

@@ -28,10 +28,20 @@ static inline void widen_bounds(asim_operand *operand, uint32_t code)
     if (magnitude > operand->greatest) operand->greatest = magnitude;
 }
 
-static inline bool may_be_wild(const asim_operand *operand, int tame_bits)
+/* The finite magnitudes, besides zero, that are not wild. */
+typedef struct {
+    int32_t least, end;
+} asim_tame_range;
+
+static inline asim_tame_range tame_to(int bits)
 {
-    return operand->least < (uint32_t)power_of_two(-tame_bits) - 1 ||
-           operand->greatest >= (uint32_t)power_of_two(tame_bits);
+    asim_tame_range range = {power_of_two(-bits), power_of_two(bits)};
+    return range;
+}
+
+static inline bool may_be_wild(const asim_operand *operand, asim_tame_range tame)
+{
+    return operand->least < (uint32_t)tame.least - 1 || operand->greatest >= (uint32_t)tame.end;
 }
 
 /* An input as the vector unit takes it. */

@@ -49,7 +49,9 @@ static void plan_blocks(asim_forking *forking, const asim_block_quant_config *co
     only_number(&plan->per_full_scale, rounded_quotient(&asim_float32, one, full_scale));
     only_number(&plan->min_scale, min_scale);
     if (plan->chain.divides) asim_fork_quotient(forking, VECTOR_DIVIDER, &plan->one, &plan->min_scale, &plan->caps);
-    else only_number(&plan->caps, plan->is_limited ? rounded_quotient(&asim_float32, one, min_scale) : signed_infinity(false));
+    else
+        only_number(&plan->caps,
+                    plan->is_limited ? rounded_quotient(&asim_float32, one, min_scale) : signed_infinity(false));
 }
 
 /* ---- One block ---- */
@@ -100,7 +102,8 @@ static void fork_scales(const block_plan *plan, uint32_t amax, const asim_candid
 {
     asim_candidates largest, product;
     if (!plan->chain.divides) {
-        asim_number scale = rounded_product(&asim_float32, float32_value(amax), float32_value(own_code(&plan->per_full_scale)));
+        asim_number scale =
+            rounded_product(&asim_float32, float32_value(amax), float32_value(own_code(&plan->per_full_scale)));
         factors = only_number(&product, at_most(scale, float32_value(own_code(&plan->caps))));
     }
     asim_fork(plan->forking, writing, NULL, ASKS(SCALE_NAN_CODE), factors, only(&largest, amax), NULL, codes);
@@ -114,7 +117,8 @@ static uint32_t quick_factor(const block_plan *plan, int32_t divider, uint32_t a
 {
     uint32_t full_scale = (uint32_t)own_code(&plan->full_scale);
     if (plan->chain.divides) return least_of(as_divider_gives(divider, amax, full_scale, nearest), cap);
-    uint32_t factor = asim_host_product(as_divider_gives(divider, (uint32_t)own_code(&plan->one), amax, nearest), full_scale);
+    uint32_t factor =
+        asim_host_product(as_divider_gives(divider, (uint32_t)own_code(&plan->one), amax, nearest), full_scale);
     return plan->is_limited && factor < own_code(&plan->min_scale) ? (uint32_t)own_code(&plan->min_scale) : factor;
 }
 
@@ -185,7 +189,8 @@ static asim_status run_blocks(int32_t kernel, const asim_profile *profile, const
     plan.scale = output_to(scale, is_mask, 4);
     plan.down = ceil_divide(tiling.m, tiling.rows);
     plan.across = ceil_divide(tiling.n, tiling.cols);
-    plan.has_tame_caps = HAS_HOST_FLOATS && is_tame(config->min_scale, TAME_TWO) && config->min_scale < INFINITE_MAGNITUDE;
+    plan.has_tame_caps =
+        HAS_HOST_FLOATS && is_tame(config->min_scale, TAME_TWO) && config->min_scale < INFINITE_MAGNITUDE;
     plan.least_cap = plan.greatest_cap = (uint32_t)own_code(&plan.caps);
     for (int i = 1; i < plan.caps.count; i++) {
         plan.least_cap = least_of(plan.least_cap, (uint32_t)plan.caps.each[i].code);

@@ -208,7 +208,8 @@ static uint64_t questions_on(const cast_mask *mask, bool a_nan)
         questions |= ASKS(INTEGRAL_ZERO_SIGN);
     } else if (!config->saturate) {
         if (config->round_mode == ASIM_HYBRID) questions |= ASKS(HYBRID_OVERFLOW_BAND);
-        if (config->target == ASIM_FLOAT16 && config->round_mode != ASIM_RINT) questions |= ASKS(FLOAT16_INWARD_OVERFLOW);
+        if (config->target == ASIM_FLOAT16 && config->round_mode != ASIM_RINT)
+            questions |= ASKS(FLOAT16_INWARD_OVERFLOW);
     }
     return questions & mask->forking->open;
 }
@@ -300,7 +301,8 @@ static bool is_instruction(const asim_profile *profile)
 static uint64_t deq_step(const asim_profile *profile, const void *context, const uint64_t *x)
 {
     const deq_plan *plan = (const deq_plan *)context;
-    int32_t reading = is_instruction(profile) ? profile->later.deq_scale_product : (int32_t)ASIM_DEQ_SCALE_PRODUCT_FLOAT32;
+    int32_t reading =
+        is_instruction(profile) ? profile->later.deq_scale_product : (int32_t)ASIM_DEQ_SCALE_PRODUCT_FLOAT32;
     asim_encoding encoding = encoding_of(plan->float16, ASIM_RINT, plan->saturate || is_instruction(profile));
     return asim_encode(&encoding, dequantized(reading, plan->float16, sign_extended(*x, 32), plan->scale));
 }

@@ -86,7 +86,7 @@ static void load_elements(quant_plan *plan, int64_t at, int64_t count)
     if (!plan->smooth_scales) return;
     asim_load_along(run->kernel, &run->first, plan->source, plan->smooth_scales, by_row ? plan->m : plan->n,
                     by_row ? plan->n : 1, at, count);
-    plan->has_wild_operand |= may_be_wild(&run->x, TAME_TWO) || may_be_wild(&run->first, TAME_TWO);
+    plan->has_wild_operand |= may_be_wild(&run->x, tame_to(TAME_TWO)) || may_be_wild(&run->first, tame_to(TAME_TWO));
 }
 
 /* ---- A group's extremes ---- */
@@ -210,20 +210,23 @@ static asim_number flooring(const asim_profile *profile, const void *nothing, co
     return asim_is_less(float32_value(LEAST_A2_SCALE), *step) ? *step : float32_value(LEAST_A2_SCALE);
 }
 
-static void scale_on_a2(quant_plan *plan, const asim_candidates *high, const asim_candidates *low, asim_candidates *scales)
+static void scale_on_a2(quant_plan *plan, const asim_candidates *high, const asim_candidates *low,
+                        asim_candidates *scales)
 {
     asim_chain_run *run = &plan->run;
     asim_forking *forking = &run->forking;
     asim_candidates extent, quotient;
     if (plan->is_symmetric) {
-        bool may_be_long = row_kernel_for(plan, 0) == LONG_ROWS, is_sure = high->count == 1 && is_tame(own_code(high), TAME_TWO);
+        bool may_be_long = row_kernel_for(plan, 0) == LONG_ROWS,
+             is_sure = high->count == 1 && is_tame(own_code(high), TAME_TWO);
         uint64_t on_multiplier = ASKS(DIVIDER) | (may_be_long ? ASKS(SCALAR_DIVIDER) : 0);
         uint64_t on_scale = ASKS(SHORT_SCALE) | ASKS(SCALAR_DIVIDER) | (is_sure ? 0 : ASKS(VECTOR_SUBNORMALS));
         asim_fork_floats(forking, inverting, plan, plan->kernel_question | on_multiplier, high, NULL, &run->factors);
         asim_fork_floats(forking, storing, plan, plan->kernel_question | on_scale, high, &run->factors, scales);
         return;
     }
-    asim_fork_quotient(forking, SCALAR_DIVIDER, asim_fork_difference(forking, high, low, &extent), &plan->top, &quotient);
+    asim_fork_quotient(forking, SCALAR_DIVIDER, asim_fork_difference(forking, high, low, &extent), &plan->top,
+                       &quotient);
     asim_fork_floats(forking, flooring, NULL, 0, &quotient, NULL, scales);
     asim_fork_quotient(forking, SCALAR_DIVIDER, high, scales, &quotient);
     asim_fork_difference(forking, &plan->full_scale, &quotient, &run->offsets);
@@ -236,7 +239,8 @@ static void write_float32(quant_plan *plan, asim_output *output, int64_t at, con
     asim_chain to_float32 = asim_chain_to(&forking->profile, ASIM_FLOAT32);
     asim_candidates codes;
     asim_fork_conversion(forking, &to_float32, values, &codes);
-    write_element(output, at, own_code(&codes), asim_output_questions(forking, &codes, &asim_float32, ASKS(VECTOR_NAN_CODE)));
+    write_element(output, at, own_code(&codes),
+                  asim_output_questions(forking, &codes, &asim_float32, ASKS(VECTOR_NAN_CODE)));
 }
 
 /* Gives an operand's candidates to one lane, or to a multiple of 32 from the first. */
@@ -347,7 +351,8 @@ static asim_status quantize_groups(int32_t kernel, const asim_profile *profile, 
     plan_constants(&plan, float32_value(config->dst_type_max));
     for (int64_t group = 0; !by_column && group < groups; group++) quantize_run(&plan, group);
     for (int64_t matrix = 0; by_column && matrix < batch; matrix++)
-        for (int64_t first = 0; first < n; first += CHUNK) quantize_columns(&plan, matrix, first, min_of(n - first, CHUNK));
+        for (int64_t first = 0; first < n; first += CHUNK)
+            quantize_columns(&plan, matrix, first, min_of(n - first, CHUNK));
     reported(questions, 1, plan.scale.questions);
     if (!is_symmetric) reported(questions, 2, plan.offset.questions);
     return reported(questions, 0, asim_end_chain(&plan.run));
@@ -365,14 +370,16 @@ asim_status asim_dynamic_quant_settled(int32_t kernel, const asim_profile *profi
                                        const void *x, const void *smooth_scales, void *y, void *scale,
                                        uint64_t *questions)
 {
-    return quantize_groups(kernel, profile, config, true, batch, m, n, x, smooth_scales, y, scale, NULL, true, questions);
+    return quantize_groups(kernel, profile, config, true, batch, m, n, x, smooth_scales, y, scale, NULL, true,
+                           questions);
 }
 
 asim_status asim_dynamic_quant_asymmetric(int32_t kernel, const asim_profile *profile,
                                           const asim_dynamic_quant_config *config, int64_t batch, int64_t m, int64_t n,
                                           const void *x, const void *smooth_scales, void *y, void *scale, void *offset)
 {
-    return quantize_groups(kernel, profile, config, false, batch, m, n, x, smooth_scales, y, scale, offset, false, NULL);
+    return quantize_groups(kernel, profile, config, false, batch, m, n, x, smooth_scales, y, scale, offset, false,
+                           NULL);
 }
 
 asim_status asim_dynamic_quant_asymmetric_settled(int32_t kernel, const asim_profile *profile,

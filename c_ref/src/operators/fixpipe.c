@@ -20,7 +20,8 @@ static uint64_t run_rows(int32_t kernel, const asim_fixpipe_plan *plan, asim_for
     for (int64_t row = 0; row < m; row += rows) {
         int64_t count = min_of(rows, m - row) * n;
         const void *first = (const uint8_t *)acc + row * n * 4;
-        if (forking) found = asim_fixpipe_settle(kernel, forking, plan, found, count, first, words, stride, y + row * n);
+        if (forking)
+            found = asim_fixpipe_settle(kernel, forking, plan, found, count, first, words, stride, y + row * n);
         else asim_fixpipe_run(kernel, plan, count, first, words, stride, y + row * n * y_bytes);
     }
     return found;

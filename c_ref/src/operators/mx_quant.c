@@ -68,14 +68,15 @@ static inline uint32_t code_by_exponent(int top_exponent, uint32_t amax)
     return (uint32_t)(field == E8M0_NAN ? field : greater(field - top_exponent, 0));
 }
 
-/* The bits are first reduced to a bfloat16's. A float32's infinity or NaN goes by them too, and rounding can carry out. */
+/* By the bits, reduced to a bfloat16's. That holds for a float32's infinity or NaN too, and rounding can carry out. */
 static uint32_t code_by_threshold(const mx_plan *plan, uint32_t amax)
 {
     if (plan->config.source != ASIM_FLOAT32 && amax >= INFINITE_MAGNITUDE) return E8M0_NAN;
     bool truncates = plan->config.source == ASIM_FLOAT32 && plan->config.last_axis;
     uint32_t bits = (truncates ? amax : amax + 0x7FFF + (amax >> 16 & 1)) >> 16;
     int32_t field = (int32_t)e8m0_of_bfloat16(bits);
-    return (uint32_t)(field == E8M0_NAN ? field : greater(field - plan->top_exponent + ((bits & 0x7F) > plan->threshold), 0));
+    return (uint32_t)(field == E8M0_NAN ? field
+                                        : greater(field - plan->top_exponent + ((bits & 0x7F) > plan->threshold), 0));
 }
 
 static uint32_t raised(const mx_plan *plan, uint32_t amax)
@@ -193,8 +194,8 @@ asim_status asim_dynamic_mx_quant(int32_t kernel, const asim_profile *profile, c
 }
 
 asim_status asim_dynamic_mx_quant_settled(int32_t kernel, const asim_profile *profile,
-                                          const asim_mx_quant_config *config, int64_t outer, int64_t size, int64_t inner,
-                                          const void *x, void *y, void *mxscale, uint64_t *questions)
+                                          const asim_mx_quant_config *config, int64_t outer, int64_t size,
+                                          int64_t inner, const void *x, void *y, void *mxscale, uint64_t *questions)
 {
     return quantize_blocks(kernel, profile, config, outer, size, inner, x, y, mxscale, true, questions);
 }
@@ -213,7 +214,7 @@ static asim_status plan_anti(const asim_profile *profile, const asim_anti_mx_qua
     chain->may_flush = true;
     chain->in_bfloat16 = !is_float8;
     chain->saturates = is_float8 || config->target == ASIM_FLOAT16;
-    chain->clears_minus_zero = is_float8 && config->target != ASIM_FLOAT32; /* two registers are merged by an addition */
+    chain->clears_minus_zero = is_float8 && config->target != ASIM_FLOAT32; /* an addition merges two registers */
     return ASIM_OK;
 }
 

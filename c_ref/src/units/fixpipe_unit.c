@@ -32,7 +32,7 @@ static asim_encoding output_encoding(const asim_readings *readings, const asim_f
     return encoding;
 }
 
-static asim_fixpipe_plan plan_of(const asim_chip *chip, const asim_fixpipe_config *config)
+asim_fixpipe_plan asim_fixpipe_under(const asim_chip *chip, const asim_fixpipe_config *config)
 {
     bool judges_first = chip->readings.e4m3_overflow == ASIM_E4M3_OVERFLOW_BEFORE_ROUNDING;
     asim_fixpipe_plan plan = {chip, *config, output_encoding(&chip->readings, config),
@@ -48,7 +48,7 @@ asim_status asim_plan_fixpipe(const asim_chip *chip, const asim_fixpipe_config *
     if (!is_among(config->target, targets_of(config->source, config->scaled))) return ASIM_BAD_DTYPE;
     bool hybrid = config->target == ASIM_HIFLOAT8 && config->round_mode == ASIM_HYBRID;
     if (!hybrid && config->round_mode != asim_format_of(config->target)->nearest_mode) return ASIM_BAD_MODE;
-    *plan = plan_of(chip, config);
+    *plan = asim_fixpipe_under(chip, config);
     return ASIM_OK;
 }
 
@@ -197,7 +197,7 @@ static uint64_t shift_step(const asim_profile *profile, const void *context, con
 static uint64_t narrowing_step(const asim_profile *profile, const void *context, const uint64_t *operands)
 {
     const fixpipe_element *element = (const fixpipe_element *)context;
-    asim_fixpipe_plan plan = plan_of(&profile->chip, element->config);
+    asim_fixpipe_plan plan = asim_fixpipe_under(&profile->chip, element->config);
     asim_number product = OPERAND(0), acc = float32_value(element->acc);
     bool passes_payload = is_nan(product) && is_nan(acc) && element->config->source == ASIM_FLOAT32;
     if (is_nan(product)) product = passes_payload ? acc : created_nan();
@@ -206,7 +206,7 @@ static uint64_t narrowing_step(const asim_profile *profile, const void *context,
 
 static uint64_t noquant_step(const asim_profile *profile, const void *config, const uint64_t *acc)
 {
-    asim_fixpipe_plan plan = plan_of(&profile->chip, (const asim_fixpipe_config *)config);
+    asim_fixpipe_plan plan = asim_fixpipe_under(&profile->chip, (const asim_fixpipe_config *)config);
     return asim_fixpipe_code(&plan, (uint32_t)*acc, 0);
 }
 
@@ -219,16 +219,25 @@ uint64_t asim_fixpipe_edge_questions(const asim_fixpipe_config *config)
     if (config->saturate) return 0;
     if (config->target == ASIM_FLOAT8_E4M3FN) return nan | ASKS(E4M3_OVERFLOW);
     if (config->source == ASIM_INT32 && config->target == ASIM_FLOAT16) return nan | ASKS(DEQF16_OVERFLOW);
-    return nan | ASKS(FINITE_OVERFLOW) | (config->scaled ? 0 : ASKS(F322BF16_OVERFLOW));
+    return nan | ASKS(FINITE_OVERFLOW) |
+           (!config->scaled && config->target == ASIM_BFLOAT16 ? ASKS(F322BF16_OVERFLOW) : 0);
 }
+
+/* The product of two such float32 codes is a normal number. */
+static bool is_mid_range(uint32_t code) { return in_range(code >> 23 & 0xFF, 127 - 60, 127 + 60); }
 
 uint64_t asim_fixpipe_questions(asim_forking *forking, const asim_fixpipe_config *config, uint32_t acc, uint64_t word)
 {
     fixpipe_element element = {config, asim_format_of(ASIM_FLOAT64), acc, config->scaled ? word : WORD_OF_ONE};
     const asim_format *target = asim_format_of(config->target);
     uint64_t edges = asim_fixpipe_edge_questions(config), nan_code = edges & ASKS(FIXPIPE_NAN_CODE);
-    uint64_t on_product = ASKS(FLOAT32_SUBNORMALS) | ASKS(ZERO_PRODUCT_SIGN);
-    if (config->relu) on_product |= is_nan(float32_value(acc)) ? ASKS(RELU_NAN) | ASKS(RELU_NEGATIVE) : ASKS(RELU_NEGATIVE);
+    /* To save time, a question is left out where it can have no effect. */
+    bool is_integer = config->source == ASIM_INT32, shifts = is_integer && word >> WORD_SHIFT_ENABLE_AT & 1;
+    bool is_usual = is_mid_range((uint32_t)element.word) && (is_integer ? acc && !shifts : is_mid_range(acc));
+    uint64_t on_scale = is_usual ? 0 : ASKS(SPECIAL_SCALE) | ASKS(FLOAT32_SUBNORMALS);
+    uint64_t on_product = is_usual ? 0 : ASKS(FLOAT32_SUBNORMALS) | ASKS(ZERO_PRODUCT_SIGN);
+    if (config->relu) on_product |= ASKS(RELU_NEGATIVE) | (is_nan(float32_value(acc)) ? ASKS(RELU_NAN) : 0);
+    if (is_usual && has_infinity(target)) edges &= ~nan_code;
     asim_candidates a, x, scale;
     if (is_noquant(config)) {
         uint64_t on_mode = ASKS(NOQUANT_FLOAT32);
@@ -236,15 +245,14 @@ uint64_t asim_fixpipe_questions(asim_forking *forking, const asim_fixpipe_config
         asim_fork(forking, noquant_step, config, on_mode | on_product | edges, only(&a, acc), NULL, NULL, &x);
         return asim_output_questions(forking, &x, target, nan_code);
     }
-    if (config->source == ASIM_INT32) {
-        uint64_t on_shift = word >> WORD_SHIFT_ENABLE_AT & 1 ? ASKS(SHIFT_ROUNDING) | ASKS(SHIFT_NARROWING) : 0;
+    if (is_integer) {
+        uint64_t on_shift = shifts ? ASKS(SHIFT_ROUNDING) | ASKS(SHIFT_NARROWING) : 0;
         asim_fork(forking, shift_step, &element, on_shift, only(&x, acc), NULL, NULL, &a);
         asim_fork(forking, integer_step, &element, ASKS(INT_TO_FLOAT), &a, NULL, NULL, &x);
     } else {
         only(&x, asim_nearest_code(element.float64, float32_value(acc)));
     }
-    asim_fork(forking, scale_step, &element, ASKS(SPECIAL_SCALE) | ASKS(FLOAT32_SUBNORMALS), only(&a, element.word), NULL,
-              NULL, &scale);
+    asim_fork(forking, scale_step, &element, on_scale, only(&a, element.word), NULL, NULL, &scale);
     asim_fork(forking, product_step, &element, on_product, &x, &scale, NULL, &a);
     asim_fork(forking, rounding_step, &element, ASKS(PRODUCT_ROUNDING), &a, NULL, NULL, &x);
     asim_fork(forking, narrowing_step, &element, edges, &x, NULL, NULL, &a);

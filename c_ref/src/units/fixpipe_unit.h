@@ -15,6 +15,9 @@ typedef struct {
 /* Checks the chip and the mode, and works out what the readings mean for that mode. */
 asim_status asim_plan_fixpipe(const asim_chip *chip, const asim_fixpipe_config *config, asim_fixpipe_plan *plan);
 
+/* The same with no check. */
+asim_fixpipe_plan asim_fixpipe_under(const asim_chip *chip, const asim_fixpipe_config *config);
+
 uint32_t asim_fixpipe_code(const asim_fixpipe_plan *plan, uint32_t acc, uint64_t word);
 
 static inline bool is_noquant(const asim_fixpipe_config *config)

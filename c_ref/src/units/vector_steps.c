@@ -100,7 +100,9 @@ static asim_number dividing(const asim_profile *profile, const void *divider, co
 asim_candidates *asim_fork_quotient(asim_forking *forking, int divider, const asim_candidates *a,
                                     const asim_candidates *b, asim_candidates *results)
 {
-    uint64_t questions = divider == VECTOR_DIVIDER ? ASKS(DIVIDER) : divider == SCALAR_DIVIDER ? ASKS(SCALAR_DIVIDER) : 0;
+    uint64_t questions = divider == VECTOR_DIVIDER   ? ASKS(DIVIDER)
+                         : divider == SCALAR_DIVIDER ? ASKS(SCALAR_DIVIDER)
+                                                     : 0;
     if (divider != SCALAR_DIVIDER && !(are_tame(a) && are_tame(b)))
         questions |= ASKS(DIVIDER_FLUSH_SIGN) | ASKS(DIVIDER_FLUSH_TEST);
     return asim_fork_floats(forking, dividing, &divider, questions, a, b, results);

@@ -44,9 +44,9 @@ typedef struct {
     bool may_flush, in_bfloat16; /* the multiplies and adds */
     const asim_format *target;
     int32_t round_mode;
-    bool may_wrap;                   /* an integer */
-    bool saturates, may_saturate;    /* a float of 16 bits, always or by dequantizer_overflow; narrower ones do anyway */
-    bool clears_minus_zero;          /* likewise */
+    bool may_wrap;                /* an integer, by quantizer_overflow */
+    bool saturates, may_saturate; /* a 16-bit float: always, or by dequantizer_overflow. Narrower ones always do. */
+    bool clears_minus_zero;       /* of a 16-bit float */
 } asim_chain;
 
 /* Only the factor, which multiplies, and the target's usual rounding. */
