@@ -167,13 +167,13 @@ static bool has_no_rare_lanes(const fixpipe_chunk *chunk)
 void asim_fixpipe_run(int32_t kernel, const asim_fixpipe_plan *plan, int64_t count, const void *acc, const void *words,
                       int word_stride, void *y)
 {
-    fixpipe_chunk chunk;
-    start_chunks(&chunk, kernel, plan, word_stride);
-    chunk.is_ieee = HAS_HOST_FLOATS && has_no_rare_lanes(&chunk);
     if (plan->config.target == ASIM_INT32) {
         copy_lanes(ASIM_INT32, (uint32_t)plan->config.relu, count, acc, y);
         return;
     }
+    fixpipe_chunk chunk;
+    start_chunks(&chunk, kernel, plan, word_stride);
+    chunk.is_ieee = HAS_HOST_FLOATS && has_no_rare_lanes(&chunk);
     if (chunk.is_ieee && fixpipe_copies(&plan->chip->readings, &plan->config)) {
         copy_lanes(ASIM_FLOAT32, (uint32_t)plan->config.relu, count, acc, y);
         return;
