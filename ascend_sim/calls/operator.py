@@ -13,6 +13,7 @@ from ascend_sim.calls.call import Attrs, Call, Piece, PlanT, Tensors
 from ascend_sim.calls.interfaces import Ports, Ttk
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.profiles import ChipLike, load_chip
+from ascend_sim.datapath.accumulate.model import Sums
 from ascend_sim.datapath.forked import Signal
 from ascend_sim.datapath.paths import Datapath
 from ascend_sim.datapath.unsettled import Mask
@@ -187,6 +188,10 @@ class Operator(ABC, Generic[PlanT]):
     def cautions(self, call: Call[PlanT]) -> list[str]:
         """What the user should be told about a call that is valid."""
         return []
+
+    def sums(self, call: Call[PlanT]) -> Sums | None:
+        """What the call asks of the Cube, if anything."""
+        return None
 
     def products_per_output(self, call: Call[PlanT]) -> int:
         """0 for an operator that has no accumulator."""

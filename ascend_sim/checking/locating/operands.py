@@ -12,7 +12,6 @@ from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import leading_power, spacing
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.sums_of_calls import SUMS
 
 MOST_PRODUCTS = 1 << 13  # in one sum
 
@@ -43,9 +42,8 @@ class Operands:
 
 def operands_at(call: Call[Any], index: tuple[Array, ...]) -> tuple[Operands, Quantities] | None:
     """With what they say of each sum as a whole. None for a call with no sums, or with very long ones."""
-    if not 0 < call.op.products_per_output(call) <= MOST_PRODUCTS:
+    if not 0 < call.op.products_per_output(call) <= MOST_PRODUCTS or (sums := call.op.sums(call)) is None:
         return None
-    sums = SUMS[call.op.name](call)
     places = sums.arranged(np.arange(call.lead_type.size).reshape(sums.shape))[in_step_order(call, call.lead, index)[1]]
     entries, rows, columns = np.unravel_index(places, sums.shape)
     batches = list(sums.batches(call.chip))

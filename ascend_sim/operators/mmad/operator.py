@@ -112,6 +112,9 @@ class Mmad(Operator[MmadPlan]):
     def shared_axis(self, call: Call[MmadPlan]) -> int | None:
         return shorter_side(call.lead_type.shape)
 
+    def sums(self, call: Call[MmadPlan]) -> Product:
+        return product_of(call)
+
     def products_per_output(self, call: Call[MmadPlan]) -> int:
         return len(call.inputs["b"])
 

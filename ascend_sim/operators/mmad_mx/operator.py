@@ -100,6 +100,9 @@ class MmadMx(Operator[MmadPlan]):
     def shared_axis(self, call: Call[MmadPlan]) -> int | None:
         return shorter_side(call.lead_type.shape)
 
+    def sums(self, call: Call[MmadPlan]) -> ScaledStack:
+        return sums_of(call)
+
     def products_per_output(self, call: Call[MmadPlan]) -> int:
         return len(call.inputs["b"])
 

@@ -18,7 +18,7 @@ from ascend_sim.numbers.describe import describe_code, describe_element, describ
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.operators.mmad.operator import describe_vector
 from ascend_sim.operators.mmad.screening import Screened, screened_masks, screening
-from ascend_sim.operators.mmad.stack import shorter_side
+from ascend_sim.operators.mmad.stack import Stack, shorter_side
 from ascend_sim.operators.quant_batch_matmul import model, native, screen
 from ascend_sim.operators.quant_batch_matmul.plan import GROUP, MatmulPlan, Route, as_known, planned
 
@@ -133,6 +133,9 @@ class QuantBatchMatmul(Operator[MatmulPlan]):
 
     def shared_axis(self, call: Call[MatmulPlan]) -> int:
         return shorter_side(call.plan.shape)
+
+    def sums(self, call: Call[MatmulPlan]) -> Stack:
+        return model.sums_of(call)
 
     def products_per_output(self, call: Call[MatmulPlan]) -> int:
         return call.plan.depth

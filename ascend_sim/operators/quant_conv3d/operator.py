@@ -30,7 +30,7 @@ from ascend_sim.numbers.formats import BFLOAT16, E4M3, FLOAT16, FLOAT32, HIFLOAT
 from ascend_sim.operators.mmad.screening import Screened, screened_masks, screening
 from ascend_sim.operators.quant_conv3d import native, screen
 from ascend_sim.operators.quant_conv3d.geometry import Axis, ConvPlan, checked_axes, checked_groups
-from ascend_sim.operators.quant_conv3d.model import convolve
+from ascend_sim.operators.quant_conv3d.model import Convolution, convolve
 
 CONV_TARGETS = {
     INT8: (FLOAT16,),
@@ -173,6 +173,9 @@ class QuantConv3D(Operator[ConvPlan]):
             f"with offset_x {call.plan.offset_x}, the vendor's kernel source pads odd channels with -1 in depth and in "
             "windows of padding alone; that is the open question negative_offset_padding"
         ]
+
+    def sums(self, call: Call[ConvPlan]) -> Convolution:
+        return Convolution.of(call.plan, *operands(call), call.optional_codes("bias"))
 
     def products_per_output(self, call: Call[ConvPlan]) -> int:
         return math.prod(operands(call)[1].shape[1:])
