@@ -10,13 +10,18 @@ from ascend_sim.numbers.formats import Format
 _NEIGHBOUR_AXES = 2
 
 
+def shuts_out_garbage(bounds: Unsettled) -> Array:
+    """Whether they shut out NaN, infinity, zero and the other sign."""
+    low, high = bounds.low, bounds.high
+    return ~bounds.may_be_nan & np.isfinite(low) & np.isfinite(high) & ((low > 0) | (high < 0) | (low == high))
+
+
 def is_narrow(bounds: Unsettled, expected: Array, box: Box, fmt: Format) -> Array:
-    """Whether they shut out NaN, infinity, zero, the other sign, and what is expected one row and one column before.
+    """Whether they shut out garbage, and also what is expected one row and one column before.
 
     `expected` is the whole output, and the bounds are those of elements of this box of it.
     """
-    low, high = bounds.low, bounds.high
-    narrow = ~bounds.may_be_nan & np.isfinite(low) & np.isfinite(high) & ((low > 0) | (high < 0) | (low == high))
+    narrow = shuts_out_garbage(bounds)
     # Axes of one element hold no neighbour, and NumPy 1 takes at most 31 index arrays.
     cuts, codes = [cut for cut, size in zip(box, expected.shape, strict=True) if size != 1], expected.squeeze()
     within = np.unravel_index(bounds.elements, [cut.stop - cut.start for cut in cuts]) if cuts else ()

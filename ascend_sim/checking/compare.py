@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ascend_sim.calls.call import Call
+from ascend_sim.calls.narrow_bounds import is_narrow
 from ascend_sim.calls.settling import bound_pieces, bounds
-from ascend_sim.checking.grading import is_bounded, is_telling, is_undecided, neighbours
+from ascend_sim.checking.grading import is_bounded, is_telling, is_undecided
 from ascend_sim.checking.results import Mismatch, OutputResult
 from ascend_sim.checking.spread import spread_of
 from ascend_sim.datapath.codec import encode
@@ -114,9 +115,8 @@ class _Tally:
     def _grade(self, box: Box, expected: Array, got: Array, doubts: Unsettled) -> None:
         """`doubts` are the elements that differ and lie within their bounds."""
         places = doubts.elements
-        within = np.unravel_index(places, [cut.stop - cut.start for cut in box]) if box else ()
-        others = neighbours(self.expected, tuple(cut.start + at for cut, at in zip(box, within, strict=True)))
-        bounded = is_bounded(doubts, expected[places], got[places], self.format, others)
+        narrow = is_narrow(doubts, self.expected, box, self.format)
+        bounded = is_bounded(doubts, expected[places], got[places], self.format, narrow)
         self.bounded += int(bounded.sum())
         self.unjudged += int((~bounded).sum())
         self.telling_bounded += int(is_telling(expected[places][bounded], self.format).sum())

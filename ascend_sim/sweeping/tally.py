@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from ascend_sim.calls.narrow_bounds import shuts_out_garbage
 from ascend_sim.calls.settling import bounds
 from ascend_sim.checking.grading import is_bounded
 from ascend_sim.chips.chip import Chip
@@ -53,7 +54,8 @@ def tally_of(scope: Scope, chip: Chip, patterns: Array, expected: Array, got: Ar
     allowed = np.zeros(len(columns[0]), bool)
     allowed[unsettled.elements] = unsettled.allows(columns[2][unsettled.elements], scope.output)
     doubts = unsettled.take(allowed[unsettled.elements])
-    bounded = is_bounded(doubts, columns[1][doubts.elements], columns[2][doubts.elements], scope.output)
+    wanted, found = (column[doubts.elements] for column in columns[1:])
+    bounded = is_bounded(doubts, wanted, found, scope.output, shuts_out_garbage(doubts))
 
     def difference(row: int) -> Difference:
         return Difference(*(int(column[row]) for column in columns))
