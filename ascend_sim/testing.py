@@ -7,6 +7,7 @@ import math
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from ascend_sim.chips.profiles import ChipLike, load_chip
 from ascend_sim.numbers.chunks import flat_span, spans
 from ascend_sim.numbers.dtypes import Array, as_tensor, code_dtype, codes_of, format_of, to_format
 from ascend_sim.numbers.formats import INT64, UINT64, Format
+from ascend_sim.vectors.declared import relabel
 from ascend_sim.vectors.reader import Case, VectorSet, open_set
 from ascend_sim.vectors.tensor_file import Dump
 
@@ -80,7 +82,7 @@ def assert_case(case: Case, got: Any, *, settled_only: bool = False, chip: ChipL
     expected = {name: codes_of(y) for name, y in case.outputs.items()} if chip is None else evaluate(call)
     result, found = CaseResult(case.name, case.op), {}
     for name, value in _by_output(case, got, list(call.outputs)).items():
-        codes, output = _read(value, name, call.outputs[name].format)
+        codes, output = _read(_unpacked(as_tensor(value, name), call.outputs[name]), name, call.outputs[name].format)
         if output == call.outputs[name]:
             found[name] = {"got": Dump(codes)}
         else:
@@ -113,6 +115,14 @@ def _by_output(case: Case, got: Any, names: list[str]) -> dict[str, Any]:
     elif len(values := got if isinstance(got, tuple | list) else [got]) == len(names):
         return dict(zip(names, values, strict=True))
     raise AssertionError(f"{case.name}: expected {' and '.join(names)}, got {_kind(got)}")
+
+
+def _unpacked(tensor: Array, output: TensorType) -> Array:
+    """torch_npu holds 4-bit results several to an element."""
+    if output.format.is_packed and tensor.size != output.size:
+        with suppress(InvalidArgument):  # which is then reported as a difference of type
+            return relabel(codes_of(tensor), format_of(tensor), output.format, output.shape)
+    return tensor
 
 
 def _read(value: object, name: str, declared: Format | None) -> tuple[Array, TensorType]:

@@ -165,3 +165,13 @@ def test_an_empty_case_among_others_is_skipped(tmp_path):
     (tmp_path / "spec.toml").write_text(case.format(0) + case.format(3))
     _, parameters = each_case(sim.gen(tmp_path / "spec.toml", tmp_path / "set")).args
     assert {each.id: [mark.name for mark in each.marks] for each in parameters} == {"n0": ["skip"], "n3": []}
+
+
+def test_4_bit_results_may_be_packed_as_torch_npu_holds_them(tmp_path):
+    x = np.float16([[0, 1, 2, 3, 4, 5, 6, 7]])
+    (case,) = sim.run("dynamic_quant", {"x": x}, {"dst_type": "int4"}, out=tmp_path / "int4").cases
+    sim.testing.assert_case(case, (np.int32([[0x76543210]]), case.outputs["scale"]))
+    with pytest.raises(AssertionError, match="differ"):
+        sim.testing.assert_case(case, (np.int32([[0x01234567]]), case.outputs["scale"]))
+    (case,) = sim.run("dynamic_mx_quant", {"x": np.float16([[2, -4, 4, 1]])}, out=tmp_path / "e2m1").cases
+    sim.testing.assert_case(case, (np.uint8([[0xE4, 0x26]]), np.uint8([[[0x7F, 0]]])))
