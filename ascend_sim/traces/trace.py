@@ -132,7 +132,7 @@ class Trace:
             for call, each in zip(calls, in_order(judging.on_worker, calls, executor), strict=True):
                 meter.part(call.name, call.size)(1.0)
                 checked.append(each)
-        rank([(result, leads) for result, leads in checked if result.explanations is not None])
+        rank(checked)
         failing = [(call, *each) for call, each in zip(calls, checked, strict=True) if each[0].explanations is not None]
         written = None
         if folder and failing:

@@ -103,3 +103,11 @@ def test_a_fault_that_was_fitted_to_a_dump_gives_a_repro(tmp_path):
 def test_another_kernels_call_is_refused_as_not_modelled(change):
     with pytest.raises(sim.InvalidArgument, match="not modelled"):
         sim.quant_batch_matmul(**{"x1": A, "x2": B, "scale": SCALES} | change, dtype="bfloat16")
+
+
+def test_a_bias_added_last_is_named_before_other_makers_designs():
+    a = np.zeros((1, 32), np.float16)
+    a[0, ::16] = 3
+    inputs = {"a": a, "b": np.ones((32, 1), np.float16), "bias": np.float32([2**24])}
+    report = sim.check_op("mmad", inputs, got={"y": np.uint32([[0x4B800003]])}, explain=True)
+    assert "follows from: the bias added last" in str(report)

@@ -23,10 +23,14 @@ _IN_WORDS = {
 
 
 def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fault]:
-    yield from _answers(call, questions_of(call))
+    """Of two that explain the same, the earlier is named first. Rivals of a known design follow the bugs."""
+    asked = questions_of(call)
+    known_designs = [name for name in asked if name in ACCUMULATOR_QUESTIONS and not call.chip.is_open(name)]
+    yield from _answers(call, [name for name in asked if name not in known_designs])
     for fault in faults_of(call):
         if tailored := fault.tailor(call, expected, got) if fault.tailor else fault:
             yield tailored
+    yield from _answers(call, known_designs)
     for chip in CHIPS.values():
         if chip.features.block_quant != call.chip.features.block_quant:
             yield _under(call, replace(call.chip, features=chip.features), chip.name, f"the arithmetic of {chip.name}")

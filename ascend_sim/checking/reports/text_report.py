@@ -244,6 +244,8 @@ def _explanation_lines(case: CaseResult, detailed: bool) -> Iterator[str]:
         if explanation.complete:
             share = f"all {count}, and no others," if explanation.explained > 1 else "the mismatch, and no other,"
         yield f"  {share} follow{'s' * (explanation.explained == 1)} from: {explanation.description}{note}"
+    if detailed and (others := [each.name for each in (case.explanations or [])[_LISTED_EXPLANATIONS:]]):
+        yield f"  other causes that fit: {', '.join(others)}"
     if detailed and case.example and case.example.steps:
         rows = [
             (s.stage, s.expected, s.faulty if s.faulty != s.expected else "", s.meaning) for s in case.example.steps
