@@ -5,9 +5,10 @@ import json
 import pytest
 
 import ascend_sim as sim
-from ascend_sim.checking.faults.catalogue import all_faults
+from ascend_sim.checking.faults.catalogue import all_faults, possible_faults
 from ascend_sim.checking.judging import judge
 from ascend_sim.checking.results import CaseResult
+from ascend_sim.chips.chip import ASCEND910B
 from ascend_sim.operators import OPERATORS
 from ascend_sim.vectors.tensor_file import Dump
 from tests.checking.dumping import faulty_outputs, write_dump
@@ -15,7 +16,7 @@ from tests.commands import REPOSITORY, command
 
 # In MiB on disk.
 BUDGETS = {
-    **{"cast": 20.6, "trans_quant_param_v2": 0.8, "fixpipe": 9.4, "mmad": 8.0, "dynamic_block_quant": 9.9},
+    **{"cast": 20.6, "trans_quant_param_v2": 0.8, "fixpipe": 9.4, "mmad": 8.1, "dynamic_block_quant": 9.9},
     **{"quant_conv3d": 17.1, "dynamic_quant": 1.0, "dynamic_quant_v2": 3.4, "ascend_quant_v2": 1.9, "quantize": 1.6},
     **{"ascend_anti_quant_v2": 1.3, "dequant_bias": 1.1, "dynamic_mx_quant": 2.2, "anti_mx_quant": 0.9},
     **{"mmad_mx": 1.8, "quant_batch_matmul": 4.0},
@@ -63,7 +64,13 @@ def test_its_open_cases_come_last(bringup):
 def test_it_hits_every_bin_and_catches_every_fault(measured):
     assert {op: each.missed_bins for op, each in measured.operators.items()} == {op: [] for op in OPERATORS}
     assert measured.missed_faults == []
-    assert set(all_faults()) - set(measured.faults) - set(measured.unscored) == {"script_a2_divides_for_scale"}
+
+
+def test_the_other_chip_catches_the_faults_that_only_it_can_have(measured, tmp_path):
+    others = set(all_faults()) - set(measured.faults) - set(measured.unscored)
+    ops = [op for op in OPERATORS if others & possible_faults(op, ASCEND910B).keys()]
+    on_a2 = sim.coverage(sim.gen("bringup", tmp_path / "set", op=ops, chip=ASCEND910B).folder)
+    assert others <= {*on_a2.faults, *on_a2.unscored} - set(on_a2.missed_faults)
 
 
 def test_every_fault_is_explained_where_it_is_caught(bringup, measured):

@@ -150,7 +150,7 @@ def _close_calls(variant: Variant) -> Iterator[Recipe]:
     for (relu, saturate), columns in _CLOSE_CALL_COLUMNS.items():
         name = "close-calls" + "-relu" * relu + "-saturating" * saturate
         rows = 12 if variant.source == INT32 else 8  # An int32 has a step more to pass.
-        grid = close_calls(variant, Dice(variant.mode.name, variant.target.name, name), (rows, columns), columns)
+        grid = close_calls(variant, Dice(variant.mode.name, variant.target.name, name), (rows, columns), columns, relu)
         yield variant.case(name, grid, relu=relu, saturate=saturate)
 
 

@@ -30,7 +30,7 @@ _LONGEST = INT32.bits - 2  # the fraction bits of an int32
 _LENGTHS = [(0, 31), (0, 31), (-2, 4), (23, 24), (23, 31), (24, 31), (30, 31)]
 
 
-def close_calls(variant: Variant, dice: Dice, shape: Shape, word_count: int) -> Grid:
+def close_calls(variant: Variant, dice: Dice, shape: Shape, word_count: int, relu: bool) -> Grid:
     """Under one word, or one for each column. Some elements are unsettled."""
     scales = _scales(variant, dice, (word_count,)) if variant.mode.scaled else np.ones(1)
     middle = 128 * (variant.target.kind == "unsigned")
@@ -39,6 +39,7 @@ def close_calls(variant: Variant, dice: Dice, shape: Shape, word_count: int) -> 
     kinds = [_Aim.at_ties] * 5 + [_Aim.beside_ties] * 4 + [_Aim.at_round_values] * 3 + [_Aim.patterned] * 2
     kinds += [_Aim.vanishing if variant.source == FLOAT32 else _Aim.patterned]
     kinds += [_Aim.at_the_ends, _Aim.out_of_range, _Aim.anything]
+    kinds += [_Aim.out_of_range] * 16 * relu  # Only ReLU sends a zero through a shifter at every distance.
     picks, acc = dice.integers(0, len(kinds) - 1, shape), np.zeros(shape, np.uint32)
     for kind in dict.fromkeys(kinds):
         chosen = np.take([each is kind for each in kinds], picks)
@@ -178,7 +179,7 @@ class _Aim:
 def _sought(call: Call[FixpipePlan], dice: Dice) -> Call[Any]:
     plan, words = call.plan, call.inputs.get("scale")
     variant, count = Variant(call.chip, plan.mode, plan.target), 1 if words is None else len(words)
-    grid = variant.settled(close_calls(variant, dice, call.lead_type.shape, count), call.attrs)
+    grid = variant.settled(close_calls(variant, dice, call.lead_type.shape, count, plan.relu), call.attrs)
     if not grid.acc.size:
         return call
     columns = np.resize(np.arange(grid.acc.shape[1]), call.lead_type.shape[1])  # Others stand in for those that went.

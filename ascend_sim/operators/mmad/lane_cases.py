@@ -8,7 +8,7 @@ from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import N0
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
-from ascend_sim.numbers.rounding import largest_finite, smallest_normal, spacing, to_multiple
+from ascend_sim.numbers.rounding import largest_finite, leading_power, smallest_normal, spacing, to_multiple
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.dots import Dots, exponent_of, fractal_depth, fraction_bits, settled_bits
 from ascend_sim.stimulus.numbers import magnitudes
@@ -28,7 +28,10 @@ def multiplier_cases(chip: Chip, a: Format, b: Format) -> Iterator[Dots]:
     if a.is_float:
         yield subnormals_in_every_multiplier(dice, (a, b), lanes)
     if is_long:
-        yield Dots("lone-partial-products-open", *lone_partial_products(dice, a, lanes))
+        yield (lone := Dots("lone-partial-products-open", *lone_partial_products(dice, a, lanes)))
+        if a == FLOAT32:  # The bias takes the leading bit, and leaves room for bits that a rounding would lose.
+            products = lone.a @ lone.b
+            yield Dots("low-partial-products-open", lone.a, lone.b, -np.copysign(leading_power(products), products))
     if is_long and settled_bits(chip, a) < FLOAT32.fraction_bits:  # Only these then reach each multiplier.
         for axis, visits in (("row", (N0, 1)), ("column", (1, N0))):
             yield Dots(f"lone-partial-products-in-each-{axis}-open", *lone_partial_products(dice, a, lanes, visits))

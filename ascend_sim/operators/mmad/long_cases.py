@@ -33,7 +33,8 @@ def float32_cases(chip: Chip) -> Iterator[Recipe]:
         yield _rounding_sums(name, FLOAT32, attrs)
         operand = hf32_of(chip) if mode else FLOAT32
         for dots in multiplier_cases(chip, operand, operand) if mode != _MODES[-1] else ():
-            inputs = {"a": numbers(dots.a, FLOAT32), "b": numbers(dots.b, FLOAT32)}
+            values = {"a": dots.a, "b": dots.b, "bias": dots.bias}
+            inputs = {key: numbers(each, FLOAT32) for key, each in values.items() if each is not None}
             yield given_recipe(f"{name}-{dots.name}", MMAD, inputs, attrs)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.settling import masks
 from ascend_sim.datapath.accumulate.model import N0
-from ascend_sim.numbers.dtypes import Array, Shape, format_of
+from ascend_sim.numbers.dtypes import Array, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, INT32, Format
+from ascend_sim.numbers.rounding import smallest_normal
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.dots import fractal_depth, fraction_bits
 from ascend_sim.operators.mmad.lane_cases import tile_pairs
@@ -61,22 +62,37 @@ def _integers(call: Call[MmadPlan], dice: Dice) -> Iterator[Tensors]:
     yield inputs
 
 
-def _floats(call: Call[MmadPlan], dice: Dice) -> Iterator[Tensors]:
-    """A row with an unsettled sum keeps one of its products. Each try after the first has shorter operands."""
-    for attempt in range(_TRIES):
-        if attempt or dice.one_in(2):
+def _float_operands(call: Call[MmadPlan], dice: Dice) -> Iterator[tuple[Array, Array, int]]:
+    """From the hardest, which have subnormals, to ever shorter ones; with how often they were shortened."""
+    for shortening in range(_TRIES):
+        if shortening or dice.one_in(2):
             spread = dice.choice((0, 1, 3, 12))
-            a, b = (_scattered(dice, call.inputs[side], spread, attempt) for side in "ab")
+            a, b = (_scattered(dice, call.inputs[side], spread, shortening) for side in "ab")
         else:
             a, b = _dense(call, dice)
+        if not shortening and dice.one_in(2):
+            yield _with_subnormal_rows(dice, a, call.plan.a), _with_subnormal_rows(dice, b.T, call.plan.b).T, 0
+        yield a, b, shortening
+
+
+def _floats(call: Call[MmadPlan], dice: Dice) -> Iterator[Tensors]:
+    """Each is tried whole, and then with one product left in each row that has an unsettled sum."""
+    for a, b, shortening in _float_operands(call, dice):
         inputs = _operands(call, a, b)
         if "bias" in call.inputs:
             bias = call.inputs["bias"]
-            inputs["bias"] = numbers(_scattered(dice, bias, 2, attempt) * dice.one_in(3), format_of(bias))
+            inputs["bias"] = numbers(_scattered(dice, bias, 2, shortening) * dice.one_in(3), format_of(bias))
         yield inputs
         is_open = masks(call.with_inputs(inputs))["y"].open.any(axis=1, keepdims=True)
         is_kept = np.arange(len(b)) == dice.integers(0, len(b) - 1, (len(a), 1))
         yield inputs | _operands(call, np.where(is_open & ~is_kept, 0.0, a), b)
+
+
+def _with_subnormal_rows(dice: Dice, values: Array, fmt: Format) -> Array:
+    small = np.ldexp(
+        np.frexp(values)[0] * smallest_normal(fmt), -dice.integers(0, fraction_bits(fmt) - 1, values.shape)
+    )
+    return np.where(dice.one_in(4, (len(values), 1)), small, values)
 
 
 def _operands(call: Call[MmadPlan], a: Array, b: Array) -> Tensors:
@@ -85,8 +101,7 @@ def _operands(call: Call[MmadPlan], a: Array, b: Array) -> Tensors:
 
 
 def _scattered(dice: Dice, like: Array, spread: int, shortening: int) -> Array:
-    shape: Shape = like.shape
-    width = fraction_bits(format_of(like))
+    shape, width = like.shape, fraction_bits(format_of(like))
     width = dice.integer(width >> shortening + 1, width >> shortening - 1) if shortening else width
     significands = dice.signs(shape) * (1 + dice.patterns(width, shape) / 2**width)
     return np.ldexp(significands, dice.integers(-spread, spread, shape))
