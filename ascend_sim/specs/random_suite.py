@@ -19,7 +19,7 @@ RANDOM = "random"
 DESCRIPTION = "Settled cases that seek rounding boundaries: new ones for each seed, as many as you ask for"
 DEFAULT_VECTORS = 50_000
 # The outputs of a case. They double after each round through an operator's samples, so a short run meets many modes.
-_FIRST_SIZE, _DOUBLINGS, _SHORTEST_ROUND = 128, 9, 8
+_FIRST_SIZE, _DOUBLINGS, _SHORTEST_ROUND = 128, 8, 8
 
 
 class Extent(NamedTuple):

@@ -52,7 +52,7 @@ def test_an_operator_gets_about_as_many_outputs_as_asked_in_cases_of_bounded_siz
         recipes = load_spec("random", ASCEND950, [op], Extent(0, vectors)).recipes
         sizes = [recipe.validate(ASCEND950).lead_type.size for recipe in recipes]
         assert math.isclose(sum(sizes), vectors, rel_tol=0.25)
-        assert max(sizes) < 80_000
+        assert max(sizes) < 40_000
 
 
 @pytest.mark.parametrize("op", ["cast", "fixpipe", "ascend_quant_v2", "dynamic_block_quant", "ngraph.quantize"])

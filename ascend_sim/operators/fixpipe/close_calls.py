@@ -36,6 +36,7 @@ def close_calls(variant: Variant, dice: Dice, shape: Shape, word_count: int, rel
     middle = 128 * (variant.target.kind == "unsigned")
     moderate = middle + dice.integers(-20, 20, scales.shape)
     offsets = dice.mixed(scales.shape, moderate, dice.patterns(OFFSET.width, scales.shape) + OFFSET_RANGE[0])
+    offsets = moderate if word_count == 1 else offsets  # A lone word must not clamp every byte.
     kinds = [_Aim.at_ties] * 5 + [_Aim.beside_ties] * 4 + [_Aim.at_round_values] * 3 + [_Aim.patterned] * 2
     kinds += [_Aim.vanishing if variant.source == FLOAT32 else _Aim.patterned]
     kinds += [_Aim.at_the_ends, _Aim.out_of_range, _Aim.anything]
@@ -53,7 +54,9 @@ def close_calls(variant: Variant, dice: Dice, shape: Shape, word_count: int, rel
 def _scales(variant: Variant, dice: Dice, shape: Shape) -> Array:
     """Most can bring an accumulator into the output's range. Some bring a subnormal one to its lower end."""
     (low, high), anywhere = visible_exponents(variant), dice.integers(_LEAST, _GREATEST, shape)
-    if variant.source == INT32:
+    if shape == (1,):  # With no other beside it, it must reach the range.
+        exponents = dice.integers(max(low, high - 20), high, shape) - dice.integers(12, _FRACTION, shape)
+    elif variant.source == INT32:
         lengths = (dice.integers(*span, shape) for span in _LENGTHS)
         tops = dice.mixed(shape, dice.integers(low, high + 1, shape), dice.integers(max(low, high - 4), high, shape))
         exponents = dice.mixed(shape, anywhere, *[tops - each for each in lengths] * 2)
