@@ -23,6 +23,7 @@ def _samples_v2() -> Iterator[Sample]:
     for types, attrs in _samples():
         for more in crossed(is_symmetrical=(False, True), quant_mode=QUANT_MODES):
             yield types, attrs | more | {"dst_type_max": 15.0 * (attrs["dst_type"] == HIFLOAT8)}
+    yield {"x": (SOURCES[0], (2, 2))}, {"quant_mode": "perchannel"}  # a square, whose axes can be mistaken
 
 
 KITS = tuple(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ascend_sim.numbers.formats import BFLOAT16, E4M3, E8M0, FLOAT32, INT8, INT32
+from ascend_sim.numbers.formats import BFLOAT16, E4M3, E8M0, FLOAT32, INT8, INT32, UINT64
 from ascend_sim.operators.kit import Kit, Sample
 from ascend_sim.operators.quant_batch_matmul import bins, cases, faults, probes, stimulus
 from ascend_sim.operators.quant_batch_matmul.operator import QUANT_BATCH_MATMUL
@@ -28,6 +28,9 @@ def _samples() -> Iterator[Sample]:
         {"dtype": BFLOAT16},
     )
     yield {"x1": (INT8, (2, 2, 1)), "x2": (INT8, (1, 1)), "scale": (FLOAT32, (1,))}, {"dtype": BFLOAT16}
+    operands = {"x1": (INT8, (2, 1)), "x2": (INT8, (1, 2))}
+    yield operands | {"scale": (UINT64, (2,)), "offset": (FLOAT32, (2,))}, {"dtype": INT8}
+    yield operands | {"scale": (BFLOAT16, (2,)), "pertoken_scale": (FLOAT32, (2,))}, {"dtype": BFLOAT16}
     operands = {"x1": (E4M3, (1, 256)), "x2": (E4M3, (256, 1))}
     yield operands | {"scale": (FLOAT32, (1,)), "pertoken_scale": (FLOAT32, (1,))}, {"dtype": BFLOAT16}
     blocks = {"scale": (FLOAT32, (2, 1)), "pertoken_scale": (FLOAT32, (1, 2))}

@@ -137,6 +137,7 @@ def _integer_cases(chip: Chip) -> Iterator[Recipe]:
     yield _given("ties-to-int8", outer([1, -1], range(1, 17)) | {"scale": halves, "offset": one}, INT8)
     carries = outer([15, -15, 1], [17, 15, 127]) | {"scale": bits([0x4000_3F00_0000], UINT64)}  # 127.5 rounds up
     yield _given("carry-past-int8", carries, INT8)
+    yield _given("offset-that-the-word-lacks", carries | {"offset": one}, INT8)
     yield _given("zero-times-infinity-to-int8", outer([0], [1]) | {"scale": bits([0x4000_7F80_0000], UINT64)}, INT8)
     yield _given("words-to-float16", small | {"scale": bits(words, UINT64)}, FLOAT16)
     yield _given("float16-overflow-open", outer([100, -100], [7]) | {"scale": bits([0x42C8_0000], UINT64)}, FLOAT16)

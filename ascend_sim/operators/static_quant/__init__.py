@@ -15,7 +15,8 @@ def _multiplying() -> Iterator[Sample]:
     for target in (INT8, INT4, HIFLOAT8, E5M2, E4M3):
         for attrs in crossed(dst_type=[target], round_mode=round_modes(target), sqrt_mode=(False, True)):
             yield {"x": _X, "scale": _VECTOR, "offset": _VECTOR}, attrs
-    yield {"x": _X, "scale": (FLOAT32, (2,))}, {"sqrt_mode": True, "axis": 0}
+    for shape in (_X[1], (2, 2)):  # Only on a square can the axes be mistaken for each other.
+        yield {"x": (FLOAT32, shape), "scale": (FLOAT32, (2,))}, {"sqrt_mode": True, "axis": 0}
 
 
 def _dividing() -> Iterator[Sample]:

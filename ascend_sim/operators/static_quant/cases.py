@@ -46,6 +46,9 @@ def multiplying_cases(chip: Chip) -> Iterator[Recipe]:
         for mode in round_modes(target) if source == FLOAT32 else round_modes(target)[-1:]:
             inputs = {"x": corner_values(source, target), "scale": numbers([1], source)}
             yield from by_columns(op, chip, f"{mode}-corners", inputs, {"dst_type": target, "round_mode": mode})
+    yield drawn(
+        op, STIMULI, chip, "per-row-of-a-square", {"x": (FLOAT32, (9, 9)), "scale": (FLOAT32, (9,))}, {"axis": 0}
+    )
     # The order of sqrt_mode's two multiplies shows only next to a tie.
     scale = np.abs(Dice("sqrt_mode").floats(23, -2, 1, (16, 1)))
     x = (np.arange(16) * 7 - 50.5) / scale**2
