@@ -9,7 +9,7 @@ PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # An editable install does not rebuild the C by itself.
 BUILD_INPUTS := pyproject.toml setup.py $(shell find c_ref -name '*.c' -o -name '*.h' -o -name cffi_build.py)
 
-.PHONY: glue goldens vectors test test-peers test-numpy1 bench sweeps lint install clean
+.PHONY: glue goldens vectors test test-peers test-numpy1 bench gates sweeps lint install clean
 
 vectors: install  ## generate and check a suite in out/
 	$(BIN)/ascend-sim gen $(SUITE) -o out/$(SUITE)
@@ -34,6 +34,9 @@ bench: install $(VENV)/.extra-test $(VENV)/.extra-peers  ## throughput beside th
 	$(BIN)/python -m tests.benchmarks.end_to_end
 	$(BIN)/python -m tests.benchmarks.long_trace
 	$(BIN)/python -m tests.benchmarks.decoder_layer
+
+gates: install $(VENV)/.extra-test  ## what the suites catch in synthesized blocks; needs Yosys
+	$(BIN)/python -m tests.benchmarks.gates
 
 sweeps: install $(VENV)/.extra-test  ## all 2^32 inputs on every C backend; SWEEPS_ARGS may be --write or --oracles
 	$(BIN)/python -m tests.benchmarks.exhaustive $(SWEEPS_ARGS)

@@ -26,7 +26,9 @@ def _eight_decimals(q: Array, *_: object) -> Array:
 
 def spared(call: Call[Any]) -> list[str]:
     """Where it is open whether integers wrap, that is a reading and no fault."""
-    return ["integer_wraps"] if call.op is QUANTIZE or is_arch35(call.chip) else []
+    if is_arch35(call.chip):
+        return ["integer_wraps"]
+    return ["integer_wraps", "range_tested_before_rounding"] if call.op is QUANTIZE else []
 
 
 _UNSATURATED = with_edges(clamps_overflow=False, clamps_infinity=False, zeroes_nan=False)
