@@ -1,6 +1,31 @@
-"""Ten bugs planted in the example RTL, written down with no knowledge of the vectors or of the known faults."""
+"""Which planted bugs a suite catches, and what `--explain` says of them: python -m tests.benchmarks.planted_bugs
 
+The ten bugs were written down with no knowledge of the vectors or of the known faults. Do not adjust them to the tool.
+It needs Verilator. Whether a cause or a clue is true is for the reader to judge.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
+
+RTL = Path(__file__).parents[2] / "examples" / "rtl"
+
+
+class Block(NamedTuple):
+    op: str
+    files: tuple[str, ...]  # the top module's first
+    cases: tuple[str, ...]
+    macros: tuple[str, ...]
+
+
+BLOCKS = (
+    Block("mmad", ("cube_lane_group.sv",), ("mmad-int8-*", "mmad-float16-*"), ("ROWS=2", "COLUMNS=2", "TYPE_PORTS")),
+    Block("fixpipe", ("dequant_lanes.sv", "dequant_i32_to_f16.sv"), ("fixpipe-int32-to-float16-*",), ("LANES=4",)),
+)
 
 
 class Bug(NamedTuple):
@@ -83,3 +108,66 @@ BUGS = (
         "A NaN result takes the saturate mode of the cycle behind it, so it is wrong only where the mode changes.",
     ),
 )
+
+
+def run(*command: str | Path, allowed: tuple[int, ...] = (0,)) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+    if done.returncode not in allowed:
+        sys.exit(f"{' '.join(map(str, command))}: exit {done.returncode}\n{done.stdout}{done.stderr}")
+
+
+def ascend_sim(*arguments: str | Path, allowed: tuple[int, ...] = (0,)) -> None:
+    run(sys.executable, "-m", "ascend_sim", *arguments, allowed=allowed)
+
+
+def build(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    for file in block.files:
+        text = (RTL / file).read_text()
+        if bug and bug.file == file:
+            if text.count(bug.old) != 1:
+                sys.exit(f"{bug.name}: {file} does not have {bug.old!r} exactly once")
+            text = text.replace(bug.old, bug.new)
+        (folder / file).write_text(text)
+    macros = [f"-D{macro}" for macro in (f"DUT={Path(block.files[0]).stem}", *block.macros)]
+    sources = [vectors / "testbench" / f"{block.op}_tb.sv", *(folder / file for file in block.files)]
+    run("verilator", "--binary", "-Wno-WIDTH", "--Mdir", folder / "obj", "-o", "bench", *macros, *sources)
+    return folder / "obj" / "bench"
+
+
+def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> bool:
+    """Prints what `check` says of the block's dump, and returns whether it failed."""
+    bench, dump, report_file = build(block, bug, vectors, folder), folder / "dump", folder / "report.json"
+    run("sh", vectors / "testbench" / "make_dump_folders.sh", dump)
+    run(bench, f"+set={vectors}", f"+dump={dump}", allowed=(0, -6))  # it aborts after a mismatch
+    ascend_sim("check", vectors, "--got", dump, "--settled-only", "--explain", "--json", report_file, allowed=(0, 1))
+    report = json.loads(report_file.read_text())
+    failed = report["verdict"] == "fail"
+    print(f"{folder.name}: {'caught' if failed else 'passed'}, {report['mismatches']} mismatches", end=" ")
+    print(f"({report['settled_mismatches']} settled)")
+    if bug:
+        print(f"  planted: {bug.strikes}")
+    for cause in report["causes"]:
+        print(f"  cause: {cause['name']}, for {cause['mismatches']} mismatches: {cause['description']}")
+    for clue in report["clues"]:
+        print(f"  clue: {clue['where']}: {clue['description']}")
+    return failed
+
+
+def main(out: Path) -> None:
+    caught = 0
+    for block in BLOCKS:
+        vectors = out / block.op
+        cases = [f"--case={case}" for case in block.cases]
+        ascend_sim("gen", "bringup", "--op", block.op, *cases, "--testbench", "-o", vectors)
+        if trial(block, None, vectors, out / f"{block.op}_without_a_bug"):
+            sys.exit("the block fails with no bug planted")
+        caught += sum(trial(block, bug, vectors, out / bug.name) for bug in BUGS if bug.file in block.files)
+    print(f"{caught} of {len(BUGS)} caught")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sets, builds, dumps and reports here")
+    with tempfile.TemporaryDirectory() as temporary:
+        main(parser.parse_args().keep or Path(temporary))
