@@ -1,6 +1,6 @@
 """Which output elements are settled: the same under every reading of the open questions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,7 @@ def masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore
 
 def derived_masks(call: Call[Any], backend: str | None = None, advance: Advance = ignore) -> dict[str, Mask]:
     found = _all_settled(call)
-    pieces = bound_pieces(call, advance)
-    for piece, outputs in threaded_map(lambda piece: (piece, bounds(piece.call, backend)), pieces, NUMPY_THREADS):
+    for piece, outputs in bounds_of_each(bound_pieces(call, advance), backend):
         for name, unsettled in outputs.items():
             if len(unsettled.elements):
                 part = np.zeros(piece.call.outputs[name].shape, bool)
@@ -48,6 +47,13 @@ def _all_settled(call: Call[Any]) -> dict[str, Mask]:
 def bound_pieces(call: Call[Any], advance: Advance = ignore) -> Iterator[Piece[Any]]:
     """Pieces that are small enough for `bounds`."""
     return pieces_with_progress(call, advance, call.op.bound_piece_elements)
+
+
+def bounds_of_each(
+    pieces: Iterable[Piece[Any]], backend: str | None = None
+) -> Iterator[tuple[Piece[Any], dict[str, Unsettled]]]:
+    """In their order, on several threads."""
+    return threaded_map(lambda piece: (piece, bounds(piece.call, backend)), pieces, NUMPY_THREADS)
 
 
 @quietly

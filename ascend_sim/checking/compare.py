@@ -10,7 +10,7 @@ import numpy as np
 
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.narrow_bounds import is_narrow
-from ascend_sim.calls.settling import bound_pieces, bounds
+from ascend_sim.calls.settling import bound_pieces, bounds_of_each
 from ascend_sim.checking.grading import is_bounded, is_telling, is_undecided
 from ascend_sim.checking.results import Mismatch, OutputResult
 from ascend_sim.checking.spread import spread_of
@@ -37,10 +37,13 @@ def compare_output(
         indices = (_index_in_whole(whole(expected.shape), flat) for flat in places)
         tally.findings += [Mismatch(at, int(expected[at]), int(dump.codes[at]), unknown=True) for at in indices]
     if settled_only or not all(map(np.array_equal, flat_chunks(expected), flat_chunks(got))):
-        for piece in bound_pieces(call):
-            box = piece.boxes[name]
-            if settled_only or not np.array_equal(crop(expected, box), crop(got, box)):
-                tally.add(box, crop(got, box).ravel(), bounds(piece.call)[name])
+        needed = (
+            piece
+            for piece in bound_pieces(call)
+            if settled_only or not np.array_equal(*(crop(each, piece.boxes[name]) for each in (expected, got)))
+        )
+        for piece, outputs in bounds_of_each(needed):
+            tally.add(piece.boxes[name], crop(got, piece.boxes[name]).ravel(), outputs[name])
     first = [*sorted(tally.findings, key=_by_index), *sorted(tally.doubts, key=_by_index)][:DETAILED_MISMATCHES]
     return OutputResult(
         name,

@@ -9,10 +9,14 @@ from hypothesis import given
 
 import ascend_sim as sim
 from ascend_sim.calls.settling import bounds, derived_masks, masks
+from ascend_sim.chips.chip import ASCEND950
 from ascend_sim.chips.designs import FAMILIES
 from ascend_sim.chips.questions import QUESTION_NAMES
+from ascend_sim.datapath.accumulate.bounds import _ends
+from ascend_sim.datapath.accumulate.intervals import Floor
 from ascend_sim.datapath.codec import encode
 from ascend_sim.native import sum_masks
+from ascend_sim.native.backends import kernel_of
 from ascend_sim.numbers.dtypes import format_of, from_codes
 from ascend_sim.numbers.formats import (
     BFLOAT16,
@@ -26,8 +30,11 @@ from ascend_sim.numbers.formats import (
     UINT64,
     format_named,
 )
+from ascend_sim.numbers.rounding import largest_finite
 from ascend_sim.operators import bind
 from ascend_sim.operators.mmad import screening
+from ascend_sim.operators.mmad.stack import Stack
+from ascend_sim.operators.mmad_mx.model import ScaledStack
 from tests.datapath.test_intervals import KINDS_OF_DATA, bounded_call
 from tests.operators.test_flush_to_zero import flushing  # noqa: F401
 from tests.random_calls import C_BACKENDS, any_profile, calls, choose, generators, random_profile
@@ -193,3 +200,36 @@ def test_intervals_of_many_tiles_on_any_number_of_threads(shape, monkeypatch):
     for threads in "13":
         monkeypatch.setenv("ASCEND_SIM_THREADS", threads)
         assert_as_derived(call, C_BACKENDS[-1:])
+
+
+def _near_the_limits(rng, fmt, lines, k):
+    """Lines of values that whole numbers of 16 bits just hold, or just fail to."""
+    top, size = largest_finite(fmt), 2.0 ** rng.integers(-14, 1, (choose(rng, [1, lines]), 1))
+    bulk = choose(rng, [rng.normal(size=(lines, k)) / 3, rng.normal(size=(lines, k)) / 90, np.ones((lines, k))])
+    small = rng.normal(size=bulk.shape) * 2.0 ** -rng.integers(6, choose(rng, [13, 17, 24]), bulk.shape)
+    values = np.where(rng.random(bulk.shape) < choose(rng, [0, 0.003, 0.05, 0.3]), small, bulk)
+    values[rng.random(bulk.shape) < choose(rng, [0, 0, 0.5, 0.97])] = 0
+    values[:, rng.integers(k)] = 1
+    return encode(values * top * (size if fmt.bits == 8 and rng.random() < 0.6 else 1), fmt, saturate=True)
+
+
+@pytest.mark.parametrize("name", ["e4m3", "e5m2", "hifloat8", "e2m1", "e1m2"])
+def test_intervals_near_the_limits_of_the_short_kernel(name, flushing):  # noqa: F811
+    rng, fmt = np.random.default_rng(len(name)), format_named(name)
+    for _ in range(40):
+        m, k, n = choose(rng, [3, 32, 34]), choose(rng, [64, 128, 320]), choose(rng, [6, 32, 40])
+        a, b = _near_the_limits(rng, fmt, m, k), _near_the_limits(rng, fmt, n, k).T
+        if fmt.bits == 4 or (fmt != HIFLOAT8 and rng.random() < 0.4):
+            least, span = choose(rng, [0, 60, 120, 224]), choose(rng, [1, 3, 8, 31])
+            scales = (rng.integers(least, least + span, shape, np.uint8) for shape in ((m, k // 32), (k // 32, n)))
+            sums = ScaledStack.of((fmt, fmt), a, b, None, False, *scales)
+        else:
+            odd = slice(k - rng.integers(4))
+            sums = Stack.of((fmt, fmt), a[:, odd], b[odd].copy(choose(rng, ["C", "F"])), None, False)
+        floor = Floor(choose(rng, [13, 23, 23]), restarts=rng.random() < 0.5, may_flush_operands=not sums.is_scaled)
+        with np.errstate(all="ignore"):
+            expected = _ends(ASCEND950, sums, floor, None)
+        for backend in C_BACKENDS:
+            with flushing():
+                found = _ends(ASCEND950, sums, floor, kernel_of(backend))
+            assert all(map(np.array_equal, found, expected))

@@ -84,7 +84,7 @@ def test_settled_only_forgives_the_open_question_alone(trace):
 
 @pytest.mark.parametrize("settled_only", [False, True])
 def test_a_call_that_equals_the_model_needs_no_mask(monkeypatch, settled_only):
-    monkeypatch.delattr(compare, "bounds")
+    monkeypatch.delattr(compare, "bounds_of_each")
     add_cast(trace := Trace(), "good")
     report = trace.check(settled_only=settled_only)
     assert (report.passed, report.elements, report.first_failure) == (True, TIES.size, None)

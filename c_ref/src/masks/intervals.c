@@ -22,7 +22,7 @@ typedef struct {
 } running_sums;
 
 typedef struct {
-    stretch_panel rows[BLOCK_PANELS], columns;
+    operand_panel rows[BLOCK_PANELS], columns;
     stretch_sums stretch;
     stretch_scratch scratch;
     running_sums tiles[BLOCK_PANELS * BLOCK_PANELS];
@@ -46,7 +46,7 @@ INLINED drift_floor floor_of(const asim_interval_config *config)
 
 INLINED double unit_under(drift_floor floor, double top) { return larger(leading_power(top) * floor.last_place, TINY); }
 
-INLINED void charge(drift_floor floor, running_sums *RESTRICT s, int i, double next_reach, double next_peak)
+INLINED void charge(drift_floor floor, running_sums *RESTRICT s, int64_t i, double next_reach, double next_peak)
 {
     double exact_top = larger(larger(s->waiting_peak[i], next_peak), s->waiting_reach[i] + next_reach);
     double top = (exact_top + s->error[i]) / floor.growth;
@@ -66,7 +66,7 @@ INLINED bool fits(drift_floor floor, const running_sums *s, int64_t i)
     return (s->flushable[i] == 0) & (s->finest[i] <= 1 / TINY) & (steps * floor.last_place < 2);
 }
 
-INLINED void start_sums(const stretch_panel *a, running_sums *RESTRICT s)
+INLINED void start_sums(const panel_outline *a, running_sums *RESTRICT s)
 {
     FOR_EACH_SUM(i, a) {
         s->is_unbounded[i] = (~bits_of_double(s->total[i]) & DOUBLE_EXPONENT) == 0;
@@ -80,7 +80,7 @@ INLINED void start_sums(const stretch_panel *a, running_sums *RESTRICT s)
 }
 
 /* Only a sum that restarts needs its span, and only a coarse bound its count: `keeps_all`. */
-INLINED void drift(drift_floor floor, bool is_first, bool keeps_all, const stretch_panel *a,
+INLINED void drift(drift_floor floor, bool is_first, bool keeps_all, const panel_outline *a,
                    const stretch_sums *RESTRICT next, running_sums *RESTRICT s)
 {
     FOR_EACH_SUM(i, a) {
@@ -108,8 +108,8 @@ INLINED void drift(drift_floor floor, bool is_first, bool keeps_all, const stret
 }
 
 /* The stretch's finest product is no coarser than the mean of 128, which may end the hope before it is looked for. */
-INLINED void add_stretch(const asim_interval_config *config, bool is_first, const stretch_panel *a,
-                         const stretch_panel *b, const stretch_sums *RESTRICT next, running_sums *RESTRICT s)
+INLINED void add_stretch(const asim_interval_config *config, bool is_first, const panel_outline *a,
+                         const panel_outline *b, const stretch_sums *RESTRICT next, running_sums *RESTRICT s)
 {
     drift_floor floor = floor_of(config);
     if (is_first) start_sums(a, s);
@@ -118,15 +118,15 @@ INLINED void add_stretch(const asim_interval_config *config, bool is_first, cons
     else drift(floor, false, false, a, next, s);
 
     if (a->is_unusual || b->is_unusual)
-        for (int row = 0; row < padded_rows(a); row++)
-            for (int column = 0; column < PANEL_LINES; column++) {
-                int i = row * PANEL_LINES + column;
+        for (int64_t row = 0; row < padded_rows(a); row++)
+            FOR_EACH_LINE(column) {
+                int64_t i = row * PANEL_LINES + column;
                 s->is_unbounded[i] |= a->is_special[row] | b->is_special[column];
                 s->worst_finest[i] = larger(s->worst_finest[i], a->finest[row] * b->finest[column]);
             }
     if (s->hope == ALL_LOSE_A_BIT) return;
     uint64_t hope = 0;
-    for (int row = 0; row < a->lines; row++)
+    for (int64_t row = 0; row < a->lines; row++)
         for (int64_t column = 0; column < PANEL_LINES; column++) {
             int64_t i = row * PANEL_LINES + column;
             s->finest[i] = larger(s->finest[i], leading_power(next->fineness[i]) / STRETCH_LANES);
@@ -138,7 +138,7 @@ INLINED void add_stretch(const asim_interval_config *config, bool is_first, cons
 }
 
 FOR_EACH_KERNEL(add_to_sums,
-                (const asim_interval_config *config, bool is_first, const stretch_panel *a, const stretch_panel *b,
+                (const asim_interval_config *config, bool is_first, const panel_outline *a, const panel_outline *b,
                  const stretch_sums *RESTRICT next, running_sums *RESTRICT s),
                 add_stretch(config, is_first, a, b, next, s));
 
@@ -158,7 +158,7 @@ INLINED uint32_t rounded_upward(double value)
     return kept_if(magnitude_of(code) != 0, code);
 }
 
-INLINED void finish_sums(const asim_interval_config *config, bool is_coarse, const stretch_panel *a,
+INLINED void finish_sums(const asim_interval_config *config, bool is_coarse, const panel_outline *a,
                          running_sums *RESTRICT s, tile_ends *RESTRICT ends)
 {
     drift_floor floor = floor_of(config);
@@ -188,7 +188,7 @@ INLINED void finish_sums(const asim_interval_config *config, bool is_coarse, con
 }
 
 FOR_EACH_KERNEL(find_ends,
-                (const asim_interval_config *config, const stretch_panel *a, running_sums *RESTRICT s,
+                (const asim_interval_config *config, const panel_outline *a, running_sums *RESTRICT s,
                  tile_ends *RESTRICT ends),
                 config->is_coarse ? finish_sums(config, true, a, s, ends) : finish_sums(config, false, a, s, ends));
 
@@ -204,7 +204,7 @@ static void write_ends(const tile_ends *ends, const asim_interval_tensors *to, i
     }
 }
 
-static void read_bias(asim_matrix bias, int64_t row, int64_t column, const stretch_panel *a, int columns, double *out)
+static void read_bias(asim_matrix bias, int64_t row, int64_t column, const panel_outline *a, int columns, double *out)
 {
     FOR_EACH_SUM(i, a) out[i] = 0;
     for (int i = 0; bias.first && i < a->lines; i++)
@@ -221,17 +221,21 @@ OUTLINED bool advance_block(int32_t kernel, const asim_interval_config *config, 
     for (int64_t row = top; row < bottom; row += PANEL_LINES)
         asim_pack_panel(kernel, &memory->a, config, row, bottom, lane, k, &memory->rows[(row - top) / PANEL_LINES]);
     for (int64_t column = left; column < right; column += PANEL_LINES) {
-        stretch_panel *b = &memory->columns;
-        asim_pack_panel(kernel, &memory->b, config, column, right, lane, k, b);
+        operand_panel *columns = &memory->columns;
+        asim_pack_panel(kernel, &memory->b, config, column, right, lane, k, columns);
         for (int64_t row = top; row < bottom; row += PANEL_LINES) {
-            const stretch_panel *a = &memory->rows[(row - top) / PANEL_LINES];
+            operand_panel *rows = &memory->rows[(row - top) / PANEL_LINES];
+            const panel_outline *a = &rows->long_form.outline, *b = &columns->long_form.outline;
             int64_t tile = (column - left) / PANEL_LINES * BLOCK_PANELS + (row - top) / PANEL_LINES;
             running_sums *sums = &memory->tiles[k > STRETCH_LANES ? tile : 0]; /* One will do if none is carried. */
             if (lane == 0) read_bias(tensors->bias, row, column, a, b->lines, sums->total);
             else if (config->is_rough && sums->hope == ALL_LOSE_A_BIT) continue;
-            asim_stretch_sums(kernel, a, b, &memory->scratch, &memory->stretch);
+            bool is_short = asim_sum_panels(kernel, config, rows, columns, &memory->scratch, &memory->stretch);
             add_to_sums[kernel](config, lane == 0, a, b, &memory->stretch, sums);
-            if (sums->hope & NEEDS_FINEST) asim_follow_finest(kernel, a, b, sums->finest);
+            if (sums->hope & NEEDS_FINEST && is_short)
+                asim_follow_short_finest(kernel, a, &rows->short_form, &columns->short_form, sums->finest);
+            else if (sums->hope & NEEDS_FINEST)
+                asim_follow_finest(kernel, &rows->long_form, &columns->long_form, sums->finest);
             if (is_last || (config->is_rough && sums->hope == ALL_LOSE_A_BIT)) {
                 tile_ends ends;
                 find_ends[kernel](config, a, sums, &ends);

@@ -2,13 +2,22 @@
 #ifndef ASIM_MASKS_PANEL_H
 #define ASIM_MASKS_PANEL_H
 
-#include "stretch.h"
+#include "short_stretch.h"
 
 typedef struct {
     const asim_format *format;
     asim_matrix codes, scales;
     double values[256]; /* of HiFloat8 */
 } interval_operand;
+
+/* In the short form if it has one, and in the long one once that is needed. Both share the long one's outline. */
+typedef struct {
+    stretch_panel long_form;
+    short_panel short_form;
+    const interval_operand *operand;
+    int64_t first_line, first_lane;
+    int64_t is_short, is_long, spare[3];
+} operand_panel;
 
 static inline uint8_t *element_at(asim_matrix matrix, int64_t row, int64_t column)
 {
@@ -19,6 +28,10 @@ void asim_prepare_operand(interval_operand *operand, int32_t dtype, asim_matrix 
 
 /* One stretch from `first_lane`, of as many lines from `first_line` as a panel holds or as lie before `end_line`. */
 void asim_pack_panel(int32_t kernel, const interval_operand *operand, const asim_interval_config *config,
-                     int64_t first_line, int64_t end_line, int64_t first_lane, int64_t k, stretch_panel *panel);
+                     int64_t first_line, int64_t end_line, int64_t first_lane, int64_t k, operand_panel *panel);
+
+/* The sums of two panels, in the short way if that serves. Says whether it did. */
+bool asim_sum_panels(int32_t kernel, const asim_interval_config *config, operand_panel *a, operand_panel *b,
+                     stretch_scratch *scratch, stretch_sums *out);
 
 #endif

@@ -7,14 +7,6 @@
 #include <immintrin.h>
 #endif
 
-#ifdef __GNUC__
-#define UNROLLED _Pragma("GCC unroll 16")
-#define ROLLED _Pragma("GCC unroll 8") /* which leaves a loop of 16 to the vectorizer */
-#else
-#define UNROLLED
-#define ROLLED
-#endif
-
 enum { DIGIT_BITS = 23, DIGIT_OFFSET = 12 };
 
 typedef const double (*lane_rows)[PANEL_LINES];
@@ -22,12 +14,12 @@ typedef const double (*lane_rows)[PANEL_LINES];
 INLINED void describe_lanes(stretch_panel *RESTRICT panel)
 {
     for (int line = 0; line < PANEL_LINES; line++) {
-        panel->greatest[line] = panel->finest[line] = 0;
-        panel->nonzero[0][line] = panel->nonzero[1][line] = panel->is_special[line] = 0;
+        panel->greatest[line] = panel->outline.finest[line] = 0;
+        panel->nonzero[0][line] = panel->nonzero[1][line] = panel->outline.is_special[line] = 0;
     }
-    double least_normal = panel->least_normal;
+    double least_normal = panel->outline.least_normal;
     int count = 0;
-    for (int lane = 0; lane < panel->lanes; lane++) {
+    for (int lane = 0; lane < panel->outline.lanes; lane++) {
         uint64_t subnormal = 0, bit = UINT64_C(1) << lane % 64;
         for (int64_t line = 0; line < PANEL_LINES; line++) {
             bool is_finite = (~bits_of_double(panel->value[lane][line]) & DOUBLE_EXPONENT) != 0;
@@ -36,8 +28,8 @@ INLINED void describe_lanes(stretch_panel *RESTRICT panel)
             panel->size[lane][line] = size;
             panel->fineness[lane][line] = fineness_of(value);
             panel->greatest[line] = larger(panel->greatest[line], size);
-            panel->finest[line] = larger(panel->finest[line], fineness_of(value));
-            panel->is_special[line] |= !is_finite;
+            panel->outline.finest[line] = larger(panel->outline.finest[line], fineness_of(value));
+            panel->outline.is_special[line] |= !is_finite;
             panel->nonzero[lane / 64][line] |= size > 0 ? bit : 0;
             subnormal |= (uint64_t)((size > 0) & (size < least_normal)) << line;
         }
@@ -45,9 +37,9 @@ INLINED void describe_lanes(stretch_panel *RESTRICT panel)
             panel->subnormals[count++] = (uint16_t)(lane * PANEL_LINES + top_bit(subnormal));
     }
     panel->subnormal_count = count;
-    panel->is_unusual = false;
+    panel->outline.is_unusual = false;
     for (int line = 0; line < PANEL_LINES; line++)
-        panel->is_unusual |= panel->is_special[line] || panel->finest[line] > two_to(63);
+        panel->outline.is_unusual |= panel->outline.is_special[line] || panel->outline.finest[line] > UNUSUAL_FINENESS;
 }
 
 FOR_EACH_KERNEL(describe, (stretch_panel *RESTRICT panel), describe_lanes(panel));
@@ -108,7 +100,7 @@ DOT_KERNELS(largest_product, true);
 
 void asim_follow_finest(int32_t kernel, const stretch_panel *a, const stretch_panel *b, double *finest)
 {
-    largest_product[kernel](a->fineness, b->fineness, a->lines, b->lines, a->lanes, finest);
+    largest_product[kernel](a->fineness, b->fineness, a->outline.lines, b->outline.lines, a->outline.lanes, finest);
 }
 
 /* ---- The plain way ---- */
@@ -135,11 +127,11 @@ INLINED double set_bits(uint64_t first, uint64_t second)
 INLINED void flushed_products(const stretch_panel *own, const stretch_panel *other, bool is_a, double *RESTRICT flushed,
                               double *RESTRICT flushable)
 {
-    double least = own->least_normal, others_least = other->least_normal;
+    double least = own->outline.least_normal, others_least = other->outline.least_normal;
     for (int i = 0; i < own->subnormal_count; i++) {
-        int lane = own->subnormals[i] / PANEL_LINES, line = own->subnormals[i] % PANEL_LINES;
+        int64_t lane = own->subnormals[i] / PANEL_LINES, line = own->subnormals[i] % PANEL_LINES;
         double value = own->value[lane][line];
-        for (int j = 0; j < PANEL_LINES; j++) {
+        FOR_EACH_LINE(j) {
             double size = other->size[lane][j], lifted = larger(size, zero_unless(is_a & (size > 0), others_least));
             double factor = zero_unless(is_a | (size >= others_least), other->value[lane][j]);
             flushed[line * PANEL_LINES + j] += value * factor;
@@ -153,22 +145,23 @@ INLINED void flushed_products(const stretch_panel *own, const stretch_panel *oth
 INLINED void sparse_sums(const stretch_panel *a, const stretch_panel *b, stretch_scratch *RESTRICT scratch,
                          stretch_sums *RESTRICT out, bool *RESTRICT is_exact)
 {
-    FOR_EACH_SUM(i, a) out->flushed[i] = out->flushable[i] = 0;
+    FOR_EACH_SUM(i, &a->outline) out->flushed[i] = out->flushable[i] = 0;
     if (b->subnormal_count) {
         memset(scratch->sums, 0, sizeof scratch->sums);
         flushed_products(b, a, false, scratch->sums[0], scratch->sums[1]);
-        for (int row = 0; row < a->lines; row++)
-            for (int column = 0; column < PANEL_LINES; column++) {
+        for (int64_t row = 0; row < a->outline.lines; row++)
+            FOR_EACH_LINE(column) {
                 out->flushed[row * PANEL_LINES + column] = scratch->sums[0][column * PANEL_LINES + row];
                 out->flushable[row * PANEL_LINES + column] = scratch->sums[1][column * PANEL_LINES + row];
             }
     }
     flushed_products(a, b, true, out->flushed, out->flushable);
     uint64_t too_wide = 0;
-    for (int row = 0; row < padded_rows(a); row++)
-        for (int column = 0; column < PANEL_LINES; column++) {
-            int i = row * PANEL_LINES + column;
-            double steps = larger(out->magnitude[i], out->flushable[i]) * a->finest[row] * b->finest[column];
+    for (int64_t row = 0; row < padded_rows(&a->outline); row++)
+        FOR_EACH_LINE(column) {
+            int64_t i = row * PANEL_LINES + column;
+            double finest = a->outline.finest[row] * b->outline.finest[column];
+            double steps = larger(out->magnitude[i], out->flushable[i]) * finest;
             too_wide |= larger(steps, out->fineness[i] * a->greatest[row] * b->greatest[column]) >= two_to(52);
             out->products[i] =
                 set_bits(a->nonzero[0][row] & b->nonzero[0][column], a->nonzero[1][row] & b->nonzero[1][column]);
@@ -189,8 +182,8 @@ INLINED void copy_parts(const stretch_panel *panel, int part, double *RESTRICT o
 {
     bool is_size = part == SIZE || part == SIZE_OR_LIFTED, keeps_normals = part != SUBNORMAL && part != LIFTED;
     const double *from = (const double *)(part == FINENESS ? panel->fineness : is_size ? panel->size : panel->value);
-    double least = part < SUBNORMAL ? 0 : panel->least_normal;
-    for (int i = 0; i < panel->lanes * PANEL_LINES; i++) {
+    double least = part < SUBNORMAL ? 0 : panel->outline.least_normal;
+    for (int i = 0; i < panel->outline.lanes * PANEL_LINES; i++) {
         bool is_subnormal = (from[i] != 0) & (size_of(from[i]) < least);
         double small = zero_unless(part == SUBNORMAL, from[i]) + zero_unless(part >= LIFTED, least);
         out[i] = zero_unless(is_subnormal, small) + zero_unless(!is_subnormal & keeps_normals, from[i]);
@@ -233,20 +226,21 @@ static void add_by_digits(int32_t kernel, const stretch_panel *a, int a_part, co
     double *pair = scratch->sums[0], *total = scratch->sums[1];
     memset(scratch->sums, 0, sizeof scratch->sums);
     take_part[kernel](a, a_part, scratch->rest[0]);
-    while (next_digit(kernel, a->lanes, scratch, 0)) {
+    while (next_digit(kernel, a->outline.lanes, scratch, 0)) {
         take_part[kernel](b, b_part, scratch->rest[1]);
-        while (next_digit(kernel, a->lanes, scratch, 1)) {
-            dot[kernel](a_digits, b_digits, a->lines, b->lines, a->lanes, pair);
-            FOR_EACH_SUM(i, a) total[i] += pair[i];
+        while (next_digit(kernel, a->outline.lanes, scratch, 1)) {
+            dot[kernel](a_digits, b_digits, a->outline.lines, b->outline.lines, a->outline.lanes, pair);
+            FOR_EACH_SUM(i, &a->outline) total[i] += pair[i];
         }
     }
-    FOR_EACH_SUM(i, a) out[i] += total[i];
+    FOR_EACH_SUM(i, &a->outline) out[i] += total[i];
 }
 
 static void sum_by_digits(int32_t kernel, const stretch_panel *a, const stretch_panel *b, stretch_scratch *scratch,
                           stretch_sums *out)
 {
-    FOR_EACH_SUM(i, a) out->total[i] = out->magnitude[i] = out->fineness[i] = out->flushed[i] = out->flushable[i] = 0;
+    FOR_EACH_SUM(i, &a->outline)
+        out->total[i] = out->magnitude[i] = out->fineness[i] = out->flushed[i] = out->flushable[i] = 0;
     add_by_digits(kernel, a, VALUE, b, VALUE, scratch, out->total);
     add_by_digits(kernel, a, SIZE, b, SIZE, scratch, out->magnitude);
     add_by_digits(kernel, a, FINENESS, b, FINENESS, scratch, out->fineness);
@@ -260,11 +254,11 @@ static void sum_by_digits(int32_t kernel, const stretch_panel *a, const stretch_
 void asim_stretch_sums(int32_t kernel, const stretch_panel *a, const stretch_panel *b, stretch_scratch *scratch,
                       stretch_sums *out)
 {
-    if (a->lines < PANEL_LINES || b->lines < PANEL_LINES) /* The dot products leave out spare lines. */
-        FOR_EACH_SUM(i, a) out->total[i] = out->magnitude[i] = out->fineness[i] = 0;
-    dot[kernel](a->value, b->value, a->lines, b->lines, a->lanes, out->total);
-    dot[kernel](a->size, b->size, a->lines, b->lines, a->lanes, out->magnitude);
-    dot[kernel](a->fineness, b->fineness, a->lines, b->lines, a->lanes, out->fineness);
+    if (a->outline.lines < PANEL_LINES || b->outline.lines < PANEL_LINES) /* The dot products leave out spare lines. */
+        FOR_EACH_SUM(i, &a->outline) out->total[i] = out->magnitude[i] = out->fineness[i] = 0;
+    dot[kernel](a->value, b->value, a->outline.lines, b->outline.lines, a->outline.lanes, out->total);
+    dot[kernel](a->size, b->size, a->outline.lines, b->outline.lines, a->outline.lanes, out->magnitude);
+    dot[kernel](a->fineness, b->fineness, a->outline.lines, b->outline.lines, a->outline.lanes, out->fineness);
     bool is_exact;
     add_sparse_sums[kernel](a, b, scratch, out, &is_exact);
     if (!is_exact) sum_by_digits(kernel, a, b, scratch, out);

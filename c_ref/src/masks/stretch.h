@@ -4,19 +4,36 @@
 
 #include "doubles.h"
 
+#ifdef __GNUC__
+#define UNROLLED _Pragma("GCC unroll 16")
+#define ROLLED _Pragma("GCC unroll 8") /* which leaves a loop of 16 to the vectorizer */
+#else
+#define UNROLLED
+#define ROLLED
+#endif
+
 enum { STRETCH_LANES = 128, PANEL_LINES = 32, TILE_SUMS = PANEL_LINES * PANEL_LINES };
 
-/* One stretch of some rows of A, or columns of B. The fineness of a number is the reciprocal of its lowest set bit, and
- * 0 for a zero. An infinity or NaN counts as a zero. */
+#define UNUSUAL_FINENESS two_to(63)
+
+/* A panel is one stretch of some rows of A, or columns of B. The fineness of a number is the reciprocal of its lowest
+ * set bit, and 0 for a zero. An infinity or NaN counts as a zero. */
 typedef struct {
-    double value[STRETCH_LANES][PANEL_LINES], size[STRETCH_LANES][PANEL_LINES], fineness[STRETCH_LANES][PANEL_LINES];
-    double greatest[PANEL_LINES], finest[PANEL_LINES];
-    uint64_t nonzero[2][PANEL_LINES], is_special[PANEL_LINES]; /* the first has a bit for each lane */
-    uint16_t subnormals[STRETCH_LANES * PANEL_LINES];          /* their flat places */
-    double least_normal;                                       /* 0 if no operand is flushed */
-    int lines, lanes, subnormal_count;
+    double finest[PANEL_LINES];
+    uint64_t is_special[PANEL_LINES];
+    double least_normal; /* 0 if no operand is flushed */
+    int lines, lanes;
     int is_unusual; /* it has an infinity, a NaN, or a bit so low that a product's may lie below 2^-126 */
-    int spare[10];  /* to the end of a line of the cache */
+    int spare[11];  /* to the end of a line of the cache */
+} panel_outline;
+
+typedef struct {
+    panel_outline outline;
+    double value[STRETCH_LANES][PANEL_LINES], size[STRETCH_LANES][PANEL_LINES], fineness[STRETCH_LANES][PANEL_LINES];
+    double greatest[PANEL_LINES];
+    uint64_t nonzero[2][PANEL_LINES];                 /* a bit for each lane */
+    uint16_t subnormals[STRETCH_LANES * PANEL_LINES]; /* their flat places */
+    int subnormal_count, spare[15];
 } stretch_panel;
 
 /* With a spare line of the cache, or the same element of each such array would compete for one set of it. */
@@ -32,8 +49,30 @@ typedef struct {
 } stretch_scratch;
 
 /* Only whole groups of 8 rows are worked out. */
-INLINED int padded_rows(const stretch_panel *a) { return (a->lines + 7) & -8; }
-#define FOR_EACH_SUM(i, a) for (int i = 0, sums = padded_rows(a) * PANEL_LINES; i < sums; i++)
+INLINED int padded_rows(const panel_outline *a) { return (a->lines + 7) & -8; }
+
+/* An index is wide, since under Python's -fwrapv a narrow one turns a plain store into a scatter. */
+#define FOR_EACH_LINE(line) for (int64_t line = 0; line < PANEL_LINES; line++)
+#define FOR_EACH_SUM(i, a) for (int64_t i = 0, sums = padded_rows(a) * PANEL_LINES; i < sums; i++)
+
+/* Rotates the bits of each index by one place. */
+INLINED void riffle_words(const uint32_t *RESTRICT from, uint32_t *RESTRICT to)
+{
+    for (int64_t i = 0; i < TILE_SUMS / 2; i++) {
+        to[2 * i] = from[i];
+        to[2 * i + 1] = from[TILE_SUMS / 2 + i];
+    }
+}
+
+/* Of a tile of words. `from` is overwritten. */
+INLINED void transpose_words(uint32_t *RESTRICT from, uint32_t *RESTRICT to)
+{
+    riffle_words(from, to);
+    for (int rows = 2; rows < PANEL_LINES; rows *= 4) {
+        riffle_words(to, from);
+        riffle_words(from, to);
+    }
+}
 
 INLINED double fineness_of(double value)
 {
