@@ -3,12 +3,13 @@
 import hashlib
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ascend_sim.calls.call import Call
+from ascend_sim.calls.call import Call, Piece, Tensors
 from ascend_sim.calls.narrow_bounds import is_narrow
 from ascend_sim.calls.settling import bound_pieces, bounds_of_each
 from ascend_sim.checking.grading import is_bounded, is_telling, is_undecided
@@ -29,26 +30,40 @@ DETAILED_MISMATCHES = 5
 def compare_output(
     call: Call[Any], name: str, expected: Array, dump: Dump, source: str, settled_only: bool = False
 ) -> OutputResult:
-    """Bounds cost more than comparing, so they are computed only for the pieces that need them."""
-    tally, got, unknown = _Tally(call.outputs[name].format, expected), dump.codes, 0
-    if dump.unknown is not None:
-        got, unknown = np.where(dump.unknown, expected, got), int(dump.unknown.sum())
-        places = np.flatnonzero(dump.unknown)[:DETAILED_MISMATCHES]
-        indices = (_index_in_whole(whole(expected.shape), flat) for flat in places)
-        tally.findings += [Mismatch(at, int(expected[at]), int(dump.codes[at]), unknown=True) for at in indices]
-    if settled_only or not all(map(np.array_equal, flat_chunks(expected), flat_chunks(got))):
-        needed = (
-            piece
-            for piece in bound_pieces(call)
-            if settled_only or not np.array_equal(*(crop(each, piece.boxes[name]) for each in (expected, got)))
-        )
-        for piece, outputs in bounds_of_each(needed):
-            tally.add(piece.boxes[name], crop(got, piece.boxes[name]).ravel(), outputs[name])
+    return compare_outputs(call, {name: expected}, {name: {source: dump}}, settled_only)[0]
+
+
+def compare_outputs(
+    call: Call[Any], expected: Tensors, found: Mapping[str, Mapping[str, Dump]], settled_only: bool
+) -> list[OutputResult]:
+    """A result for each source of each output.
+
+    Bounds cost more than comparing, so they are computed only for the pieces that need them, and once for all.
+    """
+    tallies = [
+        _Tally.of(name, call.outputs[name].format, expected[name], source, dump)
+        for name, sources in found.items()
+        for source, dump in sources.items()
+    ]
+    waiting = [each for each in tallies if settled_only or each.differs()]
+
+    def in_need(piece: Piece[Any]) -> list[_Tally]:
+        return [each for each in waiting if settled_only or each.differs_in(piece.boxes[each.name])]
+
+    for piece, outputs in bounds_of_each(filter(in_need, bound_pieces(call))) if waiting else ():
+        for each in in_need(piece):
+            each.add(piece.boxes[each.name], outputs[each.name])
+    return [_result(call, each, settled_only) for each in tallies]
+
+
+def _result(call: Call[Any], tally: "_Tally", settled_only: bool) -> OutputResult:
+    name, expected, dump = tally.name, tally.expected, tally.dump
+    unknown = 0 if dump.unknown is None else int(dump.unknown.sum())
     first = [*sorted(tally.findings, key=_by_index), *sorted(tally.doubts, key=_by_index)][:DETAILED_MISMATCHES]
     return OutputResult(
         name,
         *call.outputs[name],
-        source,
+        tally.source,
         elements=expected.size - tally.unsettled if settled_only else expected.size,
         mismatches=tally.mismatches + unknown,
         first=tuple(replace(m, inputs=tuple(call.op.describe_inputs(call, name, m.index))) for m in first),
@@ -61,7 +76,7 @@ def compare_output(
         bounded=tally.bounded,
         unjudged=tally.unjudged,
         undecided=settled_only and tally.is_undecided(),
-        digest=_digest(expected, got) if tally.mismatches else "",
+        digest=_digest(expected, tally.got) if tally.mismatches else "",
     )
 
 
@@ -77,8 +92,12 @@ def _digest(expected: Array, got: Array) -> str:
 
 @dataclass
 class _Tally:
+    name: str
     format: Format
     expected: Array  # the whole output
+    source: str
+    dump: Dump
+    got: Array  # the dump's codes, with the expected one where it has x or z digits
     unsettled: int = 0
     mismatches: int = 0
     settled_mismatches: int = 0
@@ -91,11 +110,26 @@ class _Tally:
     findings: list[Mismatch] = field(default_factory=list)
     doubts: list[Mismatch] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, name: str, fmt: Format, expected: Array, source: str, dump: Dump) -> Self:
+        if dump.unknown is None:
+            return cls(name, fmt, expected, source, dump, dump.codes)
+        places = np.flatnonzero(dump.unknown)[:DETAILED_MISMATCHES]
+        indices = (_index_in_whole(whole(expected.shape), flat) for flat in places)
+        findings = [Mismatch(at, int(expected[at]), int(dump.codes[at]), unknown=True) for at in indices]
+        return cls(name, fmt, expected, source, dump, np.where(dump.unknown, expected, dump.codes), findings=findings)
+
+    def differs(self) -> bool:
+        return not all(map(np.array_equal, flat_chunks(self.expected), flat_chunks(self.got)))
+
+    def differs_in(self, box: Box) -> bool:
+        return not np.array_equal(crop(self.expected, box), crop(self.got, box))
+
     def is_undecided(self) -> bool:
         return is_undecided(self.unjudged, self.telling_exact, self.telling_bounded)
 
-    def add(self, box: Box, got: Array, unsettled: Unsettled) -> None:
-        expected = crop(self.expected, box).ravel()
+    def add(self, box: Box, unsettled: Unsettled) -> None:
+        expected, got = crop(self.expected, box).ravel(), crop(self.got, box).ravel()
         wrong = expected != got
         row_of = np.full(wrong.size, -1)
         row_of[unsettled.elements] = np.arange(len(unsettled.elements))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.settling import masks
-from ascend_sim.checking.compare import compare_output
+from ascend_sim.checking.compare import compare_outputs
 from ascend_sim.checking.explaining.leads import Lead, leads_for
 from ascend_sim.checking.explaining.search import Search
 from ascend_sim.checking.faults.trial import Bench
@@ -30,11 +30,11 @@ def judge(
     explain: bool,
 ) -> list[Lead]:
     """Compare each output with what was `found` for it in one or more sources, of which the worst counts."""
-    dumps = {}
+    dumps, results = {}, compare_outputs(call, expected, found, settled_only)
     for name, sources in found.items():
         if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
             result.warnings.append(warning)
-        compared = (compare_output(call, name, expected[name], dump, at, settled_only) for at, dump in sources.items())
+        compared = (output for output in results if output.name == name)
         result.outputs.append(
             worst := max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
         )
