@@ -133,6 +133,23 @@ def groups_near_ties(rng):
         yield under_a_fitted_profile(rng, call.with_inputs(inputs))
 
 
+def groups_of_any_range(rng):
+    """Long rows whose elements lie far below their group's largest: as far as a quotient's underflow, or subnormal."""
+    for call, group in grouped_quantizers(rng):
+        source, (rows, columns) = call.plan.source, call.lead_type.shape
+        if source == FLOAT16 or rng.random() < 0.5:
+            continue
+        shape = (2, choose(rng, [4608, 4226])) if group[0] == 1 and rng.random() < 0.5 else (rows, columns)
+        top = choose(rng, [-118, -50, 0, 50, 127])
+        depths = rng.choice(
+            [0, 3, 10, choose(rng, [20, 126 + top, 130 + top]), *choose(rng, [[], range(116, 146)])], shape
+        )
+        values = rng.uniform(-2, 2, shape) * 2.0 ** (top - depths)
+        values[:, : choose(rng, [0, 0, 256])] *= choose(rng, [0, 2.0 ** (-128 - top)])
+        x = from_codes(encode(values, source, saturate=True), source)
+        yield under_a_fitted_profile(rng, call.op.bind({"x": x}, call.attrs, call.chip))
+
+
 def given_scales_near_ties(rng):
     for chip, op, has_offset in itertools.product((ASCEND950, ASCEND910B), (ASCEND_QUANT_V2, QUANTIZE), BOTH):
         for target, axis in itertools.product(static.targets(op, chip), (-1, -2)):
@@ -178,7 +195,8 @@ def dequantizers_near_ties(rng):
         yield under_a_fitted_profile(rng, bind("anti_mx_quant", inputs, {"dst_type": target.name}))
 
 
-FITTED = (casts_at_the_edges, fixpipes_near_ties, groups_near_ties, given_scales_near_ties, dequantizers_near_ties)
+FITTED = (casts_at_the_edges, fixpipes_near_ties, groups_near_ties, groups_of_any_range)
+FITTED += (given_scales_near_ties, dequantizers_near_ties)
 
 
 @functools.cache

@@ -1,5 +1,8 @@
 #include "blocks.h"
 
+/* The chunks of a tile of one row. Longer tiles of several rows would leave the cache between their two passes. */
+enum { ROW_CHUNKS = 8 };
+
 typedef struct {
     asim_chain_run *run;
     const asim_format *source;
@@ -7,58 +10,132 @@ typedef struct {
     asim_tile_rule *tile_rule;
     asim_block_rule *block_rule;
     void *plan;
-    int64_t span; /* the lanes of a block; all of a chunk if a tile is one block */
+    int64_t span;     /* the lanes of a block; all of a chunk if a tile is one block */
+    int64_t step;     /* the elements of a chunk */
+    int64_t advance;  /* the blocks from one chunk to the next; none if a tile is one block */
+    int64_t first;    /* the chunk's first block */
+    int64_t recalled; /* the largest magnitude whose factors the run holds, or -1 */
+    /* The tile has rows of `width` elements, `stride` apart. */
+    int64_t start, rows, width, stride;
     asim_tile tile;
 } block_walk;
 
-/* `span` is 1, or a multiple of 32. */
-FOR_EACH_KERNEL(raise_largest, (int64_t blocks, int64_t span, const uint32_t *RESTRICT x, uint32_t *RESTRICT largest),
-                if (span == 1) FOR_EACH_LANE(i, padded_count(blocks))
-                    largest[i] = (uint32_t)greater(as_signed(largest[i]), magnitude_of(x[i]));
-                else for (int64_t block = 0; block < blocks; block++) {
-                    int32_t most = as_signed(largest[block]);
-                    for (int64_t i = 0; i < (span & -32); i++) most = greater(most, magnitude_of(x[block * span + i]));
-                    largest[block] = (uint32_t)most;
-                });
+INLINED uint32_t larger(uint32_t a, uint32_t b) { return (uint32_t)greater(as_signed(a), as_signed(b)); }
+
+/* Widens an operand's bounds or, given none, raises each block's largest magnitude. Codes less their signs are in the
+ * order of their magnitudes, so only the results are widened. `span` is 1, or a multiple of 32. */
+#define RANGE_LOOP(name, dtype, type, mask)                                                                \
+    INLINED type name##_at(const void *x, int64_t i) { return (type)(lane_of(x, i, sizeof(type)) & mask); } \
+    FOR_EACH_KERNEL(name,                                                                                  \
+                    (int64_t blocks, int64_t span, const void *RESTRICT x, uint32_t *RESTRICT largest,     \
+                     asim_operand *RESTRICT bounded),                                                      \
+                    if (bounded) {                                                                         \
+                        type low = mask;                                                                   \
+                        type high = 0;                                                                     \
+                        FOR_EACH_LANE(i, padded_count(blocks * span)) {                                    \
+                            type below = (type)((name##_at(x, i) - 1) & mask);                             \
+                            low = below < low ? below : low;                                               \
+                            high = name##_at(x, i) > high ? name##_at(x, i) : high;                        \
+                        }                                                                                  \
+                        widen_bounds(bounded, widened(dtype, (uint32_t)low + 1));                          \
+                        widen_bounds(bounded, widened(dtype, (uint32_t)high));                             \
+                    } else if (span == 1) {                                                                \
+                        FOR_EACH_LANE(i, padded_count(blocks))                                             \
+                            largest[i] = larger(largest[i], widened(dtype, (uint32_t)name##_at(x, i)));    \
+                    } else for (int64_t block = 0; block < blocks; block++) {                              \
+                        type most = 0;                                                                     \
+                        for (int64_t i = block * span; i < block * span + (span & -32); i++)               \
+                            most = name##_at(x, i) > most ? name##_at(x, i) : most;                        \
+                        largest[block] = larger(largest[block], widened(dtype, (uint32_t)most));           \
+                    })
+
+RANGE_LOOP(range_float16, ASIM_FLOAT16, int16_t, INT16_MAX);
+RANGE_LOOP(range_bfloat16, ASIM_BFLOAT16, int16_t, INT16_MAX);
+RANGE_LOOP(range_float32, ASIM_FLOAT32, int32_t, INT32_MAX);
 
 static void recall_block(void *context, int64_t lane)
 {
     block_walk *walk = (block_walk *)context;
-    walk->block_rule(walk->plan, walk->tile.amax[lane / walk->span], &walk->run->factors);
+    uint32_t amax = walk->tile.amax[walk->first + lane / walk->span];
+    if (amax != walk->recalled) walk->block_rule(walk->plan, amax, &walk->run->factors);
+    walk->recalled = amax;
 }
 
-static void load(block_walk *walk, int64_t at, int64_t count)
+static int64_t blocks_among(const block_walk *walk, int64_t count)
 {
-    asim_load(walk->run->kernel, &walk->run->x, walk->source, input_at(walk->x, at, bytes_of(walk->source)), count);
+    return count == walk->step && walk->advance ? walk->advance : ceil_divide(count, walk->span);
 }
 
-/* Rows of `width` elements, `stride` apart. */
-static void run_tile(block_walk *walk, int64_t start, int64_t rows, int64_t width, int64_t stride)
+/* A range loop over the tile. Zeros complete the last block, since they change no maximum and no bound. */
+static void scan(block_walk *walk, asim_operand *bounded)
+{
+    asim_tile *tile = &walk->tile;
+    int bytes = bytes_of(walk->source);
+    int32_t dtype = walk->source->dtype, kernel = walk->run->kernel;
+    bool is_whole = walk->width % GROUP == 0 && walk->width == tile->count * walk->span;
+    int64_t step = is_whole ? walk->width : walk->step;
+    uint32_t spare[CHUNK];
+    for (int64_t row = 0; row < walk->rows; row++)
+        for (int64_t at = 0, first = 0; at < walk->width; at += step, first += walk->advance) {
+            int64_t count = min_of(walk->width - at, step), span = min_of(walk->span, padded_count(count));
+            int64_t blocks = is_whole ? tile->count : blocks_among(walk, count);
+            const void *x = zero_padded(input_at(walk->x, walk->start + row * walk->stride + at, bytes), count,
+                                        padded_count(blocks * span), bytes, spare);
+            (dtype == ASIM_FLOAT32   ? range_float32
+             : dtype == ASIM_FLOAT16 ? range_float16
+                                     : range_bfloat16)[kernel](blocks, span, x, tile->amax + first, bounded);
+        }
+}
+
+/* Bounds the factors, and says whether x may stay where it is, since no lane is wild. A chain that takes every normal
+ * number takes a subnormal one too if its factor is ordinary: the result rounds to zero, flushed or not. */
+static bool may_leave_unloaded(block_walk *walk)
 {
     asim_chain_run *run = walk->run;
     asim_tile *tile = &walk->tile;
-    int64_t span = min_of(walk->span, padded_count(width));
-    memset(tile->amax, 0, (size_t)padded_count(tile->count) * sizeof *tile->amax);
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t at = 0; at < width; at += CHUNK) {
-            int64_t count = min_of(width - at, CHUNK), loaded = padded_count(count);
-            load(walk, start + row * stride + at, count);
-            /* Zeros complete the last block, since they raise no maximum. */
-            if (tile->count * span > loaded)
-                memset(run->x.codes + loaded, 0, (size_t)(tile->count * span - loaded) * 4);
-            raise_largest[run->kernel](tile->count, span, run->x.codes, tile->amax);
-        }
-    walk->tile_rule(walk->plan, tile);
+    asim_tame_range tame = tame_to(TAME_TWO);
+    bool has_loop = run->kernel != ASIM_KERNEL_PORTABLE && walk->span > 1;
+    forget_bounds(&run->x);
     forget_bounds(&run->factor);
-    for (int64_t block = 0; block < tile->count; block++) widen_bounds(&run->factor, tile->inner[block]);
-    asim_repeat(run->kernel, tile->count, span, tile->inner, run->factor.codes);
-    if (run->operand_questions) asim_repeat(run->kernel, tile->count, span, tile->outer, run->factor.outer);
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t at = 0; at < width; at += CHUNK) {
-            int64_t count = min_of(width - at, CHUNK);
-            if (rows > 1 || width > CHUNK) load(walk, start + row * stride + at, count);
-            asim_run_chain(run, start + row * stride + at, count);
-        }
+    if (!run->y.is_mask && run->tame.least <= BINADE && are_ordinary(tile->inner, tile->count)) return has_loop;
+    memset(tile->inner + tile->count, 0, (size_t)(padded_count(tile->count) - tile->count) * sizeof *tile->inner);
+    range_float32[run->kernel](tile->count, 1, tile->inner, NULL, &run->factor);
+    if (!has_loop || may_be_wild(&run->factor, tame)) return false;
+    scan(walk, &run->x);
+    return !may_be_wild(&run->x, tame);
+}
+
+static void run_chunk(block_walk *walk, int64_t at, int64_t count, bool may_stay)
+{
+    asim_chain_run *run = walk->run;
+    const void *x = input_at(walk->x, at, bytes_of(walk->source));
+    const uint32_t *inner = walk->tile.inner + walk->first, *outer = walk->tile.outer + walk->first;
+    int64_t blocks = run->stored.blocks = blocks_among(walk, count);
+    int64_t span = run->stored.span = min_of(walk->span, padded_count(count));
+    run->stored.codes = may_stay && count % GROUP == 0 && count == blocks * span ? x : NULL;
+    if (run->stored.codes) {
+        memcpy(run->factor.codes, inner, CHUNK / 32 * sizeof *inner);
+        if (run->operand_questions) memcpy(run->factor.outer, outer, CHUNK / 32 * sizeof *outer);
+    } else {
+        asim_load(run->kernel, &run->x, walk->source, x, count);
+        asim_repeat(run->kernel, blocks, span, inner, run->factor.codes);
+        if (run->operand_questions) asim_repeat(run->kernel, blocks, span, outer, run->factor.outer);
+    }
+    asim_run_chain(run, at, count);
+}
+
+static void run_tile(block_walk *walk)
+{
+    memset(walk->tile.amax, 0, (size_t)padded_count(walk->tile.count) * sizeof *walk->tile.amax);
+    scan(walk, NULL);
+    walk->tile_rule(walk->plan, &walk->tile);
+    bool may_stay = may_leave_unloaded(walk);
+    walk->run->stored.ahead = walk->width * bytes_of(walk->source);
+    for (int64_t row = 0; row < walk->rows; row++) {
+        walk->first = 0;
+        for (int64_t at = 0; at < walk->width; at += walk->step, walk->first += walk->advance)
+            run_chunk(walk, walk->start + row * walk->stride + at, min_of(walk->width - at, walk->step), may_stay);
+    }
 }
 
 void asim_run_blocks(asim_chain_run *run, const asim_tiling *tiling, const asim_format *source, const void *x,
@@ -67,7 +144,6 @@ void asim_run_blocks(asim_chain_run *run, const asim_tiling *tiling, const asim_
     int64_t m = tiling->m, n = tiling->n, cols = tiling->cols;
     if (!m || !n) return;
     bool shares_chunks = cols == 1 || (cols % 32 == 0 && cols <= CHUNK);
-    int64_t tile_blocks = shares_chunks ? CHUNK / cols : 1;
     block_walk walk;
     walk.run = run;
     walk.source = source;
@@ -76,6 +152,12 @@ void asim_run_blocks(asim_chain_run *run, const asim_tiling *tiling, const asim_
     walk.block_rule = block_rule;
     walk.plan = plan;
     walk.span = shares_chunks ? cols : (int64_t)CHUNK;
+    walk.advance = shares_chunks ? CHUNK / cols : 0;
+    walk.step = shares_chunks ? walk.advance * cols : (int64_t)CHUNK;
+    walk.recalled = -1;
+    walk.stride = n;
+    int64_t tile_blocks = !shares_chunks ? 1 : walk.advance * (tiling->rows == 1 && cols > 1 ? (int)ROW_CHUNKS : 1);
+    run->stored.dtype = source->dtype;
     run->recall = recall_block;
     run->context = &walk;
     asim_tile *tile = &walk.tile;
@@ -83,10 +165,13 @@ void asim_run_blocks(asim_chain_run *run, const asim_tiling *tiling, const asim_
         for (tile->strip = 0; tile->strip * tiling->rows < m; tile->strip++)
             for (tile->first = 0; tile->first * cols < n; tile->first += tile_blocks) {
                 int64_t row = tile->strip * tiling->rows, column = tile->first * cols;
-                int64_t width = min_of(tile_blocks * cols, n - column);
-                tile->count = width == tile_blocks * cols ? tile_blocks : ceil_divide(width, cols);
-                run_tile(&walk, (tile->matrix * m + row) * n + column, min_of(tiling->rows, m - row), width, n);
+                walk.start = (tile->matrix * m + row) * n + column;
+                walk.rows = min_of(tiling->rows, m - row);
+                walk.width = min_of(tile_blocks * cols, n - column);
+                tile->count = walk.width == tile_blocks * cols ? tile_blocks : ceil_divide(walk.width, cols);
+                run_tile(&walk);
             }
     run->recall = NULL;
     run->context = NULL;
+    run->stored.codes = NULL;
 }

@@ -12,6 +12,15 @@ typedef struct {
     uint32_t inner[CHUNK], outer[CHUNK];     /* the factors' corners; only a mask has outer ones */
 } asim_tile;
 
+/* Whether all are positive, finite and tame. */
+static inline bool are_ordinary(const uint32_t *codes, int64_t count)
+{
+    asim_tame_range tame = tame_to(TAME_TWO);
+    uint32_t outside = 0;
+    for (int64_t i = 0; i < count; i++) outside |= codes[i] - (uint32_t)tame.least >= (uint32_t)(tame.end - tame.least);
+    return !outside;
+}
+
 /* Writes the tile's scales, and fills in its factors. */
 typedef void asim_tile_rule(void *plan, asim_tile *tile);
 /* The general code, for one block. */

@@ -1,9 +1,7 @@
 #include "chain.h"
 
-#include "float_lanes.h"
-
-enum { DOUBTS_CORNERS = 1, DOUBTS_RANGE = 2 };
-enum { WILD = 1 /* the least subnormal */, NEAR_ULPS = 16 };
+enum { DOUBTS_CORNERS = 1, DOUBTS_RANGE = 2, DOUBTS_FLUSH = 4 };
+enum { NEAR_ULPS = 16 };
 
 #define LANES(name) uint32_t *RESTRICT name
 
@@ -21,6 +19,20 @@ FOR_EACH_KERNEL(offsets_by_sign,
                     uint32_t swap = kept_if((x[i] ^ factors[i]) >> 31, least[i] ^ greatest[i]);
                     inner[i] = least[i] ^ swap;
                     outer[i] = greatest[i] ^ swap;
+                });
+
+/* A quotient that is surely flushed keeps the bits `kept` at its inner corner. One near the threshold is rare. */
+FOR_EACH_KERNEL(doubt_underflow,
+                (int64_t count, const LANES(x), const LANES(divisors), uint32_t kept, LANES(inner),
+                 uint8_t *RESTRICT doubts),
+                FOR_EACH_LANE(i, count) {
+                    int32_t top = magnitude_of(x[i]);
+                    int32_t bottom = magnitude_of(divisors[i]);
+                    bool is_ordinary = (top > 0) & (top < INFINITE_MAGNITUDE) & (bottom < INFINITE_MAGNITUDE);
+                    bool is_small = is_ordinary & (bottom - top > 125 * BINADE);
+                    bool is_flushed = is_small & (bottom - top > 127 * BINADE);
+                    inner[i] &= ~kept_if(is_flushed, ~kept);
+                    doubts[i] |= (uint8_t)(kept_if(is_flushed, DOUBTS_FLUSH) | kept_if(is_small ^ is_flushed, RARE));
                 });
 
 /* The least and the greatest of four. */
@@ -73,18 +85,22 @@ static void plan_conversion(asim_chain_run *run)
     }
 }
 
-/* Under one set of readings more operands are harmless. If no step flushes, all are. A lone quotient that is subnormal
- * or overflows rounds to the same byte however it is flushed or moved, as long as it keeps its sign. */
+/* Often more operands are harmless. Under one set of readings where no step flushes, all are. And a lone product or
+ * quotient that is subnormal or overflows rounds to the same byte however it is flushed or moved, as long as it keeps
+ * its sign. A mask sees to a quotient that may lose it. */
 static asim_tame_range tame_range(const asim_chain_run *run)
 {
     const asim_chain *chain = &run->chain;
     const asim_profile *profile = &run->forking.profile;
     const asim_tame_range all = {1, INFINITE_MAGNITUDE}, normal = {BINADE, INFINITE_MAGNITUDE};
     bool has_three = chain->has_addend || chain->has_first || chain->squares_factor;
-    bool is_ieee =
-        !(chain->may_flush && vector_flushes(profile)) && !(chain->in_bfloat16 && chain->round_mode == ASIM_FLOOR);
-    bool is_lone = !has_three && !chain->has_offset && !profile->chip.readings.divider_flush_sign;
-    if (!run->y.is_mask && (chain->divides ? is_lone : is_ieee)) return chain->divides ? normal : all;
+    bool is_ieee = !chain->divides && !(chain->may_flush && vector_flushes(profile)) &&
+                   !(chain->in_bfloat16 && chain->round_mode == ASIM_FLOOR);
+    bool is_nearest = chain->round_mode == ASIM_RINT || chain->round_mode == ASIM_ROUND;
+    bool is_lone = !has_three && !chain->has_offset && (chain->divides || (is_nearest && chain->target->bits <= 8));
+    bool loses_sign = chain->divides && profile->chip.readings.divider_flush_sign;
+    if (!run->y.is_mask && is_ieee) return all;
+    if (is_lone && (run->y.is_mask ? is_nearest : !loses_sign)) return normal;
     return tame_to(has_three ? TAME_THREE : TAME_TWO);
 }
 
@@ -134,10 +150,13 @@ void asim_corners_of(asim_chain_run *run, const asim_candidates *candidates, boo
 
 static asim_candidates *lane_codes(asim_chain_run *run, int64_t lane, asim_candidates *codes)
 {
+    const asim_stored_blocks *stored = &run->stored;
+    if (stored->codes)
+        run->x.codes[lane] = widened(stored->dtype, lane_of(stored->codes, lane, wide_float_bytes(stored->dtype)));
     if (run->recall && run->y.is_mask) {
         run->recall(run->context, lane);
     } else {
-        only(&run->factors, run->factor.codes[lane]);
+        only(&run->factors, run->factor.codes[stored->codes ? lane / stored->span : lane]);
         only(&run->offsets, run->offset.codes[lane]);
     }
     return asim_fork_chain(&run->forking, &run->chain, run->x.codes[lane], run->addend.codes[lane],
@@ -159,16 +178,22 @@ typedef struct {
     LINE_ALIGNED uint8_t doubts[CHUNK];
     int used;
     int64_t count; /* padded */
-    bool has_rare;
+    bool has_doubts; /* until then they are not written */
 } workspace;
+
+static uint8_t *doubts_in(workspace *work)
+{
+    if (!work->has_doubts) memset(work->doubts, HAS_HOST_FLOATS ? (int)DOUBTS_CORNERS : (int)RARE, CHUNK);
+    work->has_doubts = true;
+    return work->doubts;
+}
 
 static uint32_t *fresh(workspace *work) { return work->lanes[work->used++]; }
 
 static void doubt_operand(const asim_chain_run *run, workspace *work, bool is_used, const asim_operand *operand)
 {
     if (!is_used || !may_be_wild(operand, run->tame)) return;
-    mark_wild[run->kernel](work->count, operand->codes, run->tame.least, run->tame.end, work->doubts);
-    work->has_rare = true;
+    mark_wild[run->kernel](work->count, operand->codes, run->tame.least, run->tame.end, doubts_in(work));
 }
 
 static void doubt_results(const asim_chain_run *run, workspace *work, const uint32_t *results)
@@ -177,13 +202,22 @@ static void doubt_results(const asim_chain_run *run, workspace *work, const uint
     if (run->rare_from > run->rare_to ||
         !asim_find_rare(run->kernel, work->count, results, run->rare_from, run->rare_to, more))
         return;
-    FOR_EACH_LANE(i, work->count) work->doubts[i] |= more[i];
-    work->has_rare = true;
+    uint8_t *doubts = doubts_in(work);
+    FOR_EACH_LANE(i, work->count) doubts[i] |= more[i];
 }
 
-static const uint32_t *scaled(const asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
+static const uint32_t *scaled(asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
                               const uint32_t *factors, uint32_t *y)
 {
+    if (run->stored.codes) {
+        LINE_ALIGNED uint32_t divisors[CHUNK];
+        bool moves = run->chain.divides && divider != ASIM_DIVIDER_NEAREST;
+        asim_scale_blocks(run->kernel, run->chain.divides, &run->stored, factors, moves ? run->x.codes : NULL, y);
+        if (!moves) return y;
+        asim_repeat(run->kernel, run->stored.blocks, run->stored.span, factors, divisors);
+        asim_move_quotients(run->kernel, divider, count, x, divisors, y);
+        return y;
+    }
     if (run->chain.divides) return asim_divide_lanes(run->kernel, divider, count, x, factors, y);
     return asim_multiply_lanes(run->kernel, count, x, factors, y);
 }
@@ -222,12 +256,12 @@ static void write_codes(asim_chain_run *run, workspace *work, const uint32_t *x,
     convert(run, count, q, y);
     doubt_results(run, work, q);
     asim_candidates codes;
-    if (work->has_rare)
+    if (work->has_doubts)
         FOR_EACH_RARE_LANE(i, count, work->doubts) store_code(y, i, run->y.bytes, own_code(lane_codes(run, i, &codes)));
 }
 
 /* Two ends of each lane's values before the conversion. They are one buffer if nothing parts them. */
-static void find_corners(const asim_chain_run *run, workspace *work, const uint32_t *x, const uint32_t *own_factors,
+static void find_corners(asim_chain_run *run, workspace *work, const uint32_t *x, const uint32_t *own_factors,
                          uint32_t *corners[2])
 {
     const asim_chain *chain = &run->chain;
@@ -260,6 +294,17 @@ static void find_corners(const asim_chain_run *run, workspace *work, const uint3
     else if (tries_fusing) hull[kernel](count, fused[0], fused[1], corners[0], corners[1]);
 }
 
+/* Of the targets, only a float has a zero with a sign. Operands that are not even normal are rare already. */
+static void allow_for_underflow(const asim_chain_run *run, workspace *work, uint32_t *corners[2])
+{
+    if (!run->chain.divides || !is_float_format(run->chain.target) || run->tame.least != BINADE) return;
+    if (!may_be_wild(&run->x, tame_to(TAME_TWO)) && !may_be_wild(&run->factor, tame_to(TAME_TWO))) return;
+    if (corners[0] == corners[1]) corners[0] = (uint32_t *)memcpy(fresh(work), corners[1], sizeof *work->lanes);
+    bool sign_is_open = divider_flushes(&run->forking.profile.chip) && is_open(run, ASKS(DIVIDER_FLUSH_SIGN));
+    doubt_underflow[run->kernel](work->count, run->x.codes, run->factor.codes, sign_is_open ? 0 : SIGN_BIT, corners[0],
+                                 work->doubts);
+}
+
 /* Whether a corner may round to an integer that is out of range. */
 static bool may_leave_range(const asim_chain_run *run, int64_t count, const uint32_t *corner)
 {
@@ -277,6 +322,7 @@ static void write_mask(asim_chain_run *run, workspace *work, const uint32_t *x, 
     LINE_ALIGNED uint8_t other_codes[2 * CHUNK];
     uint32_t *corners[2];
     find_corners(run, work, x, factors, corners);
+    allow_for_underflow(run, work, corners);
     int sides = corners[0] == corners[1] ? 1 : 2;
     bool wraps = may_differ_by_wrapping(run);
     bool is_in_range = wraps && !may_leave_range(run, work->count, corners[sides - 1]) &&
@@ -297,7 +343,8 @@ static void write_mask(asim_chain_run *run, workspace *work, const uint32_t *x, 
     uint64_t own_questions = run->chain.divides ? ASKS(DIVIDER) : run->chain.has_offset ? ASKS(MULTIPLY_ADD) : 0;
     asim_settler settler = {
         run->kernel,
-        {run->operand_questions | (run->forking.open & own_questions), ASKS(QUANTIZER_OVERFLOW), 0, 0},
+        {run->operand_questions | (run->forking.open & own_questions), ASKS(QUANTIZER_OVERFLOW),
+         run->forking.open & ASKS(DIVIDER_FLUSH_SIGN), 0},
         run->y.questions,
         lane_questions,
         run};
@@ -313,8 +360,8 @@ void asim_run_chain(asim_chain_run *run, int64_t at, int64_t count)
     workspace work;
     work.used = 0;
     work.count = padded_count(count);
-    work.has_rare = !HAS_HOST_FLOATS;
-    memset(work.doubts, HAS_HOST_FLOATS ? (int)DOUBTS_CORNERS : (int)RARE, sizeof work.doubts);
+    work.has_doubts = false;
+    if (run->y.is_mask || !HAS_HOST_FLOATS) doubts_in(&work);
     doubt_operand(run, &work, true, &run->x);
     doubt_operand(run, &work, chain->has_addend, &run->addend);
     doubt_operand(run, &work, chain->has_first, &run->first);

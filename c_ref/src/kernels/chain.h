@@ -9,9 +9,12 @@
 #define ASIM_KERNELS_CHAIN_H
 
 #include "doubts.h"
+#include "float_lanes.h"
 #include "host_floats.h"
 #include "narrowing.h"
 #include "operands.h"
+
+enum { WILD = 1 }; /* the least subnormal: a mask leaves a lane with this operand to the general code */
 
 /* Puts a lane's candidates in `factors` and `offsets`. */
 typedef void asim_recall(void *context, int64_t lane);
@@ -19,6 +22,8 @@ typedef void asim_recall(void *context, int64_t lane);
 typedef struct {
     /* The caller fills these for each chunk, as far as the chain has them. */
     asim_operand x, addend, first, factor, offset;
+    /* A chain of one step on tame operands may be given x unloaded. Each block then has one lane of `factor`. */
+    asim_stored_blocks stored;
     /* It sets these too, if a factor or an offset can have several candidates. */
     asim_recall *recall;
     void *context;

@@ -58,7 +58,9 @@ ARITHMETIC_LOOP(move_above, as_divider_gives(ASIM_DIVIDER_ULP_ABOVE, a[i], b[i],
              X86_LOOP(name##_avx512, TARGET_AVX512, 16, addends, instruction))  \
     KERNEL_TABLE(name, PARAMETERS, name##_portable, name##_avx2, name##_avx512)
 
-ONE_INSTRUCTION_ON_X86(divide, quotient(a[i], b[i], zero), b, "vdivps {%1, %0, %0|%0, %0, %1}");
+#define DIVISION "vdivps {%1, %0, %0|%0, %0, %1}"
+
+ONE_INSTRUCTION_ON_X86(divide, quotient(a[i], b[i], zero), b, DIVISION);
 ONE_INSTRUCTION_ON_X86(fuse, fused(a[i], b[i], c[i], zero), c, "vfmadd213ps {%2, %1, %0|%0, %1, %2}");
 
 uint32_t *asim_multiply_lanes(int32_t kernel, int64_t count, const uint32_t *a, const uint32_t *b, uint32_t *y)
@@ -84,14 +86,63 @@ uint32_t *asim_divide_lanes(int32_t kernel, int32_t reading, int64_t count, cons
                             uint32_t *y)
 {
     divide[kernel](count, a, b, NULL, y);
-    if (reading == ASIM_DIVIDER_TOWARD_ZERO) move_toward_zero[kernel](count, a, b, NULL, y);
-    if (reading == ASIM_DIVIDER_ULP_BELOW) move_below[kernel](count, a, b, NULL, y);
-    if (reading == ASIM_DIVIDER_ULP_ABOVE) move_above[kernel](count, a, b, NULL, y);
+    asim_move_quotients(kernel, reading, count, a, b, y);
     return y;
 }
 
+void asim_move_quotients(int32_t kernel, int32_t reading, int64_t count, const uint32_t *a, const uint32_t *b,
+                         uint32_t *y)
+{
+    if (reading == ASIM_DIVIDER_TOWARD_ZERO) move_toward_zero[kernel](count, a, b, NULL, y);
+    if (reading == ASIM_DIVIDER_ULP_BELOW) move_below[kernel](count, a, b, NULL, y);
+    if (reading == ASIM_DIVIDER_ULP_ABOVE) move_above[kernel](count, a, b, NULL, y);
+}
+
 uint32_t asim_host_product(uint32_t a, uint32_t b) { return as_code(as_float(a) * as_float(b)); }
-uint32_t asim_host_quotient(uint32_t a, uint32_t b) { return quotient(a, b, unknown_zero); }
+
+/* ---- Blocks where they lie ---- */
+
+#define BLOCK_PARAMETERS (bool divides, const asim_stored_blocks *x, LANES factors, uint32_t *wide, uint32_t *y)
+
+/* gcc widens 16-bit lanes in halves, and float16 without its instruction. */
+#define BLOCK_LOOP(kernel, target, lanes)                                                                      \
+    target INLINED void scale_##kernel(int32_t dtype, bool divides, asim_stored_blocks x, LANES factors,       \
+                                       uint32_t *wide, uint32_t *y)                                            \
+    {                                                                                                          \
+        const int bytes = wide_float_bytes(dtype);                                                             \
+        uint32_t __attribute__((vector_size(4 * lanes))) left, right, zeros = {0};                             \
+        uint16_t __attribute__((vector_size(2 * lanes))) halves;                                               \
+        for (int64_t block = 0, at = 0; block < x.blocks; block++) {                                           \
+            right = zeros + factors[block];                                                                    \
+            for (; at < (block + 1) * x.span; at += lanes) {                                                   \
+                fetch_ahead(x.codes, at * bytes + x.ahead);                                                    \
+                if (bytes == 4) memcpy(&left, input_at(x.codes, at, 4), sizeof left);                          \
+                else memcpy(&halves, input_at(x.codes, at, 2), sizeof halves);                                 \
+                if (dtype == ASIM_FLOAT16) __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));    \
+                if (dtype == ASIM_BFLOAT16) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));   \
+                if (dtype == ASIM_BFLOAT16) left <<= 16;                                                       \
+                if (wide) memcpy(wide + at, &left, sizeof left);                                               \
+                if (divides) __asm__(DIVISION : "+x"(left) : "x"(right));                                      \
+                else __asm__("vmulps {%1, %0, %0|%0, %0, %1}" : "+x"(left) : "x"(right));                      \
+                memcpy(y + at, &left, sizeof left);                                                            \
+            }                                                                                                  \
+        }                                                                                                      \
+    }                                                                                                          \
+    OUTLINED target void scale_blocks_##kernel BLOCK_PARAMETERS                                                \
+    {                                                                                                          \
+        if (x->dtype == ASIM_FLOAT16) scale_##kernel(ASIM_FLOAT16, divides, *x, factors, wide, y);             \
+        else if (x->dtype == ASIM_BFLOAT16) scale_##kernel(ASIM_BFLOAT16, divides, *x, factors, wide, y);      \
+        else scale_##kernel(ASIM_FLOAT32, divides, *x, factors, wide, y);                                      \
+    }
+
+X86_ONLY(BLOCK_LOOP(avx2, TARGET_AVX2, 8) BLOCK_LOOP(avx512, TARGET_AVX512, 16))
+KERNEL_TABLE(scale_blocks, BLOCK_PARAMETERS, NULL, scale_blocks_avx2, scale_blocks_avx512);
+
+void asim_scale_blocks(int32_t kernel, bool divides, const asim_stored_blocks *x, const uint32_t *factors,
+                       uint32_t *wide, uint32_t *y)
+{
+    scale_blocks[kernel](divides, x, factors, wide, y);
+}
 
 /* ---- To integers ---- */
 

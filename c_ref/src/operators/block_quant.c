@@ -15,6 +15,7 @@ typedef struct {
     int64_t down, across;
     bool has_tame_caps;
     uint32_t least_cap, greatest_cap;
+    uint32_t constants[CHUNK]; /* the full scale that divides the maxima, or the 1 that they divide */
 } block_plan;
 
 static asim_status check_blocks(const asim_profile *profile, const asim_block_quant_config *config)
@@ -113,7 +114,7 @@ static void fork_scales(const block_plan *plan, uint32_t amax, const asim_candid
 
 static uint32_t least_of(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
-static uint32_t quick_factor(const block_plan *plan, int32_t divider, uint32_t amax, uint32_t nearest, uint32_t cap)
+INLINED uint32_t quick_factor(const block_plan *plan, int32_t divider, uint32_t amax, uint32_t nearest, uint32_t cap)
 {
     uint32_t full_scale = (uint32_t)own_code(&plan->full_scale);
     if (plan->chain.divides) return least_of(as_divider_gives(divider, amax, full_scale, nearest), cap);
@@ -122,12 +123,10 @@ static uint32_t quick_factor(const block_plan *plan, int32_t divider, uint32_t a
     return plan->is_limited && factor < own_code(&plan->min_scale) ? (uint32_t)own_code(&plan->min_scale) : factor;
 }
 
-static void scale_quickly(block_plan *plan, asim_tile *tile, int64_t block, int64_t at)
+static void scale_quickly(block_plan *plan, asim_tile *tile, int64_t block, int64_t at, uint32_t nearest)
 {
     uint32_t amax = tile->amax[block], cap = (uint32_t)own_code(&plan->caps), scale;
     bool divides = plan->chain.divides;
-    uint32_t nearest = divides ? asim_host_quotient(amax, (uint32_t)own_code(&plan->full_scale))
-                               : asim_host_quotient((uint32_t)own_code(&plan->one), amax);
     if (plan->forking->open & ASKS(DIVIDER)) {
         uint32_t low = quick_factor(plan, ASIM_DIVIDER_ULP_BELOW, amax, nearest, plan->least_cap);
         uint32_t high = quick_factor(plan, ASIM_DIVIDER_ULP_ABOVE, amax, nearest, plan->greatest_cap);
@@ -148,10 +147,22 @@ static void scale_tile(void *context, asim_tile *tile)
     block_plan *plan = (block_plan *)context;
     asim_candidates factors, codes;
     int64_t at = (tile->matrix * plan->down + tile->strip) * plan->across + tile->first;
+    LINE_ALIGNED uint32_t nearest[CHUNK];
+    bool divides = plan->chain.divides;
+    if (divides && plan->has_tame_caps && !plan->scale.is_mask && are_ordinary(tile->amax, tile->count)) {
+        uint32_t cap = (uint32_t)own_code(&plan->caps); /* the usual case, in loops that vectorize */
+        asim_divide_lanes(plan->run->kernel, plan->forking->profile.chip.readings.divider, padded_count(tile->count),
+                          tile->amax, plan->constants, nearest);
+        for (int64_t block = 0; block < tile->count; block++) tile->inner[block] = least_of(nearest[block], cap);
+        memcpy(output_at(plan->scale.buffer, at, 4), tile->inner, (size_t)tile->count * 4);
+        return;
+    }
+    asim_divide_lanes(plan->run->kernel, ASIM_DIVIDER_NEAREST, padded_count(tile->count),
+                      divides ? tile->amax : plan->constants, divides ? plan->constants : tile->amax, nearest);
     for (int64_t block = 0, last = -1; block < tile->count; block++, at++) {
         uint32_t amax = tile->amax[block];
         if (plan->has_tame_caps && amax && amax < INFINITE_MAGNITUDE && is_tame(amax, TAME_TWO)) {
-            scale_quickly(plan, tile, block, at);
+            scale_quickly(plan, tile, block, at, nearest[block]);
             continue;
         }
         if (last != amax) { /* blocks of zeros come in runs */
@@ -196,6 +207,7 @@ static asim_status run_blocks(int32_t kernel, const asim_profile *profile, const
         plan.least_cap = least_of(plan.least_cap, (uint32_t)plan.caps.each[i].code);
         plan.greatest_cap = (uint32_t)max_of(plan.greatest_cap, (int64_t)plan.caps.each[i].code);
     }
+    for (int i = 0; i < CHUNK; i++) plan.constants[i] = (uint32_t)own_code(chain.divides ? &plan.full_scale : &plan.one);
     asim_run_blocks(&run, &tiling, plan.source, x, scale_tile, fork_factors, &plan);
     reported(questions, 1, plan.scale.questions);
     return reported(questions, 0, asim_end_chain(&run));

@@ -149,8 +149,7 @@ static void scale_tile(void *context, asim_tile *tile)
     for (int64_t block = 0; block < count; block++) {
         uint32_t code = (uint32_t)own_code(fork_codes(plan, tile->amax[block], &codes));
         write_element(&plan->mxscale, at + block * stride, code, codes.count > 1 ? asim_questions_of(&codes) : 0);
-        /* A scale forks only if it is near 2^-127. Its multiplier is then not tame, so the general code takes over. */
-        tile->inner[block] = multiplier_of(plan->rule, code);
+        tile->inner[block] = codes.count > 1 ? (uint32_t)WILD : multiplier_of(plan->rule, code);
     }
 }
 
