@@ -160,8 +160,8 @@ def _windows(plan: ConvPlan, x: Array, kernel: Shape, positions: int) -> Iterato
     step = max(1, _WINDOW_BYTES // (len(taps) * blocks * K0))
     for start in range(0, positions, step):
         outputs = np.arange(start, min(start + step, positions))
-        voxel = (locate_window(plan, x.shape, kernel, taps, outputs) % voxels).T.reshape(len(outputs), kernel[0], 1, -1)
-        rows = voxel + np.arange(blocks)[:, np.newaxis] * voxels
+        voxel = locate_window(plan, x.shape, kernel, taps, outputs).T.reshape(len(outputs), kernel[0], 1, -1)
+        rows = voxel + np.arange(blocks)[:, np.newaxis] * voxels  # Padding takes the zeros that end the block before.
         yield slice(start, start + step), table.take(rows, axis=0).reshape(len(outputs), -1).T
 
 
