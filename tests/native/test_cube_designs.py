@@ -58,6 +58,44 @@ def test_random_designs(join, dtype, hf32):
         assert_kernels_give_the_general_bits(chosen, dtype, a, b, choose(rng, [None, bias]), hf32, about)
 
 
+@pytest.mark.parametrize("join", DESIGN_CHOICES["join"])
+def test_small_floats_around_the_limits_of_what_a_window_leaves_uncut(join):
+    """One or a few large operands and one least bit lie about a window apart, as do the bias's first and last bits."""
+    rng = np.random.default_rng(list(join.encode()))
+    for _ in range(150):
+        chosen, about = any_profile(rng, join)
+        span, k = about["fraction_bits"] + rng.integers(-5, 2), choose(rng, [2, 8, 32, 33, 70, 140])
+        heights = np.minimum([span // 2, span - span // 2], 16) - choose(rng, [0, 0, 2, 6])
+        a, b = (
+            rng.choice([1, 1.25, 1.5, 1.75], k) * 2.0**height * (rng.random(k) < choose(rng, [2 / k, 0.5, 1]))
+            for height in heights
+        )
+        a[(least := rng.integers(k))], b[least] = 1, choose(rng, [1, -1])
+        a *= rng.choice(choose(rng, [[1], [-1], [1, -1]]), k)
+        bias = rng.choice([1, -1]) * (2.0 ** (span + rng.integers(-6, 3)) - 2.0 ** rng.integers(-2, 12))
+        bias = choose(rng, [0, bias, bias, -(a @ b), 0.25, 0.5, 0.75, -1.5])
+        lowered = choose(rng, [2.0**-4, 2.0**-16])  # the second makes a subnormal of the least
+        a, b = ((x * lowered).astype(TYPES["float8_e5m2"]) for x in (a[None], np.stack([b] * 4, axis=1)))
+        bias = np.float32([bias * lowered**2] * 4).view(np.uint32)
+        assert_kernels_give_the_general_bits(chosen, "float8_e5m2", a, b, bias, about=about)
+
+
+@pytest.mark.parametrize("join", ["separate", "windowed", "aligned", "halves"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_window_hangs_from_the_product_of_any_two_small_significands(join, place):
+    """The other product has a bit on each side of the window's end."""
+    significands, chosen = np.arange(8, 16.0), rounding(join, block=2, fraction_bits=13)
+    a, b = (np.roll(np.stack([significands, np.full(8, 15 / 64)], axis=1), place, axis=1) for _ in "ab")
+    a, b = (x.astype(TYPES["float8_e4m3fn"]) for x in (a, b.T))
+    assert_kernels_give_the_general_bits(chosen, "float8_e4m3fn", a, b, None)
+
+
+def test_a_floor_takes_a_sum_to_the_next_binade_before_it_meets_c():
+    a, b = np.float16([[-1, -1, -1, -1, 2.0**-13]]), np.ones((5, 4), np.float16)
+    chosen = rounding("separate", block=8, fraction_bits=13, lost_bits="floor")
+    assert_kernels_give_the_general_bits(chosen, "float16", a, b, np.float32([2.0**-12] * 4).view(np.uint32))
+
+
 def rounding(join, **fields):
     return profile(design={"join": join, "result_rounding": "rint"} | fields)
 

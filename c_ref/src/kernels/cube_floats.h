@@ -24,9 +24,15 @@ enum { FLAGS_WORD, UNIT_WORD, REACH_WORD, FIRST_PAIR_WORD };
 static inline int first_value_word(int depth) { return FIRST_PAIR_WORD + depth / 2; }
 static inline int words_in_block(int depth) { return first_value_word(depth) + depth; }
 
-/* For any design, the flags are followed by some words for each line, or value of k: a gauge, and then the value or its
- * pieces, all as float32. A window hangs from the leading bit of the largest product of two gauges. */
-enum { FIRST_LINE_WORD = FLAGS_WORD + 1, GAUGE_WORD = 0, VALUE_WORD };
+/* For any design, a step ends in some words for each line, or value of k: a gauge, and then the value or its pieces,
+ * all as float32. A window hangs from the leading bit of the largest product of two gauges.
+ *
+ * Small floats in even blocks are packed in pairs of lines. In place of its gauges, a pair has two words of int16: the
+ * gauges' logarithms, and the values in the step's unit. That unit is 0 if int16 cannot hold them. The step's norm is
+ * a little over the Euclidean one, of its values or gauges, whichever are larger. */
+enum { NORM_WORD = UNIT_WORD + 1, FIRST_LINE_WORD };
+enum { GAUGE_WORD, VALUE_WORD, LOGS_WORD = GAUGE_WORD, INTEGERS_WORD = VALUE_WORD + 1 };
+static inline int whole_blocks(int block) { return block * greater(FULL_BLOCK / block, 1); } /* a step's usual depth */
 static inline int words_in_lines(int depth, int pieces) { return FIRST_LINE_WORD + depth * (VALUE_WORD + pieces); }
 
 #define POWER_OF_TWO(exponent) ((127 + (exponent)) << 23)
@@ -135,6 +141,17 @@ INLINED void pack_pairs(const uint32_t *RESTRICT even, const uint32_t *RESTRICT 
     }
 }
 
+/* The code of a lane's reach, and the scale that makes integers of its values. A block that int16 cannot hold gets a
+ * scale of 0, and a reach that only a block of zeros can be paired with. */
+INLINED uint32_t reach_of(const block_survey *survey, int i, float *scale)
+{
+    int32_t reciprocal = RECIPROCAL_BASE - survey->unit[i];
+    int32_t reach = (int32_t)as_code(as_float((uint32_t)survey->peak[i]) * as_float((uint32_t)reciprocal));
+    int32_t fits = -(reach < POWER_OF_TWO(15));
+    *scale = as_float((uint32_t)(reciprocal & fits));
+    return (uint32_t)((reach & fits) | (REACH_LIMIT & ~fits));
+}
+
 INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, uint32_t *words)
 {
     const asim_code_layout *layout = packing->layout;
@@ -151,12 +168,7 @@ INLINED uint32_t pack_block(const asim_packing *packing, const uint8_t *lines, u
     float scale[PANEL_LANES];
     uint32_t reaches[PANEL_LANES], flags[PANEL_LANES], all_flags = 0;
     for (int i = 0; i < PANEL_LANES; i++) {
-        int32_t reciprocal = RECIPROCAL_BASE - survey.unit[i];
-        int32_t reach = (int32_t)as_code(as_float((uint32_t)survey.peak[i]) * as_float((uint32_t)reciprocal));
-        /* A block that int16 cannot hold gets zeros, and a reach that only a block of zeros can be paired with. */
-        int32_t fits = -(reach < POWER_OF_TWO(15));
-        scale[i] = as_float((uint32_t)(reciprocal & fits));
-        reaches[i] = (uint32_t)((reach & fits) | (REACH_LIMIT & ~fits));
+        reaches[i] = reach_of(&survey, i, &scale[i]);
         flags[i] = flags_of(layout, &survey, i);
         all_flags |= flags[i];
     }
@@ -197,6 +209,52 @@ INLINED void split_values(const asim_code_layout *layout, uint32_t *words, int64
     }
 }
 
+/* In 128ths, for up to 3 fraction bits. It is close enough that the whole part of a sum of two is the exponent of the
+ * product. With a zero, that is below -96. */
+INLINED uint32_t log_of(uint32_t gauge)
+{
+    enum { LOG_OF_ZERO = -128 * 128 };
+    uint32_t eighths = gauge >> 20 & 7, bulge = kept_if(eighths - 2 < 4, 8);
+    return (kept_if(gauge != 0, (gauge >> 16) + bulge + 128) + (uint32_t)LOG_OF_ZERO) & 0xFFFF;
+}
+
+INLINED void pack_logs(uint32_t *RESTRICT even, const uint32_t *RESTRICT odd)
+{
+    for (int i = 0; i < PANEL_LANES; i++) even[i] = log_of(even[i]) | log_of(odd[i]) << 16;
+}
+
+INLINED void add_squares(const uint32_t *RESTRICT gauges, const uint32_t *RESTRICT values, float *RESTRICT squares)
+{
+    for (int i = 0; i < PANEL_LANES; i++) {
+        float size = as_float((uint32_t)greater(magnitude_of(gauges[i]), magnitude_of(values[i])));
+        squares[i] += size * size;
+    }
+}
+
+/* Halving a code gives the square root or up to 6% more. The margin covers the roundings of every sum that it meets. */
+INLINED uint32_t above_root_of(float x) { return kept_if(as_code(x) != 0, (as_code(x) + POWER_OF_TWO(0)) / 2 + 1024); }
+
+INLINED void pair_lines(const block_survey *survey, int depth, uint32_t *words, int64_t pitch)
+{
+    float scale[PANEL_LANES], squares[PANEL_LANES] = {0};
+    uint32_t units[PANEL_LANES], norms[PANEL_LANES];
+    for (int k = 0; k < depth; k++) {
+        const uint32_t *line = words + words_in_lines(k, 1) * pitch;
+        add_squares(line + GAUGE_WORD * pitch, line + VALUE_WORD * pitch, squares);
+    }
+    for (int i = 0; i < PANEL_LANES; i++) {
+        units[i] = kept_if(reach_of(survey, i, &scale[i]) != REACH_LIMIT, (uint32_t)survey->unit[i]);
+        norms[i] = above_root_of(squares[i]);
+    }
+    memcpy(words + NORM_WORD * pitch, norms, sizeof norms);
+    memcpy(words + UNIT_WORD * pitch, units, sizeof units);
+    for (int k = 0; k < depth; k += 2) {
+        uint32_t *even = words + words_in_lines(k, 1) * pitch, *odd = even + INTEGERS_WORD * pitch;
+        pack_logs(even, odd);
+        pack_pairs(even + VALUE_WORD * pitch, odd + VALUE_WORD * pitch, scale, odd);
+    }
+}
+
 INLINED uint32_t pack_lines(const asim_packing *packing)
 {
     const asim_code_layout *layout = packing->layout;
@@ -215,6 +273,7 @@ INLINED uint32_t pack_lines(const asim_packing *packing)
             gauge_values(layout, values, line + GAUGE_WORD * pitch);
             if (layout->pieces > 1) split_values(layout, values, pitch);
         }
+        if (layout->in_pairs) pair_lines(&survey, packing->depth, words, pitch);
         for (int i = 0; i < PANEL_LANES; i++) all_flags |= words[i] = flags_of(layout, &survey, i);
     }
     return all_flags;

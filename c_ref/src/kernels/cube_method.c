@@ -7,7 +7,7 @@
 /* A strip is packed over the whole of k, so longer sums would need too much memory. For the exact design, which cannot
  * continue a sum, so is a panel. */
 enum { MAX_PRODUCTS = 1 << 20, MAX_EXACT_PRODUCTS = 1 << 16 };
-enum { DOUBLE_PRECISION = 53, INT32_BITS = 31 };
+enum { DOUBLE_PRECISION = 53, INT32_BITS = 31, SMALL_FRACTION_BITS = 3 /* the most that a float of one byte has */ };
 
 const asim_vector_kernels *asim_vector_kernels_for(int32_t kernel)
 {
@@ -104,7 +104,7 @@ static void describe_gauges(const asim_adder *adder, const asim_format *source, 
 static void describe_design(const asim_adder *adder, asim_method *method)
 {
     const asim_accumulator_design *design = &adder->design;
-    const asim_code_layout *a = &method->row_layout, *b = &method->lane_layout;
+    asim_code_layout *a = &method->row_layout, *b = &method->lane_layout;
     asim_design_numbers *numbers = &method->design;
     numbers->fraction_bits = design->fraction_bits;
     numbers->result_bits = design->result_bits;
@@ -114,6 +114,8 @@ static void describe_design(const asim_adder *adder, asim_method *method)
     numbers->pieces = a->pieces;
     numbers->join = design->join;
     numbers->block = design->block;
+    if (design->join == ASIM_JOIN_EXACT || design->join == ASIM_JOIN_EXACT_BLOCK)
+        numbers->fraction_bits = DOUBLE_PRECISION - 1; /* the only window that they meet */
     if (design->join == ASIM_JOIN_EXACT) numbers->block = FULL_BLOCK; /* any will do */
     if (design->join == ASIM_JOIN_FMA || (design->join == ASIM_JOIN_EXACT_BLOCK && design->block == 1)) {
         bool adds_as_the_host = has_short_products(adder) && numbers->rounds && numbers->result_bits == FRACTION_BITS;
@@ -125,6 +127,11 @@ static void describe_design(const asim_adder *adder, asim_method *method)
     bool are_floats = has_short_products(adder) || (adder->splits && !gauges_whole_values(adder) && !numbers->floors);
     int spare_bits = INT32_BITS - design->fraction_bits - (gauges_whole_values(adder) ? 1 : 2);
     numbers->int32_lines = are_floats && spare_bits >= 0 ? 1 << spare_bits : 0;
+
+    bool are_small = bytes_of(adder->a_format) == 1;
+    a->in_pairs = b->in_pairs = numbers->in_pairs = are_small && numbers->block % 2 == 0;
+    int product_bits = are_small ? 2 * SMALL_FRACTION_BITS + 1 : a->fraction_bits + b->fraction_bits + 1;
+    numbers->are_lone = numbers->block == 1 && has_short_products(adder) && product_bits <= design->fraction_bits;
 
     int carries = 2 + top_bit(2 * (uint64_t)numbers->block - 1);
     numbers->widest_spread = DOUBLE_PRECISION - carries - a->fraction_bits - b->fraction_bits;
@@ -152,7 +159,7 @@ static bool choose_for_floats(int32_t kernel, const asim_adder *adder, int step,
     method->is_any_design = !is_950_mx(adder) || (step && step != block);
     method->has_signed_zeros = adder->design.join == ASIM_JOIN_EXACT || adder->design.join == ASIM_JOIN_FMA;
     method->nan_code = asim_sum_code(adder, created_nan());
-    set_depth(method, step ? step : method->is_any_design ? block * greater(FULL_BLOCK / block, 1) : block);
+    set_depth(method, step ? step : method->is_any_design ? whole_blocks(block) : block);
     if (!method->is_any_design) return true;
 
     const asim_vector_kernels *vectors = asim_vector_kernels_for(kernel);

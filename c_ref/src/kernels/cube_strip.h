@@ -44,6 +44,7 @@ typedef struct {
     bool ties_go_down;
     /* For any design: a value's gauge is these bits of its float32 code, and no less than this unless it is zero. */
     int32_t gauge_bits, least_gauge;
+    bool in_pairs; /* see cube_floats.h */
     int pieces;
     const uint32_t *piece_masks; /* if there are several */
 } asim_code_layout;
@@ -65,7 +66,9 @@ typedef struct {
     bool floors, rounds, cuts_c;
     int pieces;      /* of an operand */
     int int32_lines; /* how many values of k have cut products whose sum int32 holds; 0 if the terms need doubles */
-    /* A double holds a block's exact sum if its products' gauges lie within this many binades, as some always do. */
+    bool in_pairs;
+    bool are_lone;  /* a block is one product, which is an exact float and fits the window */
+    /* A double holds a block's exact sum if its products lie within this many binades, as some always do. */
     int32_t widest_spread;
     bool always_fits;
 } asim_design_numbers;

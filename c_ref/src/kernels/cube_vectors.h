@@ -11,6 +11,8 @@
 
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t float_codes __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t double_codes __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -24,8 +26,11 @@ VECTORISED doubles half_of_ints(ints x, int half);
 VECTORISED floats nearest_floats(doubles low, doubles high);
 VECTORISED ints greater_ints(ints a, ints b);
 VECTORISED ints lesser_ints(ints a, ints b);
+VECTORISED shorts greater_shorts(shorts a, shorts b);
 VECTORISED doubles greater_doubles(doubles a, doubles b);
-VECTORISED bool any_of(ints conditions);
+VECTORISED bool any_of(ints conditions); /* by their signs */
+/* Of the two shorts in each word. */
+VECTORISED ints dot_products(ints a, ints b);
 /* To a whole number, toward -inf or toward zero. It fits int32, and int64. */
 VECTORISED ints whole_ints(floats x, bool floors);
 VECTORISED doubles whole_doubles(doubles x, bool floors);
@@ -59,6 +64,9 @@ VECTORISED ints chosen(ints conditions, ints if_so, ints if_not)
 {
     return (conditions & if_so) | (~conditions & if_not);
 }
+
+/* The low short of each word becomes its high one. */
+VECTORISED ints raised(ints x) { return (ints)((float_codes)x << 16); }
 
 /* What is added to a double's code to multiply it by 2^exponent. */
 INLINED uint64_t binades(int exponent) { return (uint64_t)exponent << DOUBLE_FRACTION_BITS; }

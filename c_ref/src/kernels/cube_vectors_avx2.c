@@ -20,6 +20,8 @@ VECTORISED floats nearest_floats(doubles low, doubles high)
 
 VECTORISED ints greater_ints(ints a, ints b) { return (ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 VECTORISED ints lesser_ints(ints a, ints b) { return (ints)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+VECTORISED shorts greater_shorts(shorts a, shorts b) { return (shorts)_mm256_max_epi16((__m256i)a, (__m256i)b); }
+VECTORISED ints dot_products(ints a, ints b) { return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
 VECTORISED doubles greater_doubles(doubles a, doubles b) { return _mm256_max_pd(a, b); }
 VECTORISED bool any_of(ints conditions) { return _mm256_movemask_ps((__m256)conditions) != 0; }
 

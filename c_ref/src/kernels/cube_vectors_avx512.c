@@ -29,6 +29,8 @@ VECTORISED floats nearest_floats(doubles low, doubles high)
 
 VECTORISED ints greater_ints(ints a, ints b) { return (ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 VECTORISED ints lesser_ints(ints a, ints b) { return (ints)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+VECTORISED shorts greater_shorts(shorts a, shorts b) { return (shorts)_mm512_max_epi16((__m512i)a, (__m512i)b); }
+VECTORISED ints dot_products(ints a, ints b) { return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b); }
 VECTORISED doubles greater_doubles(doubles a, doubles b) { return _mm512_max_pd(a, b); }
 VECTORISED bool any_of(ints conditions) { return _mm512_movepi32_mask((__m512i)conditions) != 0; }
 

@@ -27,8 +27,10 @@ VECTORISED floats nearest_floats(doubles low, doubles high)
 
 VECTORISED ints greater_ints(ints a, ints b) { return chosen(a > b, a, b); }
 VECTORISED ints lesser_ints(ints a, ints b) { return chosen(a < b, a, b); }
+VECTORISED shorts greater_shorts(shorts a, shorts b) { return (shorts)chosen((ints)(a > b), (ints)a, (ints)b); }
+VECTORISED ints dot_products(ints a, ints b) { return (a >> 16) * (b >> 16) + (raised(a) >> 16) * (raised(b) >> 16); }
 VECTORISED doubles greater_doubles(doubles a, doubles b) { return (doubles)chosen((ints)(a > b), (ints)a, (ints)b); }
-VECTORISED bool any_of(ints conditions) { return (conditions[0] | conditions[1] | conditions[2] | conditions[3]) != 0; }
+VECTORISED bool any_of(ints conditions) { return (conditions[0] | conditions[1] | conditions[2] | conditions[3]) < 0; }
 
 VECTORISED ints whole_ints(floats x, bool floors)
 {

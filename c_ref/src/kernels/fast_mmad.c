@@ -8,6 +8,7 @@
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 384, DEEP_SLAB_BYTES = 384 << 10 };
+enum { ANY_DESIGN_LANES = 128 }; /* its steps are large, and its sums slow to load */
 /* The lines of b lie too far apart for the CPU to foresee them. */
 enum { LINES_AHEAD = 16 };
 
@@ -29,7 +30,8 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     work->excess = (uint32_t *)asim_reserve(arena, work->band.capacity * 4);
 
     bool is_wide = rows <= FEW_ROWS && !work->matrices->b_is_along_k;
-    work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), is_wide ? WIDE_LANES : DEEP_LANES);
+    int64_t most_lanes = is_wide ? WIDE_LANES : method->is_any_design ? ANY_DESIGN_LANES : DEEP_LANES;
+    work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), most_lanes);
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
     /* A slab cannot start inside one of a strip's panels and reach into the next. */
     work->slab_steps = most_steps < PANEL_STEPS ? 1 : rounded_up(even_share(steps, most_steps), PANEL_STEPS);
