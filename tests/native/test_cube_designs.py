@@ -80,6 +80,25 @@ def test_small_floats_around_the_limits_of_what_a_window_leaves_uncut(join):
         assert_kernels_give_the_general_bits(chosen, "float8_e5m2", a, b, bias, about=about)
 
 
+@pytest.mark.parametrize("join", ["separate", "aligned", "after", "halves", "windowed"])
+@pytest.mark.parametrize(
+    ("a", "b"), [([1, 0.5], [1, -0.5]), ([1, 1], [1, 1]), ([2.0**-16, 0], [1, 0])], ids=["less", "more", "subnormal"]
+)
+def test_c_at_any_distance_from_two_small_products(join, a, b):
+    a, b = np.array([a], TYPES["float8_e5m2"]), np.array([b] * 4, TYPES["float8_e5m2"]).T
+    for exponent in range(-36, 20):
+        bias = np.float32([3 * 2.0**exponent] * 4).view(np.uint32)
+        assert_kernels_give_the_general_bits(rounding(join, block=2, fraction_bits=16), "float8_e5m2", a, b, bias)
+
+
+def test_roundings_alone_lift_c_to_where_its_window_cuts():
+    """Each 36 counts as 64. At 2^20 the last half is cut, which leaves a tie."""
+    a, b = [6, 0] * 8 + [8, 1], [6, 0] * 8 + [8, 0.5]
+    a, b = np.array([a], TYPES["float8_e5m2"]), np.array([b] * 4, TYPES["float8_e5m2"]).T
+    chosen = rounding("windowed", block=2, fraction_bits=20, result_bits=13)
+    assert_kernels_give_the_general_bits(chosen, "float8_e5m2", a, b, np.float32([2**20 - 512] * 4).view(np.uint32))
+
+
 @pytest.mark.parametrize("join", ["separate", "windowed", "aligned", "halves"])
 @pytest.mark.parametrize("place", [0, 1])
 def test_a_window_hangs_from_the_product_of_any_two_small_significands(join, place):

@@ -189,7 +189,8 @@ VECTORISED void sum_long_terms(const tile_stretch *tile, line_range lines, bool 
     for (int line = lines.first; line < lines.end; line += lines.stride)
         for (int a = VALUE_WORD; a < end_word; a++)
             for (int b = VALUE_WORD; b < end_word; b++)
-                FOR_EACH_HALF(i) units[i] += cut_units(long_product(tile, line, a, b, i), found->top[i], places, floors);
+                FOR_EACH_HALF(i)
+                    units[i] += cut_units(long_product(tile, line, a, b, i), found->top[i], places, floors);
     FOR_EACH_HALF(i) found->sum[i] = units[i] * unit_below(found->top[i], places);
 }
 
