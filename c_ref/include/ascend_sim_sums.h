@@ -72,6 +72,7 @@ typedef struct {
     int32_t sum_dtype, target;
     int32_t rounds_alike;     /* no open question is about a rounding between the sums and the output */
     int32_t overflow_is_open; /* one is about an overflow of float16 */
+    int32_t may_fuse, may_not_fuse; /* if either is set, the terms are a chain of multiply-adds: see masks/screen.c */
 } asim_screen_config;
 
 /* Screens outputs that are the sum over g of x[g, i, j] * row_factors[i, g] * column_factors[g, j], plus addends[j],

@@ -8,7 +8,7 @@ import numpy as np
 
 import ascend_sim as sim
 from ascend_sim.base.phrases import columns
-from tests.benchmarks.throughput import RANDOM, Work, best_times, convolutions, normal, processor
+from tests.benchmarks.throughput import CONV, RANDOM, Work, best_times, convolutions, normal, processor
 
 TARGET = 5
 TOKENS, WIDTH = 128, 4096
@@ -55,6 +55,12 @@ def matrix_products():
     yield Work("the same on ascend910b", "mmad", inputs, {}, chip="ascend910b")
 
 
+def depthwise():
+    x, weights = (normal(shape, E4M3) for shape in ((1, 64, 8, 28, 28), (64, 1, 3, 3, 3)))
+    inputs = {"x": x, "filter": weights, "scale": sim.trans_quant_param_v2(np.full(64, 2.0**-10, np.float32))}
+    yield Work("depthwise e4m3 convolution", "quant_conv3d", inputs, CONV | {"groups": 64})
+
+
 def measure(work, backend):
     arguments = work.inputs | work.attrs | {"chip": work.chip, "backend": backend}
     settled = sim.settled(work.op, **arguments)["y"].mean()
@@ -69,7 +75,7 @@ def main():
     backend = parser.parse_args().backend
     print(f"{processor()}, {len(os.sched_getaffinity(0))} CPUs, {backend}; {TOKENS}x{WIDTH}x{WIDTH} unless named")
     rows = [("work", "settled", "operator ms", "mask ms", "ratio", f"target {TARGET}x")]
-    rows += [measure(work, backend) for works in (layers, matrix_products, convolutions) for work in works()]
+    rows += [measure(work, backend) for works in (layers, matrix_products, convolutions, depthwise) for work in works()]
     print(*columns(rows, indent=""), sep="\n")
 
 

@@ -161,6 +161,34 @@ def test_layers(path, audited, monkeypatch):
     assert max(audited) >= screening.OPEN
 
 
+@pytest.mark.parametrize("known", [None, "apart", "fused"])
+def test_a_chain_of_blocks_leaves_no_suspect_in_ordinary_data(known, audited):
+    """Short operands make most sums exact, so that the roundings of the chain decide."""
+    rng, chip = np.random.default_rng(0), sim.load_chip("ascend950")
+    if known:
+        chip = replace(chip.with_readings(matmul_multiply_add=known), measured=frozenset(["matmul_multiply_add"]))
+    for backend, dtype in zip(itertools.cycle(C_BACKENDS), ["float16", "bfloat16", "float32"]):
+        inputs, attrs = _layer(rng, "block", 2.0**-12, k=640, n=130)
+        inputs |= {name: _normal(rng, inputs[name].shape, "e4m3", 130) for name in ("x1", "x2")}
+        assert_as_derived(bind("quant_batch_matmul", inputs, attrs | {"dtype": dtype}, chip), [backend])
+    assert 0 in audited
+    assert screening.SUSPECT not in audited
+    assert max(audited) >= screening.OPEN
+
+
+def test_a_fused_step_just_below_a_tie_is_not_rounded_twice():
+    """1 + 2^-23 meets a term of 2^-24 - 2^-70, which a double loses and an unfused multiply rounds up."""
+    x1, x2 = np.zeros((2, 256)), np.zeros((2, 256))
+    x1[:, ::128], x2[:, ::128], x1[:, 1::128], x2[:, 1::128] = 64, 32, 2.0**-6, 2.0**-6
+    inputs = {"x1": from_codes(encode(x1, E4M3), E4M3), "x2": from_codes(encode(x2, E4M3), E4M3)}
+    inputs["pertoken_scale"] = np.float32([[1, 2.0**-20]] * 2)
+    inputs["scale"] = np.float32([[2.0**-11, 2.0**-15 * (1 - 2.0**-23)]])
+    attrs = {"dtype": "float32", "transpose_x2": True, "group_size": (1 << 32) + (128 << 16) + 128}
+    call = bind("quant_batch_matmul", inputs, attrs, "ascend950")
+    assert masks(call)["y"].questions == ("matmul_multiply_add",)
+    assert_as_derived(call)
+
+
 def test_a_long_integer_is_rounded_even_under_a_power_of_two(audited):
     chip = sim.load_chip("ascend950").with_readings(int_to_float="exact")
     inputs = {"x1": np.int8([[1]]), "x2": np.int8([[1]]), "bias": np.int32([65520 * 512 - 2])}

@@ -55,6 +55,7 @@ class Scaling(NamedTuple):
     rounding: int
     zero: int
     overflow: int
+    fusings: frozenset[bool] = frozenset()  # of a chain of multiply-adds, with no addend: whether a step may be fused
 
 
 @dataclass
@@ -86,6 +87,8 @@ class Screened:
             target=scaling.target,
             rounds_alike=not scaling.rounding,
             overflow_is_open=bool(scaling.overflow),
+            may_fuse=True in scaling.fusings,
+            may_not_fuse=False in scaling.fusings,
         )
         factors = [_ordinary(each, _ORDINARY_FACTOR) for each in (scaling.rows, scaling.columns)]
         factors.append(np.where(scaling.addends == 0, 0.0, _ordinary(scaling.addends, _ORDINARY_ADDEND)))

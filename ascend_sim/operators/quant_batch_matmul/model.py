@@ -110,7 +110,7 @@ def _scaled(dp: Datapath, call: Call[MatmulPlan], x: Signal) -> Signal:
     t = None if tokens is None else READ_TOKEN_SCALE(tokens, FLOAT32)[:, np.newaxis]
     if dp.features.kernel_family != "a2":
         p, last, step = (x, s, TIMES_SCALE) if t is None else (alu.multiply(x, s, TIMES_SCALE), t, TIMES_TOKEN_SCALE)
-        return alu.multiply(p, last, step) if b is None else alu.multiply_add(p, last, b, _fuses, step, ADD_BIAS)
+        return alu.multiply(p, last, step) if b is None else alu.multiply_add(p, last, b, fuses, step, ADD_BIAS)
     if t is None:
         is_copied = format_of(call.inputs["scale"]) == FLOAT32 or not plan.route.is_per_channel
         p = alu.multiply(x, alu.add(s, _ZERO, COPY) if is_copied else s, TIMES_SCALE)
@@ -151,7 +151,7 @@ def _block_total(dp: Datapath, call: Call[MatmulPlan], accumulators: Iterator[Si
 
     total = dp.each(lambda _, term: store_first_term(term), alu.multiply(*factors(0), TIMES_SCALE))
     for g in range(1, t.shape[-1]):
-        total = alu.multiply_add(*factors(g), dp.pruned(total), _fuses, TIMES_SCALE, ADD_TERM)
+        total = alu.multiply_add(*factors(g), dp.pruned(total), fuses, TIMES_SCALE, ADD_TERM)
     return dp.pruned(total)
 
 
@@ -159,7 +159,7 @@ def _as_float32(dp: Datapath, acc: Signal, fmt: Format) -> Signal:
     return dp.each(lambda _, codes: read_accumulator(codes, fmt), acc)
 
 
-def _fuses(readings: Readings) -> bool:
+def fuses(readings: Readings) -> bool:
     return readings.matmul_multiply_add == "fused"
 
 

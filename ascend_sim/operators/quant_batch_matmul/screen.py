@@ -5,6 +5,7 @@ import numpy as np
 from ascend_sim.calls.call import Call
 from ascend_sim.datapath.accumulate.bounds import candidates
 from ascend_sim.datapath.accumulate.model import accumulator_format
+from ascend_sim.datapath.alu.instructions import vector_unit
 from ascend_sim.datapath.paths import Forking
 from ascend_sim.datapath.unsettled import INTERVAL
 from ascend_sim.numbers.dtypes import Array, format_of
@@ -40,6 +41,7 @@ def screened(dp: Forking, call: Call[MatmulPlan]) -> Screened:
 
 def _vector_scaling(dp: Forking, call: Call[MatmulPlan], groups: int) -> Scaling:
     plan, (*batch, m, n), addends = call.plan, call.plan.shape, np.zeros((1, 1))
+    fusings: frozenset[bool] = frozenset()
     if plan.route.path == "block" and plan.groups:
         t, s = (
             decode(model.untransposed(call, name), format_of(call.inputs[name])) for name in ("pertoken_scale", "scale")
@@ -48,6 +50,8 @@ def _vector_scaling(dp: Forking, call: Call[MatmulPlan], groups: int) -> Scaling
         columns = np.broadcast_to(s[..., np.arange(n) // GROUP], (*batch, groups, n)).reshape(-1, groups, n)
         rounding = open_among(dp.chip, "matmul_multiply_add") * (groups > 1)
         rounding |= int(INTERVAL) * bool(rounding)  # as a total keeps only the ends of its results
+        if vector_unit(dp).flushes is None:
+            fusings = frozenset([True, False] if rounding else [model.fuses(dp.chip.readings)])
     else:
         rows, columns = _values(call, "pertoken_scale").reshape(1, -1, 1), _values(call, "scale").reshape(1, 1, -1)
         if plan.has_late_bias:
@@ -59,7 +63,8 @@ def _vector_scaling(dp: Forking, call: Call[MatmulPlan], groups: int) -> Scaling
         else:
             rounding = open_among(dp.chip, "matmul_multiply_add") * plan.has_late_bias
     overflow = plan.target == FLOAT16 and questions_in(model.narrow(dp, plan, np.array([PAST_FLOAT16])))
-    return Scaling(accumulator_format(plan.formats[0]), plan.target, rows, columns, addends, rounding, 0, overflow)
+    source = accumulator_format(plan.formats[0])
+    return Scaling(source, plan.target, rows, columns, addends, rounding, 0, overflow, fusings)
 
 
 def _values(call: Call[MatmulPlan], name: str) -> Array:

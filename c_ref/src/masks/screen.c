@@ -7,7 +7,12 @@
  * and 2^-23 for these, which leaves room for their effect on each other and for the roundings of the doubles here.
  *
  * So every result lies from low - slack to high + slack, and if those two round alike, the element is settled. And some
- * results lie below low + slack and above high - slack. If those two round apart, it is open. */
+ * results lie below low + slack and above high - slack. If those two round apart, it is open.
+ *
+ * A *chain* has so many terms that the slack would leave too many suspects, so its ends are followed with none. Its two
+ * factors are rounded to one float32, and each term joins the total by a multiply-add that keeps subnormals, fused or
+ * not. Either keeps the order of its inputs, so the least result of a step comes from the least term and the least
+ * total, and likewise the greatest. Both ends are thus results, and enclose all the others. */
 #include "doubles.h"
 
 enum { SCREEN_COLUMNS = 256 };
@@ -48,7 +53,36 @@ INLINED void add_terms(bool is_float, int count, const uint32_t *low, const uint
     }
 }
 
-/* To the nearest value of the target, as if it had no largest. How ties go does not matter. */
+INLINED double nearest_float(double value) { return (double)(float)value; }
+
+/* A sum of two floats may be rounded twice. One with a longer term may not, if the first rounding makes it a tie. */
+INLINED uint64_t doubt_of(double term, double total)
+{
+    double sum = term + total;
+    bool is_tie = bits_of_double(sum) << (64 - 29) == DOUBLE_SIGN;
+    return flag_if(is_tie & ((sum - term != total) | (sum - total != term)), ASIM_SCREEN_SUSPECT);
+}
+
+INLINED void chain_terms(bool may_fuse, bool may_not_fuse, int count, const uint32_t *low, const uint32_t *high,
+                         double row_factor, const double *column_factors, screen_totals *RESTRICT totals)
+{
+    for (int j = 0; j < count; j++) {
+        double factor = nearest_float(row_factor * column_factors[j]);
+        double least = (double)as_float(low[j]), greatest = (double)as_float(high[j]);
+        double below = smaller(least * factor, greatest * factor), above = larger(least * factor, greatest * factor);
+        double below_rounded = nearest_float(below), above_rounded = nearest_float(above);
+        /* Rounding keeps the order too, so the least of the two ways is that with the lesser term. */
+        below = !may_fuse ? below_rounded : may_not_fuse ? smaller(below, below_rounded) : below;
+        above = !may_fuse ? above_rounded : may_not_fuse ? larger(above, above_rounded) : above;
+        bool is_ordinary = is_ordinary_sum(low[j]) & is_ordinary_sum(high[j]) & (size_of(factor) > 0);
+        totals->flags[j] |= flag_if(!is_ordinary, ASIM_SCREEN_SUSPECT) | doubt_of(below, totals->low[j]) |
+                            flag_if(low[j] != high[j], ASIM_SCREEN_INTERVAL) | doubt_of(above, totals->high[j]);
+        totals->low[j] = nearest_float(below + totals->low[j]);
+        totals->high[j] = nearest_float(above + totals->high[j]);
+    }
+}
+
+/* To the nearest value of the target, as if it had no largest. A tie goes to even, which matters only to a chain. */
 INLINED double on_grid(screen_target target, double value)
 {
     double power = larger(leading_power(value), target.least_normal), unit = power * target.last_place;
@@ -82,11 +116,16 @@ INLINED void judge_totals(screen_target target, int count, const screen_totals *
     for (int j = 0; j < count; j++) kinds[j] = (uint8_t)found[j];
 }
 
-FOR_EACH_KERNEL(add_screened_terms,
-                (bool is_float, int count, const uint32_t *low, const uint32_t *high, double row_factor,
-                 const double *column_factors, screen_totals *RESTRICT totals),
-                is_float ? add_terms(true, count, low, high, row_factor, column_factors, totals)
-                         : add_terms(false, count, low, high, row_factor, column_factors, totals));
+#define TERM_PARAMETERS                                                                                          \
+    (const asim_screen_config *config, int count, const uint32_t *low, const uint32_t *high, double row_factor, \
+     const double *column_factors, screen_totals *RESTRICT totals)
+#define TERMS count, low, high, row_factor, column_factors, totals
+
+FOR_EACH_KERNEL(add_screened_terms, TERM_PARAMETERS,
+                config->sum_dtype == ASIM_FLOAT32 ? add_terms(true, TERMS) : add_terms(false, TERMS));
+FOR_EACH_KERNEL(add_chained_terms, TERM_PARAMETERS,
+                !config->may_fuse ? chain_terms(false, true, TERMS)
+                : config->may_not_fuse ? chain_terms(true, true, TERMS) : chain_terms(true, false, TERMS));
 FOR_EACH_KERNEL(judge_screened,
                 (const screen_target *target, int count, const screen_totals *totals, uint8_t *RESTRICT kinds),
                 judge_totals(*target, count, totals, kinds));
@@ -118,6 +157,8 @@ void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t 
     host_float_state callers = borrow_host_floats();
     screen_target target = target_of(config);
     screen_totals totals LINE_ALIGNED;
+    bool is_chain = config->may_fuse || config->may_not_fuse;
+    void(*add) TERM_PARAMETERS = (is_chain ? add_chained_terms : add_screened_terms)[kernel];
     for (int64_t row = first_row; row < first_row + rows; row++)
         for (int64_t column = 0; column < n; column += SCREEN_COLUMNS) {
             int count = (int)min_of(n - column, SCREEN_COLUMNS);
@@ -129,8 +170,8 @@ void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t 
                 totals.flags[j] = 0;
             }
             for (int64_t g = 0, at = row * n + column; g < groups; g++)
-                add_screened_terms[kernel](config->sum_dtype == ASIM_FLOAT32, count, low[g] + at, high[g] + at,
-                                           row_factors[row * groups + g], its_factors + g * n, &totals);
+                add(config, count, low[g] + at, high[g] + at, row_factors[row * groups + g], its_factors + g * n,
+                    &totals);
             judge_screened[kernel](&target, count, &totals, (uint8_t *)kinds + row * n + column);
         }
     return_host_floats(callers);
