@@ -257,7 +257,8 @@ VECTORISED ints room_below(ints unit, floats top, int places) { return unit + pl
  * reaches from the greatest that c can become, it cuts no sum either. */
 VECTORISED cut_things what_may_be_cut(const tile_stretch *tile, int first, int end, const doubles *c)
 {
-    enum { DOT_PLACES = 30, ROUNDINGS = BINADE / 32 /* more than those of MAX_LANES blocks add to c's code */ };
+    enum { DOT_PLACES = 30 };
+    const uint32_t roundings = BINADE / 32; /* more than those of MAX_LANES blocks add to c's code */
     int places = tile->design->fraction_bits;
     ints units[TILE_ROWS], cuts_products = {0}, cuts_sums = {0};
     floats bounds[TILE_ROWS] = {{0}};
@@ -273,7 +274,7 @@ VECTORISED cut_things what_may_be_cut(const tile_stretch *tile, int first, int e
         floats start = (floats)((ints)floats_of_row(c, row) & INT32_MAX);
         ints unit = lesser_ints(units[row], lowest_bit_of(start));
         cuts_products |= room_below(unit, bounds[row], places);
-        cuts_sums |= room_below(unit, (floats)((float_codes)(start + bounds[row]) + ROUNDINGS), places);
+        cuts_sums |= room_below(unit, (floats)((float_codes)(start + bounds[row]) + roundings), places);
     }
     if (!any_of(cuts_sums)) return NOTHING;
     return any_of(cuts_products) || tile->design->join == ASIM_JOIN_ALIGNED ? PRODUCTS : SUMS;

@@ -6,9 +6,9 @@
 #include "host_floats.h"
 
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
- * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often. */
+ * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often.
+ * The kernel for any design is slow to load them, so its slab is deeper yet. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 384, DEEP_SLAB_BYTES = 384 << 10 };
-enum { ANY_DESIGN_LANES = 128 }; /* its steps are large, and its sums slow to load */
 /* The lines of b lie too far apart for the CPU to foresee them. */
 enum { LINES_AHEAD = 16 };
 
@@ -30,7 +30,7 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     work->excess = (uint32_t *)asim_reserve(arena, work->band.capacity * 4);
 
     bool is_wide = rows <= FEW_ROWS && !work->matrices->b_is_along_k;
-    int64_t most_lanes = is_wide ? WIDE_LANES : method->is_any_design ? ANY_DESIGN_LANES : DEEP_LANES;
+    int64_t most_lanes = is_wide ? WIDE_LANES : method->is_any_design ? DEEP_LANES / 3 : DEEP_LANES;
     work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), most_lanes);
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
     /* A slab cannot start inside one of a strip's panels and reach into the next. */
