@@ -60,7 +60,7 @@ package ascend_sim_pkg;
     if (problem != "") $fatal(1, "%s: %s", caller, problem);
   endfunction
 
-  // BEGIN GENERATED. Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`.
+  // BEGIN GENERATED. Written by glue.py from the headers. Do not edit it: run `make glue`.
 
   typedef enum int {
     ASIM_OK, ASIM_NULL_POINTER, ASIM_BAD_CHIP, ASIM_BAD_DTYPE, ASIM_BAD_MODE, ASIM_BAD_SIZE, ASIM_BAD_VALUE,
@@ -204,6 +204,7 @@ package ascend_sim_pkg;
     ASIM_NGRAPH_ROUND_NEAREST_DOWNWARD, ASIM_NGRAPH_ROUND_NEAREST_TOWARD_EVEN, ASIM_NGRAPH_ROUND_TOWARD_INFINITY,
     ASIM_NGRAPH_ROUND_TOWARD_ZERO, ASIM_NGRAPH_ROUND_UP, ASIM_NGRAPH_ROUND_DOWN
   } asim_ngraph_round_mode_e;
+  typedef enum int {ASIM_DESIGN_ASSUMED, ASIM_DESIGN_OBSERVED, ASIM_DESIGN_MEASURED} asim_design_status_e;
 
   typedef struct packed {
     int product_rounding, int_to_float;
@@ -1049,6 +1050,23 @@ package ascend_sim_pkg;
     y = asim_dpi_fetch(call, 2);
     asim_dpi_finish("asim_anti_mx_quant_settled", call);
     return y;
+  endfunction
+
+  import "DPI-C" function void asim_dpi_dot_settled(
+      chandle call, asim_profile profile, asim_mmad_config cfg, int design_status, int least_fraction_bits,
+      int unsigned bias, output int is_settled);
+  function automatic int asim_dot_settled(
+      asim_profile profile, asim_mmad_config cfg, int design_status, int least_fraction_bits, asim_codes a,
+      asim_codes b, asim_codes a_scale, asim_codes b_scale, int unsigned bias);
+    int is_settled;
+    chandle call = asim_dpi_begin(4);
+    asim_dpi_send(call, a);
+    asim_dpi_send(call, b);
+    asim_dpi_send(call, a_scale);
+    asim_dpi_send(call, b_scale);
+    asim_dpi_dot_settled(call, profile, cfg, design_status, least_fraction_bits, bias, is_settled);
+    asim_dpi_finish("asim_dot_settled", call);
+    return is_settled;
   endfunction
 
   // END GENERATED

@@ -1,4 +1,4 @@
-/* Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`. */
+/* Written by glue.py from the headers. Do not edit it: run `make glue`. */
 #include "shim.h"
 
 DPI_EXPORT asim_status asim_dpi_builtin_chip(int32_t which, uint32_t *chip_words)
@@ -1078,5 +1078,29 @@ DPI_EXPORT void asim_dpi_anti_mx_quant_settled(
     void *y = asim_dpi_output(call, ASIM_UINT8, ELEMENTS(y_shape));
     if (!asim_dpi_is_sound(call)) return;
     asim_status status = asim_anti_mx_quant_settled(ASIM_KERNEL_PORTABLE, profile, config, m, n, x, mxscale, y, NULL);
+    asim_dpi_record(call, status);
+}
+
+DPI_EXPORT void asim_dpi_dot_settled(
+    asim_dpi_call *call, const uint32_t *profile_words, const uint32_t *config_words, int32_t design_status,
+    int32_t least_fraction_bits, uint32_t bias, int32_t *is_settled)
+{
+    asim_profile profile[1];
+    reverse_fields(profile, profile_words, sizeof profile);
+    spoil_if_unassigned(&profile[0].chip);
+    asim_mmad_config config[1];
+    reverse_fields(config, config_words, sizeof config);
+    int64_t k = (int64_t)(asim_dpi_length(call, 0));
+    const int64_t a_shape[] = {k};
+    const void *a = asim_dpi_input(call, "a", false, config->a_dtype, ELEMENTS(a_shape));
+    const int64_t b_shape[] = {k};
+    const void *b = asim_dpi_input(call, "b", false, config->b_dtype, ELEMENTS(b_shape));
+    const int64_t a_scale_shape[] = {parts(k, 64), 2};
+    const void *a_scale = asim_dpi_input(call, "a_scale", true, ASIM_FLOAT8_E8M0FNU, ELEMENTS(a_scale_shape));
+    const int64_t b_scale_shape[] = {parts(k, 64), 2};
+    const void *b_scale = asim_dpi_input(call, "b_scale", true, ASIM_FLOAT8_E8M0FNU, ELEMENTS(b_scale_shape));
+    if (!asim_dpi_is_sound(call)) return;
+    asim_status status = asim_dot_settled(
+        profile, config, design_status, least_fraction_bits, k, a, b, a_scale, b_scale, bias, is_settled);
     asim_dpi_record(call, status);
 }

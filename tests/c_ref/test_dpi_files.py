@@ -28,6 +28,7 @@ def test_the_package_has_the_headers_constants():
             value = constants[name.strip()] = int(given) if given else value + 1
     # The package runs the portable kernel, and always computes every position.
     left_out = {"ASIM_KERNEL_PORTABLE", "ASIM_KERNEL_AVX2", "ASIM_KERNEL_AVX512", "ASIM_ALL_POSITIONS"}
+    left_out |= {name for name in dir(lib) if name.startswith("ASIM_SCREEN_")}  # only Python screens sums
     in_header = {name: getattr(lib, name) for name in set(dir(lib)) - left_out if name.startswith("ASIM_")}
     assert constants == in_header
 
@@ -43,6 +44,8 @@ def test_the_package_has_the_headers_structs():
             for field in fields.split(",")
         ]
     in_header = {name: ffi.typeof(name) for name in ffi.list_types()[0] if ffi.typeof(name).kind == "struct"}
+    for only_for_python in ("asim_matrix", "asim_interval_config", "asim_interval_tensors", "asim_screen_config"):
+        del in_header[only_for_python]
     assert structs == {name: [(field, f.type) for field, f in kind.fields] for name, kind in in_header.items()}
 
 
@@ -50,6 +53,7 @@ def test_the_package_has_the_headers_functions():
     in_header = {name.removesuffix("_on") for name in dir(lib) if name.startswith("asim_")}
     in_header -= {"asim_status_text", "asim_has_kernel"}  # the package has no choice of kernel
     in_header.remove("asim_mmad_columns")  # nor threads to share a product
+    in_header -= {"asim_sum_intervals", "asim_screen_sums"}  # which are only for Python
     assert in_header - set(re.findall(r"function automatic [\w ]+ (\w+)\(", PACKAGE)) == set()
 
 

@@ -79,6 +79,11 @@ FUNCTIONS = {
     "dot": (lambda x, y, k: (CHIP, HALF, HALF, k, x, x, 0, ffi.cast("uint32_t *", y)), (1,), COUNTS),
     "mmad_with": (lambda x, y, *sizes: (PROFILE, MMAD, *sizes, x, x, x, y), (1, 1, 1, 0, 1), COLUMNS),
     "dot_with": (lambda x, y, k: (PROFILE, MMAD, k, x, x, 0, ffi.cast("uint32_t *", y)), (1,), COUNTS),
+    "dot_settled": (
+        lambda x, y, k: (PROFILE, MMAD, 0, 0, k, x, x, NULL, NULL, 0, ffi.cast("int32_t *", y)),
+        (1,),
+        COUNTS,
+    ),
     "cast_deq": (lambda x, y, count: (PROFILE, 0, 0, count, x, y), (1,), COUNTS),
     "fixpipe": (lambda x, y, m, n: (CHIP, FIXPIPE, m, n, x, 1, x, y), (1, 1), PAIRS),
     "dynamic_block_quant": (lambda x, y, *sizes: (CHIP, BLOCKS, *sizes, x, y, y + 32), (1, 1, 1), TRIPLES),
@@ -136,10 +141,12 @@ WITHOUT_SIZES = {
     *("cast_one", "cast_deq_one", "pack_word", "fixpipe_one", "block_quant_one", "cast_one_with", "quant_matmul_one"),
     *("ascend_quant_one", "quantize_one", "ascend_anti_quant_one", "dequant_bias_one", "anti_mx_quant_one"),
 }
+# No part of the interface: the Python package gives them the sizes of arrays that it holds.
+UNCHECKED = {"sum_intervals", "screen_sums"}
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in dir(lib) if name.startswith("asim_") and name[5:] not in WITHOUT_SIZES]
+    "name", [name for name in dir(lib) if name.startswith("asim_") and name[5:] not in WITHOUT_SIZES | UNCHECKED]
 )
 def test_a_size_that_overflows_gives_a_status_and_writes_nothing(name):
     arguments, fitting, overflowing = FUNCTIONS[name.removeprefix("asim_").removesuffix("_on")]

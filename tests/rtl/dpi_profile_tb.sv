@@ -7,6 +7,7 @@ module dpi_profile_tb;
   asim_mmad_config halves, floats, hf32, bytes;
   asim_conv3d_config conv;
   asim_codes a, b, bias, words;
+  asim_codes ones = '{64'h3C00};
   string refuse;
 
   function automatic void show(string name, asim_codes codes);
@@ -31,6 +32,10 @@ module dpi_profile_tb;
     b = '{64'h6C00, 64'hEC00};
     $display("window_c %h %h", asim_dot_with(a950, halves, a, b, 32'h3F840000),
              asim_dot_with(changed, halves, a, b, 32'h3F840000));
+    // 2^24 - 2^24 hides the end of the bias from some designs. 1 * 1 + 0 is 1 under all.
+    $display("dot_settled %0d %0d",
+             asim_dot_settled(a950, halves, ASIM_DESIGN_ASSUMED, 0, a, b, ASIM_NONE, ASIM_NONE, 32'h3F840000),
+             asim_dot_settled(a950, halves, ASIM_DESIGN_ASSUMED, 0, ones, ones, ASIM_NONE, ASIM_NONE, 0));
     a = '{64'h3F80FFFF};
     $display("float32 %h %h", asim_dot_with(a950, floats, a, a, 32'hBF820000),
              asim_dot_with(a910b, floats, a, a, 32'hBF820000));

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import ascend_sim as sim
-from ascend_sim import model
 from ascend_sim.chips.chip import ASCEND910B, ASCEND950
 from ascend_sim.chips.profile_file import save_chip
 from ascend_sim.chips.questions import QUESTIONS
@@ -214,12 +213,16 @@ def assert_fatal(bench, request, message, folder):
     assert re.search(f"asim_{caller}(_one)?: .*{message}", simulated.stdout), simulated.stdout
 
 
+WHOLE_OPERATORS = {"conv3d_accumulate", "dynamic_block_quant", "fixpipe", "mmad", "quant_conv3d"}
+WHOLE_OPERATORS |= {"ngraph_dequantize", "ngraph_quantize", "trans_quant_param_v2"}
+
+
 def test_an_array_that_is_too_short_or_too_long_is_fatal(bench, calls, tmp_path):
     """Casts and SHLO take their length from their one array, and nGraph's first array is its shape."""
     examples = {}
     for request, _ in vectors_of(calls[:50]):
         arrays = request.inputs[request.function.startswith("ngraph") :]
-        if request.function in model.__all__ and len(arrays) > 1 and all(np.size(codes) > 2 for codes in arrays):
+        if request.function in WHOLE_OPERATORS and len(arrays) > 1 and all(np.size(codes) > 2 for codes in arrays):
             examples.setdefault(request.function, request)
     assert len(examples) >= 7
     for name, request in examples.items():

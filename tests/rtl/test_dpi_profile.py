@@ -9,6 +9,7 @@ from tests.rtl.dpi_builds import run, verilate
 BENCH = Path(__file__).with_name("dpi_profile_tb.sv")
 ANSWERS = """\
 window_c 3f800000 3f840000
+dot_settled 0 1
 float32 387ef800 387efe00
 hf32 3f802000
 full_bias 13 24 36 48
