@@ -188,7 +188,9 @@ module dpi_package_tb;
         2: chip = FITTED;
         default: chip = '0;
       endcase
-      whole = which == 2 ? FITTED_PROFILE : which < 2 ? asim_builtin_profile(which) : '0;
+      // Not in an arm of the ?:, whose calls Verilator makes even if the other arm is taken.
+      whole = which == 2 ? FITTED_PROFILE : '0;
+      if (which < 2) whole = asim_builtin_profile(which);
       fields = read_codes();
       numbers = read_codes();
       a = read_codes();

@@ -14,6 +14,7 @@ from ascend_sim.chips.profile_file import save_chip
 from ascend_sim.chips.questions import QUESTIONS
 from ascend_sim.datapath.alu import model as divider
 from ascend_sim.datapath.codec import encode
+from ascend_sim.datapath.paths import Datapath
 from ascend_sim.native._c_ref import ffi
 from ascend_sim.native.binding import chip_struct, constant
 from ascend_sim.numbers.formats import E1M2, E2M1, FLOAT32
@@ -137,7 +138,7 @@ def vectors_of(calls):
 
 def quotients(chip):
     codes = np.random.default_rng(0).integers(0x30000000, 0x50000000, (2, 200), dtype=np.uint32)
-    quotient = encode(divider.divide(*decode(codes, FLOAT32), chip.readings), FLOAT32)
+    quotient = encode(divider.divide(Datapath(chip), *decode(codes, FLOAT32)), FLOAT32)
     return Request("divide", chip, [], [], list(codes), []), [quotient]
 
 
@@ -220,7 +221,7 @@ WHOLE_OPERATORS |= {"ngraph_dequantize", "ngraph_quantize", "trans_quant_param_v
 def test_an_array_that_is_too_short_or_too_long_is_fatal(bench, calls, tmp_path):
     """Casts and SHLO take their length from their one array, and nGraph's first array is its shape."""
     examples = {}
-    for request, _ in vectors_of(calls[:50]):
+    for request, _ in vectors_of(calls):
         arrays = request.inputs[request.function.startswith("ngraph") :]
         if request.function in WHOLE_OPERATORS and len(arrays) > 1 and all(np.size(codes) > 2 for codes in arrays):
             examples.setdefault(request.function, request)
