@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from ascend_sim.base.errors import not_one_of
+from ascend_sim.base.threads import threaded_map
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.datapath.unsettled import Mask
 from ascend_sim.numbers.chunks import flat_chunks
@@ -58,8 +59,15 @@ class CaseWriter:
 
     def add(self, name: str, fmt: Format, shape: Shape, chunks: Iterable[Array]) -> tuple[TensorEntry, Array]:
         """Write a tensor that arrives as flat chunks of codes. Returns its entry, and the tensor as it is on disk."""
-        parts = (bin_file.encode_chunk(chunk, fmt) for chunk in chunks)
-        return self._register(name, fmt, shape, write_file(self._folder / self._bin(name), parts))
+        return self._register(name, fmt, shape, self._write(name, fmt, chunks))
+
+    def _write(self, name: str, fmt: Format, chunks: Iterable[Array]) -> str:
+        """Returns the file's SHA-256. A tensor that was computed in its file is only flushed."""
+        path = self._folder / self._bin(name)
+        if name not in self._mapped:
+            return write_file(path, (bin_file.encode_chunk(chunk, fmt) for chunk in chunks))
+        self._mapped.pop(name).flush()
+        return file_sha256(path)
 
     def room_for(self, name: str, fmt: Format, shape: Shape) -> Array:
         """An array in which to compute an output. A large one is its own file, so it need not fit in memory."""
@@ -88,15 +96,14 @@ class CaseWriter:
         self.other_files[file] = write_file(self._folder / file, file_format.encode(codes, fmt, self._bus, name))
 
     def add_output(self, name: str, fmt: Format, codes: Array, mask: Mask) -> OutputEntry:
-        if name in self._mapped:
-            self._mapped.pop(name).flush()
-            tensor, _ = self._register(name, fmt, codes.shape, file_sha256(self._folder / self._bin(name)))
-        else:
-            tensor, _ = self.add(name, fmt, codes.shape, flat_chunks(codes))
+        """The codes and the mask are written and hashed side by side, if they are large."""
+        settled = ((~chunk).view(np.uint8) for chunk in flat_chunks(mask.open))
+        jobs = [(name, fmt, flat_chunks(codes)), *[(name + _MASK_ENDING, UINT8, settled)] * bool(mask.count)]
+        digests = list(threaded_map(lambda job: self._write(*job), jobs, 2 if codes.size >= _MAP_FROM_ELEMENTS else 1))
+        tensor, _ = self._register(name, fmt, codes.shape, digests[0])
         entry = OutputEntry(**asdict(tensor), unsettled=mask.count)
         if mask.count:
-            settled = ((~chunk).view(np.uint8) for chunk in flat_chunks(mask.open))
-            stored, _ = self.add(name + _MASK_ENDING, UINT8, codes.shape, settled)
+            stored, _ = self._register(name + _MASK_ENDING, UINT8, codes.shape, digests[1])
             entry.settled_file, entry.settled_sha256, entry.questions = stored.file, stored.sha256, list(mask.questions)
         return entry
 

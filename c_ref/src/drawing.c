@@ -74,6 +74,17 @@ DRAWING_LOOP(counted, (FROM(uint64_t), int64_t first, int64_t floor, int are_neg
 
 DRAWING_LOOP(nearest_float32, (FROM(uint32_t)), (count, x, y), y[i] = nearest_float32(x[i]))
 
+/* In two loops, since the first vectorizes only without the second. */
+INLINED void look_up_group(FROM(uint16_t), int shift, int64_t least, int64_t greatest, const uint32_t *RESTRICT table)
+{
+    int64_t indexes[GROUP];
+    for (int64_t i = 0; i < count; i++) indexes[i] = table_index(x[i], shift, least, greatest);
+    for (int64_t i = 0; i < count; i++) y[i] = (uint16_t)table[indexes[i]];
+}
+
 DRAWING_LOOP(look_up, (FROM(uint16_t), int shift, int64_t least, int64_t greatest, const uint32_t *RESTRICT table),
              (count, x, y, shift, least, greatest, table),
-             y[i] = (uint16_t)table[table_index(x[i], shift, least, greatest)])
+             {
+                 look_up_group(min_of(count - i, GROUP), x + i, y + i, shift, least, greatest, table);
+                 i += GROUP - 1;
+             })
