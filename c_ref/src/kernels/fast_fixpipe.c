@@ -27,9 +27,11 @@ enum { MARGIN = 16 }; /* ulps below a limit: room for any rounding of the produc
 FIXPIPE_LOOP(shift_int32, 4, shifted(rules, code, word));
 FIXPIPE_LOOP(scale_int32, 4, ieee_product(ASIM_INT32, rules.relu, code, word));
 FIXPIPE_LOOP(scale_float32, 4, ieee_product(ASIM_FLOAT32, rules.relu, code, word));
-FIXPIPE_LOOP(rule_int32, 4, ruled_product(ASIM_INT32, false, rules, code, word, marks->lanes + i, &any));
-FIXPIPE_LOOP(rule_long_int32, 4, ruled_product(ASIM_INT32, true, rules, code, word, marks->lanes + i, &any));
-FIXPIPE_LOOP(rule_float32, 4, ruled_product(ASIM_FLOAT32, false, rules, code, word, marks->lanes + i, &any));
+#define RULED(source, form) ruled_product(source, form, rules, code, word, marks->lanes + i, &any)
+FIXPIPE_LOOP(rule_int32, 4, RULED(ASIM_INT32, SHORT_PRODUCT));
+FIXPIPE_LOOP(rule_long_int32, 4, RULED(ASIM_INT32, LONG_PRODUCT));
+FIXPIPE_LOOP(rule_float32, 4, RULED(ASIM_FLOAT32, SHORT_PRODUCT));
+FIXPIPE_LOOP(rule_unscaled, 4, RULED(ASIM_FLOAT32, UNSCALED));
 FIXPIPE_LOOP(doubt_int32, 1, doubts_of(rules, true, code, word, marks->lanes[i]));
 FIXPIPE_LOOP(doubt_float32, 1, doubts_of(rules, false, code, word, marks->lanes[i]));
 FIXPIPE_LOOP(offset_to_byte, 1, byte_of(code, word));
@@ -104,8 +106,10 @@ static void scale_and_narrow(fixpipe_chunk *chunk, const fixpipe_rules *rules, c
         acc = narrow_acc;
     }
     if (!chunk->is_long) {
-        (chunk->is_ieee ? is_integer ? scale_int32 : scale_float32 : is_integer ? rule_int32 : rule_float32)[kernel](
-            rules, padded, acc, words, stride, products, marks);
+        (chunk->is_ieee               ? is_integer ? scale_int32 : scale_float32
+         : is_integer                 ? rule_int32
+         : chunk->plan->config.scaled ? rule_float32
+                                      : rule_unscaled)[kernel](rules, padded, acc, words, stride, products, marks);
         chunk->is_long = marks->any & INT32_MAX & (rules->integer_cut | rules->integer_exact);
     }
     if (chunk->is_long) rule_long_int32[kernel](rules, padded, acc, words, stride, products, marks);
@@ -264,6 +268,11 @@ uint64_t asim_fixpipe_settle(int32_t kernel, asim_forking *forking, const asim_f
         bool may_overflow = chunk.marks.any & SIGN_BIT && target->bits == 16;
         if (may_overflow) scale_and_narrow(&chunk, &outer.rules, &outer.narrowing, padded, outer_codes);
         settler.suspects[0] = on_product | (may_overflow ? on_edges & ~ASKS(FIXPIPE_NAN_CODE) : 0);
+        bool may_be_rare = chunk.marks.any & SIGN_BIT || outer.rules.doubts_shifts;
+        if (!may_be_rare && !memcmp(inner_codes, outer_codes, (size_t)(padded * bytes_of(target)))) {
+            memset(settled + at, true, (size_t)chunk.length);
+            continue;
+        }
         find_doubts(&chunk, &outer.rules, doubts);
         asim_settle(&settler, chunk.length, bytes_of(target), inner_codes, outer_codes, doubts, settled + at);
     }

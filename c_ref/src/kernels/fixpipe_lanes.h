@@ -88,16 +88,21 @@ typedef struct {
     uint32_t lanes[CHUNK], any;
 } lane_marks;
 
-INLINED uint32_t ruled_product(int32_t source, bool is_long, fixpipe_rules rules, uint32_t acc, uint64_t word,
+enum { UNSCALED, SHORT_PRODUCT, LONG_PRODUCT };
+
+INLINED uint32_t ruled_product(int32_t source, int form, fixpipe_rules rules, uint32_t acc, uint64_t word,
                                uint32_t *mark, uint32_t *any)
 {
     uint32_t x = (source == ASIM_INT32 ? as_code((float)as_signed(acc)) : acc) & INT32_MAX;
+    if (form == UNSCALED) word = WORD_OF_ONE;
     uint32_t scale = (uint32_t)word & WORD_SCALE_MASK & INT32_MAX, nought = x - 1;
-    rounded_product_lane product =
-        is_long ? long_product(integer_magnitude(rules, acc), scale) : short_product(x, scale);
+    rounded_product_lane product = {x, 0};
+    if (form == SHORT_PRODUCT) product = short_product(x, scale);
+    if (form == LONG_PRODUCT) product = long_product(integer_magnitude(rules, acc), scale);
     uint32_t cut = product.nearest - (product.excess > 0);
     cut = (cut | kept_if(product.excess != 0, rules.product_sticky & 1)) & rules.product_cut;
     uint32_t code = (uint32_t)greater(as_signed(product.nearest & rules.product_nearest), as_signed(cut));
+    if (form == UNSCALED) code = x;
     code |= (acc ^ (uint32_t)word) & SIGN_BIT & ~(nought & rules.clears_zeros);
 
     uint32_t unusual = outside(product.nearest, 2 * BINADE, rules.rare_from) | (source == ASIM_INT32 ? 0 : x - BINADE);
