@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ascend_sim.chips.chip import ASCEND950
-from ascend_sim.numbers.formats import E4M3, FLOAT16, HIFLOAT8, INT8, UINT8
+from ascend_sim.numbers.formats import E4M3, E8M0, FLOAT16, HIFLOAT8, INT8, UINT8
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators import bind
 from ascend_sim.operators.cast.cases import pairs
@@ -40,7 +40,10 @@ def test_one_rounding(value, target, mode, expected):
     assert rounding_hit(np.array([value], float), target, mode) == expected
 
 
-@pytest.mark.parametrize(("source", "target"), [pair for pair in pairs(ASCEND950) if pair[0].bits <= 16], ids=str)
+# The casts of a bare power of two copy an exponent, so they have bins of their own and none of rounding.
+@pytest.mark.parametrize(
+    ("source", "target"), [pair for pair in pairs(ASCEND950) if pair[0].bits <= 16 and E8M0 not in pair], ids=str
+)
 def test_reachable_is_what_all_the_codes_reach(source, target):
     values = decode(every_code(source), source)
     for mode in round_modes(source, target):
