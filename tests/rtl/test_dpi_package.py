@@ -131,7 +131,9 @@ def vectors_of(calls):
         return outputs
 
     for call in calls:
-        for each in (call, *call.op.taps(call).values()):
+        # No function stops at a layer operator's accumulator.
+        taps = {} if call.op.name in layer_requests.OPERATORS else call.op.taps(call)
+        for each in (call, *taps.values()):
             c_requests.compute(each, partial(serve, [y.flat for y in c_requests.modelled(each)]))
     return vectors
 
