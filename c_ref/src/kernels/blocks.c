@@ -1,7 +1,7 @@
 #include "blocks.h"
 
-/* The chunks of a tile of one row. Longer tiles of several rows would leave the cache between their two passes. */
-enum { ROW_CHUNKS = 8 };
+/* How many chunks a tile is wide. One of many rows must stay in the cache between its two passes. */
+enum { ONE_ROW_CHUNKS = 8, MANY_ROWS_CHUNKS = 2 };
 
 typedef struct {
     asim_chain_run *run;
@@ -18,40 +18,38 @@ typedef struct {
     /* The tile has rows of `width` elements, `stride` apart. */
     int64_t start, rows, width, stride;
     asim_tile tile;
+    int16_t short_amax[CHUNK]; /* of a 16-bit source, before they are widened */
 } block_walk;
 
-INLINED uint32_t larger(uint32_t a, uint32_t b) { return (uint32_t)greater(as_signed(a), as_signed(b)); }
-
-/* Widens an operand's bounds or, given none, raises each block's largest magnitude. Codes less their signs are in the
- * order of their magnitudes, so only the results are widened. `span` is 1, or a multiple of 32. */
-#define RANGE_LOOP(name, dtype, type, mask)                                                                \
-    INLINED type name##_at(const void *x, int64_t i) { return (type)(lane_of(x, i, sizeof(type)) & mask); } \
-    FOR_EACH_KERNEL(name,                                                                                  \
-                    (int64_t blocks, int64_t span, const void *RESTRICT x, uint32_t *RESTRICT largest,     \
-                     asim_operand *RESTRICT bounded),                                                      \
-                    if (bounded) {                                                                         \
-                        type low = mask;                                                                   \
-                        type high = 0;                                                                     \
-                        FOR_EACH_LANE(i, padded_count(blocks * span)) {                                    \
-                            type below = (type)((name##_at(x, i) - 1) & mask);                             \
-                            low = below < low ? below : low;                                               \
-                            high = name##_at(x, i) > high ? name##_at(x, i) : high;                        \
-                        }                                                                                  \
-                        widen_bounds(bounded, widened(dtype, (uint32_t)low + 1));                          \
-                        widen_bounds(bounded, widened(dtype, (uint32_t)high));                             \
-                    } else if (span == 1) {                                                                \
-                        FOR_EACH_LANE(i, padded_count(blocks))                                             \
-                            largest[i] = larger(largest[i], widened(dtype, (uint32_t)name##_at(x, i)));    \
-                    } else for (int64_t block = 0; block < blocks; block++) {                              \
-                        type most = 0;                                                                     \
-                        for (int64_t i = block * span; i < block * span + (span & -32); i++)               \
-                            most = name##_at(x, i) > most ? name##_at(x, i) : most;                        \
-                        largest[block] = larger(largest[block], widened(dtype, (uint32_t)most));           \
+/* Codes less their signs are in the order of their magnitudes, so only the results of these loops are widened.
+ * Of the second, `span` is 1 or a multiple of 32. */
+#define RANGE_LOOPS(bits)                                                                                          \
+    INLINED int##bits##_t size##bits(const void *x, int64_t i)                                                     \
+    {                                                                                                              \
+        return (int##bits##_t)(lane_of(x, i, bits / 8) & INT##bits##_MAX);                                         \
+    }                                                                                                              \
+    FOR_EACH_KERNEL(bound##bits, (int64_t count, const void *RESTRICT x, int32_t dtype, asim_operand *bounded),    \
+                    int##bits##_t low = INT##bits##_MAX; int##bits##_t high = 0;                                   \
+                    FOR_EACH_LANE(i, count) {                                                                      \
+                        int##bits##_t below = (int##bits##_t)((size##bits(x, i) - 1) & INT##bits##_MAX);           \
+                        low = below < low ? below : low;                                                           \
+                        high = size##bits(x, i) > high ? size##bits(x, i) : high;                                  \
+                    }                                                                                              \
+                    widen_bounds(bounded, widened(dtype, (uint32_t)low + 1));                                      \
+                    widen_bounds(bounded, widened(dtype, (uint32_t)high)));                                        \
+    FOR_EACH_KERNEL(raise##bits,                                                                                   \
+                    (int64_t blocks, int64_t span, const void *RESTRICT x, int##bits##_t *RESTRICT largest),       \
+                    if (span == 1) FOR_EACH_LANE(i, padded_count(blocks))                                          \
+                        largest[i] = size##bits(x, i) > largest[i] ? size##bits(x, i) : largest[i];                \
+                    else for (int64_t block = 0; block < blocks; block++) {                                        \
+                        int##bits##_t most = 0;                                                                    \
+                        for (int64_t i = block * span; i < block * span + (span & -32); i++)                       \
+                            most = size##bits(x, i) > most ? size##bits(x, i) : most;                              \
+                        largest[block] = most > largest[block] ? most : largest[block];                            \
                     })
 
-RANGE_LOOP(range_float16, ASIM_FLOAT16, int16_t, INT16_MAX);
-RANGE_LOOP(range_bfloat16, ASIM_BFLOAT16, int16_t, INT16_MAX);
-RANGE_LOOP(range_float32, ASIM_FLOAT32, int32_t, INT32_MAX);
+RANGE_LOOPS(16);
+RANGE_LOOPS(32);
 
 static void recall_block(void *context, int64_t lane)
 {
@@ -66,7 +64,7 @@ static int64_t blocks_among(const block_walk *walk, int64_t count)
     return count == walk->step && walk->advance ? walk->advance : ceil_divide(count, walk->span);
 }
 
-/* A range loop over the tile. Zeros complete the last block, since they change no maximum and no bound. */
+/* Bounds an operand by the tile or, given none, finds its maxima. Zeros complete the last block, and change neither. */
 static void scan(block_walk *walk, asim_operand *bounded)
 {
     asim_tile *tile = &walk->tile;
@@ -81,9 +79,9 @@ static void scan(block_walk *walk, asim_operand *bounded)
             int64_t blocks = is_whole ? tile->count : blocks_among(walk, count);
             const void *x = zero_padded(input_at(walk->x, walk->start + row * walk->stride + at, bytes), count,
                                         padded_count(blocks * span), bytes, spare);
-            (dtype == ASIM_FLOAT32   ? range_float32
-             : dtype == ASIM_FLOAT16 ? range_float16
-                                     : range_bfloat16)[kernel](blocks, span, x, tile->amax + first, bounded);
+            if (bounded) (bytes == 2 ? bound16 : bound32)[kernel](padded_count(count), x, dtype, bounded);
+            else if (bytes == 2) raise16[kernel](blocks, span, x, walk->short_amax + first);
+            else raise32[kernel](blocks, span, x, (int32_t *)tile->amax + first);
         }
 }
 
@@ -99,7 +97,7 @@ static bool may_leave_unloaded(block_walk *walk)
     forget_bounds(&run->factor);
     if (!run->y.is_mask && run->tame.least <= BINADE && are_ordinary(tile->inner, tile->count)) return has_loop;
     memset(tile->inner + tile->count, 0, (size_t)(padded_count(tile->count) - tile->count) * sizeof *tile->inner);
-    range_float32[run->kernel](tile->count, 1, tile->inner, NULL, &run->factor);
+    bound32[run->kernel](padded_count(tile->count), tile->inner, ASIM_FLOAT32, &run->factor);
     if (!has_loop || may_be_wild(&run->factor, tame)) return false;
     scan(walk, &run->x);
     return !may_be_wild(&run->x, tame);
@@ -126,11 +124,17 @@ static void run_chunk(block_walk *walk, int64_t at, int64_t count, bool may_stay
 
 static void run_tile(block_walk *walk)
 {
-    memset(walk->tile.amax, 0, (size_t)padded_count(walk->tile.count) * sizeof *walk->tile.amax);
+    int bytes = bytes_of(walk->source);
+    int64_t listed = padded_count(walk->tile.count);
+    memset(bytes == 2 ? (void *)walk->short_amax : (void *)walk->tile.amax, 0, (size_t)(listed * bytes));
     scan(walk, NULL);
+    if (bytes == 2) {
+        asim_load(walk->run->kernel, &walk->run->x, walk->source, walk->short_amax, listed);
+        memcpy(walk->tile.amax, walk->run->x.codes, (size_t)listed * 4);
+    }
     walk->tile_rule(walk->plan, &walk->tile);
     bool may_stay = may_leave_unloaded(walk);
-    walk->run->stored.ahead = walk->width * bytes_of(walk->source);
+    walk->run->stored.ahead = walk->width * bytes;
     for (int64_t row = 0; row < walk->rows; row++) {
         walk->first = 0;
         for (int64_t at = 0; at < walk->width; at += walk->step, walk->first += walk->advance)
@@ -156,7 +160,8 @@ void asim_run_blocks(asim_chain_run *run, const asim_tiling *tiling, const asim_
     walk.step = shares_chunks ? walk.advance * cols : (int64_t)CHUNK;
     walk.recalled = -1;
     walk.stride = n;
-    int64_t tile_blocks = !shares_chunks ? 1 : walk.advance * (tiling->rows == 1 && cols > 1 ? (int)ROW_CHUNKS : 1);
+    int64_t chunks = cols == 1 ? 1 : tiling->rows == 1 ? (int)ONE_ROW_CHUNKS : (int)MANY_ROWS_CHUNKS;
+    int64_t tile_blocks = shares_chunks ? walk.advance * chunks : 1;
     run->stored.dtype = source->dtype;
     run->recall = recall_block;
     run->context = &walk;

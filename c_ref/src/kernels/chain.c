@@ -190,7 +190,7 @@ static uint8_t *doubts_in(workspace *work)
 
 static uint32_t *fresh(workspace *work) { return work->lanes[work->used++]; }
 
-static void doubt_operand(const asim_chain_run *run, workspace *work, bool is_used, const asim_operand *operand)
+INLINED void doubt_operand(const asim_chain_run *run, workspace *work, bool is_used, const asim_operand *operand)
 {
     if (!is_used || !may_be_wild(operand, run->tame)) return;
     mark_wild[run->kernel](work->count, operand->codes, run->tame.least, run->tame.end, doubts_in(work));
@@ -206,8 +206,8 @@ static void doubt_results(const asim_chain_run *run, workspace *work, const uint
     FOR_EACH_LANE(i, work->count) doubts[i] |= more[i];
 }
 
-static const uint32_t *scaled(asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
-                              const uint32_t *factors, uint32_t *y)
+static inline const uint32_t *scaled(asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
+                                     const uint32_t *factors, uint32_t *y)
 {
     if (run->stored.codes) {
         LINE_ALIGNED uint32_t divisors[CHUNK];

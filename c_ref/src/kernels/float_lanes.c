@@ -105,34 +105,38 @@ uint32_t asim_host_product(uint32_t a, uint32_t b) { return as_code(as_float(a) 
 #define BLOCK_PARAMETERS (bool divides, const asim_stored_blocks *x, LANES factors, uint32_t *wide, uint32_t *y)
 
 /* gcc widens 16-bit lanes in halves, and float16 without its instruction. */
-#define BLOCK_LOOP(kernel, target, lanes)                                                                      \
-    target INLINED void scale_##kernel(int32_t dtype, bool divides, asim_stored_blocks x, LANES factors,       \
-                                       uint32_t *wide, uint32_t *y)                                            \
-    {                                                                                                          \
-        const int bytes = wide_float_bytes(dtype);                                                             \
-        uint32_t __attribute__((vector_size(4 * lanes))) left, right, zeros = {0};                             \
-        uint16_t __attribute__((vector_size(2 * lanes))) halves;                                               \
-        for (int64_t block = 0, at = 0; block < x.blocks; block++) {                                           \
-            right = zeros + factors[block];                                                                    \
-            for (; at < (block + 1) * x.span; at += lanes) {                                                   \
-                fetch_ahead(x.codes, at * bytes + x.ahead);                                                    \
-                if (bytes == 4) memcpy(&left, input_at(x.codes, at, 4), sizeof left);                          \
-                else memcpy(&halves, input_at(x.codes, at, 2), sizeof halves);                                 \
-                if (dtype == ASIM_FLOAT16) __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));    \
-                if (dtype == ASIM_BFLOAT16) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));   \
-                if (dtype == ASIM_BFLOAT16) left <<= 16;                                                       \
-                if (wide) memcpy(wide + at, &left, sizeof left);                                               \
-                if (divides) __asm__(DIVISION : "+x"(left) : "x"(right));                                      \
-                else __asm__("vmulps {%1, %0, %0|%0, %0, %1}" : "+x"(left) : "x"(right));                      \
-                memcpy(y + at, &left, sizeof left);                                                            \
-            }                                                                                                  \
-        }                                                                                                      \
-    }                                                                                                          \
-    OUTLINED target void scale_blocks_##kernel BLOCK_PARAMETERS                                                \
-    {                                                                                                          \
-        if (x->dtype == ASIM_FLOAT16) scale_##kernel(ASIM_FLOAT16, divides, *x, factors, wide, y);             \
-        else if (x->dtype == ASIM_BFLOAT16) scale_##kernel(ASIM_BFLOAT16, divides, *x, factors, wide, y);      \
-        else scale_##kernel(ASIM_FLOAT32, divides, *x, factors, wide, y);                                      \
+#define BLOCK_LOOP(kernel, target, lanes)                                                                        \
+    target INLINED void scale_##kernel(int32_t dtype, bool divides, asim_stored_blocks x, LANES factors,         \
+                                       uint32_t *wide, uint32_t *y)                                              \
+    {                                                                                                            \
+        const int bytes = wide_float_bytes(dtype);                                                               \
+        uint32_t __attribute__((vector_size(4 * lanes))) left, right, zeros = {0};                               \
+        uint16_t __attribute__((vector_size(2 * lanes))) halves;                                                 \
+        for (int64_t block = 0, first = 0; block < x.blocks; block++) {                                          \
+            right = zeros + factors[block];                                                                      \
+            for (; first < (block + 1) * x.span; first += 32) {                                                  \
+                for (int line = 0; line < 32 * bytes; line += LINE_BYTES)                                        \
+                    fetch_ahead(x.codes, first * bytes + line + x.ahead);                                        \
+                for (int lane = 0; lane < 32; lane += lanes) {                                                   \
+                    int64_t at = first + lane;                                                                   \
+                    if (bytes == 4) memcpy(&left, input_at(x.codes, at, 4), sizeof left);                        \
+                    else memcpy(&halves, input_at(x.codes, at, 2), sizeof halves);                               \
+                    if (dtype == ASIM_FLOAT16) __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));  \
+                    if (dtype == ASIM_BFLOAT16) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(left) : "x"(halves)); \
+                    if (dtype == ASIM_BFLOAT16) left <<= 16;                                                     \
+                    if (wide) memcpy(wide + at, &left, sizeof left);                                             \
+                    if (divides) __asm__(DIVISION : "+x"(left) : "x"(right));                                    \
+                    else __asm__("vmulps {%1, %0, %0|%0, %0, %1}" : "+x"(left) : "x"(right));                    \
+                    memcpy(y + at, &left, sizeof left);                                                          \
+                }                                                                                                \
+            }                                                                                                    \
+        }                                                                                                        \
+    }                                                                                                            \
+    OUTLINED target void scale_blocks_##kernel BLOCK_PARAMETERS                                                  \
+    {                                                                                                            \
+        if (x->dtype == ASIM_FLOAT16) scale_##kernel(ASIM_FLOAT16, divides, *x, factors, wide, y);               \
+        else if (x->dtype == ASIM_BFLOAT16) scale_##kernel(ASIM_BFLOAT16, divides, *x, factors, wide, y);        \
+        else scale_##kernel(ASIM_FLOAT32, divides, *x, factors, wide, y);                                        \
     }
 
 X86_ONLY(BLOCK_LOOP(avx2, TARGET_AVX2, 8) BLOCK_LOOP(avx512, TARGET_AVX512, 16))

@@ -9,7 +9,7 @@ typedef struct {
     int32_t nan_above, nan_code; /* magnitudes above the first give the second */
     /* Rounding other than to nearest even: what is added below the last place, by sign; 1 to round to odd. */
     uint32_t positive_increment, negative_increment, to_odd;
-    bool streams; /* a loop may store past the cache, and the caller ends with asim_end_streaming() */
+    bool streams; /* a loop may fetch ahead and store past the cache; the caller ends with asim_end_streaming() */
 } asim_narrowing_rules;
 
 typedef void asim_narrowing_loop(asim_narrowing_rules rules, int64_t count, const void *x, void *y);

@@ -10,7 +10,6 @@
 TARGET INLINED VECTOR SIZED(top_halves)(const void *x, int64_t at)
 {
     VECTOR first, second;
-    for (int line = 0; line < 2 * VECTOR_BYTES; line += LINE_BYTES) fetch_ahead(x, at * 4 + PAGE_BYTES + line);
     memcpy(&first, input_at(x, at, 4), sizeof first);
     memcpy(&second, input_at(x, at + VECTOR_BYTES / 4, 4), sizeof second);
     VECTOR apart = SIZED(table)(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
@@ -102,6 +101,8 @@ TARGET INLINED VECTOR SIZED(hifloat8_bytes)(asim_narrowing_rules rules, VECTOR f
     {                                                                                                      \
         bool streams = rules.streams && (uintptr_t)y % LINE_BYTES == 0;                                    \
         for (int64_t at = 0; at < count; at += VECTOR_BYTES) {                                             \
+            for (int line = 0; rules.streams && line < 4 * VECTOR_BYTES; line += LINE_BYTES)               \
+                fetch_ahead(x, at * 4 + PAGE_BYTES + line);                                                \
             VECTOR first = SIZED(top_halves)(x, at), second = SIZED(top_halves)(x, at + VECTOR_BYTES / 2); \
             SIZED(store)(output_at(y, at, 1), SIZED(in_order)(result), streams);                           \
         }                                                                                                  \

@@ -207,7 +207,8 @@ static asim_status run_blocks(int32_t kernel, const asim_profile *profile, const
         plan.least_cap = least_of(plan.least_cap, (uint32_t)plan.caps.each[i].code);
         plan.greatest_cap = (uint32_t)max_of(plan.greatest_cap, (int64_t)plan.caps.each[i].code);
     }
-    for (int i = 0; i < CHUNK; i++) plan.constants[i] = (uint32_t)own_code(chain.divides ? &plan.full_scale : &plan.one);
+    for (int i = 0; i < CHUNK; i++)
+        plan.constants[i] = (uint32_t)own_code(chain.divides ? &plan.full_scale : &plan.one);
     asim_run_blocks(&run, &tiling, plan.source, x, scale_tile, fork_factors, &plan);
     reported(questions, 1, plan.scale.questions);
     return reported(questions, 0, asim_end_chain(&run));
