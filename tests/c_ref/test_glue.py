@@ -41,7 +41,8 @@ def test_a_new_declaration_gets_glue_that_compiles(tmp_path):
         "function automatic void asim_split( asim_profile profile, asim_split_config cfg, asim_codes x, asim_codes "
         "extra, output asim_codes low, output asim_codes high, output asim_codes sum);"
     ) in " ".join((tmp_path / "ascend_sim_pkg.sv").read_text().split())
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-I.", f"-I{ROOT}/include", f"-I{ROOT / 'dpi'}"]
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-I."]
+    flags += [f"-I{ROOT / folder}" for folder in ("include", "dpi")]
     subprocess.run([require_tool("cc"), *flags, "dpi_functions.c"], cwd=tmp_path, check=True)
     subprocess.run([require_tool("verilator"), "--lint-only", "-Wall", "ascend_sim_pkg.sv"], cwd=tmp_path, check=True)
 

@@ -162,6 +162,7 @@ def test_every_function_gives_the_models_bits_under_the_default_and_a_fitted_pro
 
     declared = re.findall(r"function automatic [\w ]+ asim_(?!dpi_)(\w+)\(", sim.dpi().package.read_text())
     by_hand = re.findall(r"asim_(\w+)\(", Path(__file__).with_name("dpi_profile_tb.sv").read_text())
+    by_hand += [name for name in declared if "_settled" in name]  # test_dpi_settled.py runs them all
     by_hand += [request.function for request, _ in worked_examples()]
     assert set(declared) - {request.function for request, _ in default} - set(by_hand) <= PROFILE_MAKERS
     # So a function that ignored its chip would have failed.
