@@ -206,16 +206,11 @@ static void doubt_results(const asim_chain_run *run, workspace *work, const uint
     FOR_EACH_LANE(i, work->count) doubts[i] |= more[i];
 }
 
-static inline const uint32_t *scaled(asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
+static inline const uint32_t *scaled(const asim_chain_run *run, int32_t divider, int64_t count, const uint32_t *x,
                                      const uint32_t *factors, uint32_t *y)
 {
     if (run->stored.codes) {
-        LINE_ALIGNED uint32_t divisors[CHUNK];
-        bool moves = run->chain.divides && divider != ASIM_DIVIDER_NEAREST;
-        asim_scale_blocks(run->kernel, run->chain.divides, &run->stored, factors, moves ? run->x.codes : NULL, y);
-        if (!moves) return y;
-        asim_repeat(run->kernel, run->stored.blocks, run->stored.span, factors, divisors);
-        asim_move_quotients(run->kernel, divider, count, x, divisors, y);
+        asim_scale_blocks(run->kernel, run->chain.divides ? divider : (int32_t)MULTIPLIES, &run->stored, factors, y);
         return y;
     }
     if (run->chain.divides) return asim_divide_lanes(run->kernel, divider, count, x, factors, y);
@@ -261,7 +256,7 @@ static void write_codes(asim_chain_run *run, workspace *work, const uint32_t *x,
 }
 
 /* Two ends of each lane's values before the conversion. They are one buffer if nothing parts them. */
-static void find_corners(asim_chain_run *run, workspace *work, const uint32_t *x, const uint32_t *own_factors,
+static void find_corners(const asim_chain_run *run, workspace *work, const uint32_t *x, const uint32_t *own_factors,
                          uint32_t *corners[2])
 {
     const asim_chain *chain = &run->chain;

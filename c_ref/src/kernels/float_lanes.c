@@ -86,30 +86,37 @@ uint32_t *asim_divide_lanes(int32_t kernel, int32_t reading, int64_t count, cons
                             uint32_t *y)
 {
     divide[kernel](count, a, b, NULL, y);
-    asim_move_quotients(kernel, reading, count, a, b, y);
-    return y;
-}
-
-void asim_move_quotients(int32_t kernel, int32_t reading, int64_t count, const uint32_t *a, const uint32_t *b,
-                         uint32_t *y)
-{
     if (reading == ASIM_DIVIDER_TOWARD_ZERO) move_toward_zero[kernel](count, a, b, NULL, y);
     if (reading == ASIM_DIVIDER_ULP_BELOW) move_below[kernel](count, a, b, NULL, y);
     if (reading == ASIM_DIVIDER_ULP_ABOVE) move_above[kernel](count, a, b, NULL, y);
+    return y;
 }
 
 uint32_t asim_host_product(uint32_t a, uint32_t b) { return as_code(as_float(a) * as_float(b)); }
 
 /* ---- Blocks where they lie ---- */
 
-#define BLOCK_PARAMETERS (bool divides, const asim_stored_blocks *x, LANES factors, uint32_t *wide, uint32_t *y)
+INLINED void move_block(int32_t reading, int64_t span, LANES a, uint32_t b, uint32_t *RESTRICT y)
+{
+    for (int64_t i = 0; i < (span & -32); i++) y[i] = as_divider_gives(reading, a[i], b, y[i]);
+}
+
+INLINED void move_block_by(int32_t reading, int64_t span, LANES a, uint32_t b, uint32_t *RESTRICT y)
+{
+    if (reading == ASIM_DIVIDER_TOWARD_ZERO) move_block(ASIM_DIVIDER_TOWARD_ZERO, span, a, b, y);
+    else move_block(reading == ASIM_DIVIDER_ULP_BELOW ? ASIM_DIVIDER_ULP_BELOW : ASIM_DIVIDER_ULP_ABOVE, span, a, b, y);
+}
+
+#define BLOCK_PARAMETERS (int32_t divider, const asim_stored_blocks *x, LANES factors, uint32_t *y)
 
 /* gcc widens 16-bit lanes in halves, and float16 without its instruction. */
 #define BLOCK_LOOP(kernel, target, lanes)                                                                        \
-    target INLINED void scale_##kernel(int32_t dtype, bool divides, asim_stored_blocks x, LANES factors,         \
-                                       uint32_t *wide, uint32_t *y)                                              \
+    target INLINED void scale_##kernel(int32_t dtype, int32_t divider, asim_stored_blocks x, LANES factors,      \
+                                       uint32_t *y)                                                              \
     {                                                                                                            \
         const int bytes = wide_float_bytes(dtype);                                                               \
+        bool moves = divider > ASIM_DIVIDER_NEAREST;                                                             \
+        LINE_ALIGNED uint32_t wide[CHUNK];                                                                       \
         uint32_t __attribute__((vector_size(4 * lanes))) left, right, zeros = {0};                               \
         uint16_t __attribute__((vector_size(2 * lanes))) halves;                                                 \
         for (int64_t block = 0, first = 0; block < x.blocks; block++) {                                          \
@@ -124,28 +131,30 @@ uint32_t asim_host_product(uint32_t a, uint32_t b) { return as_code(as_float(a) 
                     if (dtype == ASIM_FLOAT16) __asm__("vcvtph2ps {%1, %0|%0, %1}" : "=x"(left) : "x"(halves));  \
                     if (dtype == ASIM_BFLOAT16) __asm__("vpmovzxwd {%1, %0|%0, %1}" : "=x"(left) : "x"(halves)); \
                     if (dtype == ASIM_BFLOAT16) left <<= 16;                                                     \
-                    if (wide) memcpy(wide + at, &left, sizeof left);                                             \
-                    if (divides) __asm__(DIVISION : "+x"(left) : "x"(right));                                    \
+                    if (moves) memcpy(wide + at, &left, sizeof left);                                            \
+                    if (divider != MULTIPLIES) __asm__(DIVISION : "+x"(left) : "x"(right));                      \
                     else __asm__("vmulps {%1, %0, %0|%0, %0, %1}" : "+x"(left) : "x"(right));                    \
                     memcpy(y + at, &left, sizeof left);                                                          \
                 }                                                                                                \
             }                                                                                                    \
         }                                                                                                        \
+        for (int64_t block = 0; moves && block < x.blocks; block++)                                              \
+            move_block_by(divider, x.span, wide + block * x.span, factors[block], y + block * x.span);           \
     }                                                                                                            \
     OUTLINED target void scale_blocks_##kernel BLOCK_PARAMETERS                                                  \
     {                                                                                                            \
-        if (x->dtype == ASIM_FLOAT16) scale_##kernel(ASIM_FLOAT16, divides, *x, factors, wide, y);               \
-        else if (x->dtype == ASIM_BFLOAT16) scale_##kernel(ASIM_BFLOAT16, divides, *x, factors, wide, y);        \
-        else scale_##kernel(ASIM_FLOAT32, divides, *x, factors, wide, y);                                        \
+        if (x->dtype == ASIM_FLOAT16) scale_##kernel(ASIM_FLOAT16, divider, *x, factors, y);                     \
+        else if (x->dtype == ASIM_BFLOAT16) scale_##kernel(ASIM_BFLOAT16, divider, *x, factors, y);              \
+        else scale_##kernel(ASIM_FLOAT32, divider, *x, factors, y);                                              \
     }
 
 X86_ONLY(BLOCK_LOOP(avx2, TARGET_AVX2, 8) BLOCK_LOOP(avx512, TARGET_AVX512, 16))
 KERNEL_TABLE(scale_blocks, BLOCK_PARAMETERS, NULL, scale_blocks_avx2, scale_blocks_avx512);
 
-void asim_scale_blocks(int32_t kernel, bool divides, const asim_stored_blocks *x, const uint32_t *factors,
-                       uint32_t *wide, uint32_t *y)
+void asim_scale_blocks(int32_t kernel, int32_t divider, const asim_stored_blocks *x, const uint32_t *factors,
+                       uint32_t *y)
 {
-    scale_blocks[kernel](divides, x, factors, wide, y);
+    scale_blocks[kernel](divider, x, factors, y);
 }
 
 /* ---- To integers ---- */

@@ -13,7 +13,6 @@
 INLINED uint32_t as_divider_gives(int32_t reading, uint32_t a, uint32_t b, uint32_t q)
 {
     const uint32_t fraction = BINADE - 1;
-    if (reading == ASIM_DIVIDER_NEAREST) return q;
     uint32_t top = a & fraction, bottom = b & fraction;
     uint32_t excess = (q | BINADE) * (b | BINADE) - kept_if(as_signed(top) >= as_signed(bottom), a << FRACTION_BITS);
     uint32_t step = reading == ASIM_DIVIDER_TOWARD_ZERO ? 0 - (uint32_t)(as_signed(excess << 8) > 0)
@@ -33,10 +32,6 @@ uint32_t *asim_fuse_lanes(int32_t kernel, int64_t count, const uint32_t *a, cons
 uint32_t *asim_divide_lanes(int32_t kernel, int32_t reading, int64_t count, const uint32_t *a, const uint32_t *b,
                             uint32_t *y);
 
-/* Makes that reading's quotients of the correctly rounded ones in y. */
-void asim_move_quotients(int32_t kernel, int32_t reading, int64_t count, const uint32_t *a, const uint32_t *b,
-                         uint32_t *y);
-
 /* Elements where they lie, of a float type of 16 or 32 bits, in blocks that share a factor. */
 typedef struct {
     const void *codes;
@@ -45,9 +40,11 @@ typedef struct {
     int64_t ahead;        /* how many bytes further on the same is done next */
 } asim_stored_blocks;
 
-/* Multiplies or divides them to nearest, and widens them into `wide` unless it is NULL. Not for the portable kernel. */
-void asim_scale_blocks(int32_t kernel, bool divides, const asim_stored_blocks *x, const uint32_t *factors,
-                       uint32_t *wide, uint32_t *y);
+/* `divider` is an ASIM_DIVIDER_*, or MULTIPLIES. Not for the portable kernel. */
+enum { MULTIPLIES = -1 };
+
+void asim_scale_blocks(int32_t kernel, int32_t divider, const asim_stored_blocks *x, const uint32_t *factors,
+                       uint32_t *y);
 
 /* One product, for a block's scale. */
 uint32_t asim_host_product(uint32_t a, uint32_t b);
