@@ -261,3 +261,13 @@ def test_intervals_near_the_limits_of_the_short_kernel(name, flushing):  # noqa:
             with flushing():
                 found = _ends(ASCEND950, sums, floor, kernel_of(backend))
             assert all(map(np.array_equal, found, expected))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [([256] + [2.0**-6] * 127,) * 2, ([7 * 2.0**-9] * 128, [9 * 2.0**-9] + [240] * 127)],
+    ids=["finenesses pass an int32", "flushed products pass a float"],
+)
+def test_sums_that_the_short_kernel_must_decline(a, b):
+    inputs = {"a": encode(np.array([a]), E4M3), "b": encode(np.array([b]).T, E4M3)}
+    assert_as_derived(bind("mmad", {name: from_codes(each, E4M3) for name, each in inputs.items()}, {}, "ascend950"))
