@@ -36,6 +36,13 @@ static void choose_phases(asim_patch_axis *axis)
     axis->halo = 0;
 }
 
+/* How much of the padding after a whole line is also that before the next. */
+static int64_t shared_padding(const asim_patch_axis *axis)
+{
+    if (axis->longest < axis->outputs || axis->stride > 1 || axis->phases > 1) return 0;
+    return min_of(min_of(axis->front, axis->longest + axis->halo - axis->front - axis->inputs), axis->halo);
+}
+
 /* Returns the patch's size in bytes. */
 static int64_t lay_out(const asim_method *method, int64_t positions, asim_patch *patch)
 {
@@ -48,6 +55,8 @@ static int64_t lay_out(const asim_method *method, int64_t positions, asim_patch 
         axis->lane_pitch = pitch;
         last_lane += (axis->longest - 1) * pitch;
         pitch *= axis->longest + axis->halo;
+        if (at == WIDTH) pitch -= shared_padding(axis);
+        if (at == HEIGHT) pitch += shared_padding(&patch->axes[WIDTH]); /* a plane's padding may have another code */
     }
     for (int at = WIDTH; at >= BATCH; at--) {
         patch->axes[at].phase_pitch = pitch;
@@ -133,30 +142,30 @@ static bool find_region(const asim_patch *patch, const asim_box *box, int64_t ph
 }
 
 /* Lines are short, so a call of memcpy would cost more than the copy. */
-INLINED void copy_line(const uint8_t *RESTRICT from, int64_t stride, int64_t count, uint8_t *RESTRICT to)
+INLINED void copy_line(const uint8_t *RESTRICT from, int64_t count, size_t piece, uint8_t *RESTRICT to)
 {
-    enum { PIECE = 16 };
-    if (stride == 1 && count >= PIECE) {
-        for (int64_t i = 0; i < count - PIECE; i += PIECE) memcpy(to + i, from + i, PIECE);
-        memcpy(to + count - PIECE, from + count - PIECE, PIECE);
-    } else {
-        for (int64_t i = 0; i < count; i++) to[i] = from[i * stride];
-    }
+    int64_t last = count - (int64_t)piece;
+    for (int64_t i = 0; i < last; i += (int64_t)piece) memcpy(to + i, from + i, piece);
+    memcpy(to + last, from + last, piece);
 }
 
 /* The next slice's channel lies `ahead` of this one, too far for the CPU to foresee. */
 static void copy_region(const asim_patch_axis *axes, region part, const uint8_t *RESTRICT channel, int64_t ahead,
                         uint8_t *RESTRICT stage)
 {
-    (void)ahead;
+    int64_t count = part.size[WIDTH], stride = axes[WIDTH].stride;
+    int64_t from_pitch = axes[HEIGHT].stride * axes[HEIGHT].input_pitch, to_pitch = axes[HEIGHT].lane_pitch;
     for (int64_t n = 0; n < part.size[BATCH]; n++)
         for (int64_t d = 0; d < part.size[DEPTH]; d++) {
             int64_t plane = part.input + n * axes[BATCH].input_pitch + d * axes[DEPTH].stride * axes[DEPTH].input_pitch;
             int64_t lane = part.lane + n * axes[BATCH].lane_pitch + d * axes[DEPTH].lane_pitch;
             for (int64_t h = 0; h < part.size[HEIGHT]; h++) {
-                const uint8_t *line = channel + plane + h * axes[HEIGHT].stride * axes[HEIGHT].input_pitch;
-                X86_ONLY(fetch_ahead(line, ahead);)
-                copy_line(line, axes[WIDTH].stride, part.size[WIDTH], stage + lane + h * axes[HEIGHT].lane_pitch);
+                const uint8_t *from = channel + plane + h * from_pitch;
+                uint8_t *to = stage + lane + h * to_pitch;
+                fetch_ahead(from, ahead);
+                if (stride == 1 && count >= 32) copy_line(from, count, 32, to);
+                else if (stride == 1 && count >= 16) copy_line(from, count, 16, to);
+                else for (int64_t i = 0; i < count; i++) to[i] = from[i * stride];
             }
         }
 }

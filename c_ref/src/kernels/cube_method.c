@@ -172,6 +172,7 @@ bool asim_choose_method(int32_t kernel, const asim_adder *adder, int64_t product
     if (!in_range(products, 1, MAX_PRODUCTS)) return false;
     if (!adder->is_integer && products > most_float_products(&adder->design)) return false;
     memset(method, 0, sizeof *method);
+    method->instructions = kernel;
     method->is_float = !adder->is_integer;
     method->kernel = dot_kernel_for(kernel, method->is_float);
     describe_codes(adder, adder->a_format, &method->row_layout);

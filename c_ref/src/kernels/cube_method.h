@@ -9,6 +9,7 @@ enum { LEAST_OUTPUTS = 4 }; /* that repay packing */
 
 typedef struct {
     const asim_strip_kernel *kernel;
+    int32_t instructions; /* an ASIM_KERNEL_ constant */
     bool is_float, is_any_design; /* the second tells of the kernel */
     asim_design_numbers design;
     bool has_signed_zeros; /* whether a sum can be -0 */

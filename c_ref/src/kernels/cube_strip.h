@@ -131,6 +131,18 @@ static inline const uint32_t *rows_at(const uint32_t *strip, int words, int64_t 
     return strip + (size_t)step / PANEL_STEPS * PANEL_LANES * (size_t)words + (size_t)step % PANEL_STEPS * STRIP_ROWS;
 }
 
+/* Into the second cache. The bytes need not start a line, and may lie past their buffer's end. */
+INLINED void prefetch(const void *buffer, int64_t first, int64_t count)
+{
+#ifdef __GNUC__
+    uintptr_t start = (uintptr_t)buffer + (uintptr_t)first, last = start + (uintptr_t)count - 1;
+    for (int64_t i = 0; i < count - 1; i += LINE_BYTES) __builtin_prefetch((const void *)(start + (uintptr_t)i), 0, 2);
+    __builtin_prefetch((const void *)last, 0, 2);
+#else
+    (void)buffer, (void)first, (void)count;
+#endif
+}
+
 INLINED int32_t integer_of(uint32_t code, uint32_t sign_bit)
 {
     return (int32_t)((code ^ sign_bit) & (2 * sign_bit - 1)) - (int32_t)sign_bit;

@@ -93,6 +93,7 @@ TARGET_AVX512_VNNI static void pack_raised_along_k(const asim_packing *stored, i
             UNROLLED
             for (int i = 0; i < WIDTH; i++) {
                 const uint8_t *codes = packing.codes + lesser(first + i, lanes - 1) * packing.code_pitch + k;
+                prefetch(codes, WIDTH * packing.code_pitch, 1); /* the lanes lie too far apart to be foreseen */
                 quads[i] = raised(_mm512_maskz_loadu_epi8(UINT64_MAX >> (WIDTH * QUAD - count), codes), sign_bit);
             }
             transpose(quads);

@@ -108,6 +108,13 @@ static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *
                input_at(sums, sample * each, bytes), (size_t)(each * bytes));
 }
 
+/* Or the Fixpipe would wait for each line that it writes. */
+static void fetch_channel(const asim_convolution *conv, const asim_box *box, int64_t position, int64_t output)
+{
+    int bytes = output_bytes(conv);
+    prefetch(conv->y, output_index(conv, position, output) * bytes, box->positions / box->size[BATCH] * bytes);
+}
+
 FOR_EACH_KERNEL(fill_sums, (uint32_t bias, int64_t panels, uint32_t *sums),
                 for (int64_t i = 0; i < panels * PANEL_LANES; i++) sums[i] = bias);
 
@@ -153,9 +160,11 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
         for (int i = 0; i < STRIP_ROWS; i++) /* kernels also read the sums of absent rows */
             fill_sums[fast->kernel](i < strip.row_count ? fast->biases[first + i] - excess[i] : 0, strip.panels,
                                     fast->sums + i * fast->sum_pitch);
+        fetch_channel(conv, box, part->first_row, part->first_column + first);
         method->kernel->multiply(&strip);
         for (int i = 0; i < strip.row_count; i++) {
             uint32_t *sums = fast->sums + i * fast->sum_pitch;
+            if (i + 1 < strip.row_count) fetch_channel(conv, box, part->first_row, part->first_column + first + i + 1);
             asim_drop_halo(patch, box, 4, sums);
             if (method->is_float)
                 asim_settle_row(method, fast->band.flags[first + i], fast->lane_flags, box->positions, sums);

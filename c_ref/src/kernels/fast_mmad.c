@@ -7,7 +7,7 @@
 
 /* Few rows do little work on each word, so their slab stays in the first cache, and is wide so that b is read in long
  * lines. With more rows it fills part of the second cache, and is deep so that sums are loaded less often.
- * The kernel for any design is slow to load them, so its slab is deeper yet. */
+ * It is narrower yet if b's long lines run along k, and for any design, whose kernel is slow to load its sums. */
 enum { FEW_ROWS = 16, WIDE_LANES = 1024, WIDE_SLAB_BYTES = 32 << 10, DEEP_LANES = 384, DEEP_SLAB_BYTES = 384 << 10 };
 /* The lines of b lie too far apart for the CPU to foresee them. */
 enum { LINES_AHEAD = 16 };
@@ -30,7 +30,8 @@ static void reserve_workspace(workspace *work, int64_t rows, int64_t columns, as
     work->excess = (uint32_t *)asim_reserve(arena, work->band.capacity * 4);
 
     bool is_wide = rows <= FEW_ROWS && !work->matrices->b_is_along_k;
-    int64_t most_lanes = is_wide ? WIDE_LANES : method->is_any_design ? DEEP_LANES / 3 : DEEP_LANES;
+    bool is_narrow = method->is_any_design || work->matrices->b_is_along_k;
+    int64_t most_lanes = is_wide ? WIDE_LANES : is_narrow ? DEEP_LANES / 4 : DEEP_LANES;
     work->slab_lanes = min_of(rounded_up(columns, PANEL_LANES), most_lanes);
     int64_t most_steps = (is_wide ? WIDE_SLAB_BYTES : DEEP_SLAB_BYTES) / (work->slab_lanes * method->words * 4);
     /* A slab cannot start inside one of a strip's panels and reach into the next. */
@@ -81,17 +82,6 @@ static void pack_band(const workspace *work, int64_t first_row, int64_t rows, as
     }
 }
 
-/* Into the second cache. The bytes need not start a line. */
-INLINED void prefetch(const uint8_t *bytes, int64_t count)
-{
-#ifdef __GNUC__
-    for (int64_t i = 0; i < count; i += LINE_BYTES) __builtin_prefetch(bytes + i, 0, 2);
-    __builtin_prefetch(bytes + count - 1, 0, 2);
-#else
-    (void)bytes, (void)count;
-#endif
-}
-
 /* The codes are packed where they lie, unless the stage has to fill them up with zeros to whole panels and steps. */
 static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_column, int64_t columns, uint32_t *words)
 {
@@ -103,7 +93,7 @@ static uint32_t pack_step(const workspace *work, int64_t step, int64_t first_col
     asim_packing packing = {&method->lane_layout, method->depth, panels, codes, pitch, words, work->panel_pitch,
                             PANEL_LANES};
     for (int64_t line = LINES_AHEAD; line < min_of(LINES_AHEAD + method->depth, left); line++)
-        prefetch(codes + line * pitch, columns * bytes);
+        prefetch(codes, line * pitch, columns * bytes);
     if (columns % PANEL_LANES || left < method->depth) {
         memset(work->stage, 0, (size_t)(method->depth * work->stage_pitch));
         for (int64_t line = 0; line < min_of(method->depth, left); line++)
@@ -131,20 +121,20 @@ static uint32_t pack_slab(const workspace *work, const asim_strip *strip, int64_
     return flags;
 }
 
-static void lower_sums(const uint32_t *RESTRICT biases, uint32_t excess, int64_t count, uint32_t *RESTRICT sums)
-{
-    for (int64_t i = 0; i < count; i++) sums[i] = biases[i] - excess;
-}
+FOR_EACH_KERNEL(lower_sums, (const uint32_t *RESTRICT biases, uint32_t excess, int64_t count, uint32_t *RESTRICT sums),
+                for (int64_t i = 0; i < count; i++) sums[i] = biases[i] - excess);
 
-static void start_sums(const workspace *work, const asim_product *part, int64_t rows, int64_t columns)
+static void start_sums(const workspace *work, const asim_product *part, const asim_strip *strip)
 {
+    int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
     memset(work->lane_flags, 0, (size_t)work->slab_lanes);
     memset(work->biases, 0, (size_t)work->slab_lanes * 4);
     for (int64_t row = 0; row < rounded_up(rows, STRIP_ROWS); row++) {
         int64_t first = (part->first_row + row) * part->bias_pitch + part->first_column;
         for (int64_t i = 0; part->bias && row < (part->bias_pitch ? rows : 1) && i < columns; i++)
             work->biases[i] = asim_first_sum(work->method, part->bias, first + i, &work->lane_flags[i]);
-        lower_sums(work->biases, work->excess[row], work->slab_lanes, work->sums + row * work->sum_pitch);
+        lower_sums[work->method->instructions](work->biases, work->excess[row], strip->panels * PANEL_LANES,
+                                               strip->sums + row * strip->sum_pitch);
     }
     /* A NaN in the bias of one element says nothing about the rest of its column. */
     for (int64_t i = 0; part->bias_pitch && i < columns; i++)
@@ -156,10 +146,16 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
 {
     const asim_method *method = work->method;
     int64_t rows = part->end_row - part->first_row, columns = part->end_column - part->first_column;
+    int64_t c_pitch = work->matrices->c_pitch;
+    void *c = output_at(work->matrices->c, part->first_row * c_pitch + part->first_column, 4);
+    /* Integers are so quick that a copy of their sums would show. Whole strips and panels can do without. */
+    bool in_place = !method->is_float && rows > FEW_ROWS && rows % STRIP_ROWS == 0 && columns % PANEL_LANES == 0 &&
+                    (uintptr_t)c % sizeof(uint32_t) == 0;
+    uint32_t *all_sums = in_place ? (uint32_t *)c : work->sums;
     asim_strip strip = {&method->lane_layout, method->depth, 0, 0, ceil_divide(columns, PANEL_LANES), 0, NULL,
-                        work->slab, work->offsets, work->panel_pitch, PANEL_LANES, NULL, work->sum_pitch,
-                        &method->design};
-    start_sums(work, part, rows, columns);
+                        work->slab, work->offsets, work->panel_pitch, PANEL_LANES, all_sums,
+                        in_place ? c_pitch : work->sum_pitch, &method->design};
+    start_sums(work, part, &strip);
     for (int64_t step = 0; step < work->band.steps; step += work->slab_steps) {
         strip.steps = min_of(work->slab_steps, work->band.steps - step);
         strip.lines = min_of(strip.steps * method->depth, work->matrices->k - step * method->depth);
@@ -167,16 +163,15 @@ static void run_part(const workspace *work, asim_cube *cube, const asim_product 
         for (int64_t row = 0; row < rows; row += STRIP_ROWS) {
             strip.row_count = (int)min_of(STRIP_ROWS, rows - row);
             strip.rows = rows_at(strip_at(&work->band, row), method->words, step);
-            strip.sums = work->sums + row * work->sum_pitch;
+            strip.sums = all_sums + row * strip.sum_pitch;
             method->kernel->multiply(&strip);
         }
     }
 
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; !in_place && row < rows; row++) {
         uint32_t *sums = work->sums + row * work->sum_pitch;
         if (method->is_float) asim_settle_row(method, work->band.flags[row], work->lane_flags, columns, sums);
-        int64_t at = (part->first_row + row) * work->matrices->c_pitch + part->first_column;
-        memcpy((uint8_t *)work->matrices->c + at * 4, sums, (size_t)columns * 4);
+        memcpy(output_at(c, row * c_pitch, 4), sums, (size_t)columns * 4);
     }
     if (method->is_float) asim_redo_flagged(asim_run_cube, cube, part, work->band.flags, work->lane_flags);
 }
