@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cffi import FFI
 
-HEADERS = [*sorted(Path("c_ref/include").glob("*.h")), Path("c_ref/src/drawing.h")]
+HEADERS = [Path("c_ref", name) for name in ("include/ascend_sim.h", "src/drawing.h", "src/masks/sum_masks.h")]
 
 builder = FFI()
 for path in HEADERS:

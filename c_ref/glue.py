@@ -1,4 +1,4 @@
-"""Writes the DPI-C glue and the list of open questions from the headers in include/. Run it as `make glue`.
+"""Writes the DPI-C glue and the list of open questions from include/ascend_sim.h. Run it as `make glue`.
 
 Each enum and struct of the header goes into the SystemVerilog package. So does each function that returns a status,
 unless its name ends in _on. A comment `/* dpi: NOTE; NOTE */` before a declaration says what its C types cannot:
@@ -27,7 +27,7 @@ from pycparser import CParser, c_ast, c_generator  # type: ignore[import-untyped
 
 ROOT = Path(__file__).parent
 PACKAGE = ROOT / "dpi" / "ascend_sim_pkg.sv"
-NOTICE = "Written by glue.py from the headers. Do not edit it: run `make glue`."
+NOTICE = "Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`."
 WIDTH = 120
 
 # SystemVerilog counts an array's elements in an int, so sizes are passed as one.
@@ -102,7 +102,7 @@ def declarations(text: str) -> Iterator[tuple[Any, list[str]]]:
         words = re.sub(r"\n *\*", " ", comment[1]).split()
         return (f"#pragma {' '.join(words[1:])}" if words[:1] == ["dpi:"] else "") + "\n" * comment[1].count("\n")
 
-    text = "".join(re.findall(r"(?s)(/\* BEGIN DECLARATIONS.*?)/\* END DECLARATIONS", text))
+    text = text[text.index("/* BEGIN DECLARATIONS") : text.index("/* END DECLARATIONS")]
     text = f"typedef int {', '.join(SV_INPUTS)};\n" + re.sub(r"/\*(.*?)\*/", without_comment, text, flags=re.DOTALL)
     notes: list[str] = []
     for node in CParser().parse(text).ext:
@@ -338,10 +338,6 @@ def questions(header: Header) -> str:
     )
 
 
-def all_headers() -> str:
-    return "".join(path.read_text(encoding="utf-8") for path in sorted((ROOT / "include").glob("*.h")))
-
-
 def generate(header_text: str) -> dict[Path, str]:
     """What each generated file must hold."""
     header = read_header(header_text)
@@ -353,5 +349,5 @@ def generate(header_text: str) -> dict[Path, str]:
 
 
 if __name__ == "__main__":
-    for path, text in generate(all_headers()).items():
+    for path, text in generate((ROOT / "include" / "ascend_sim.h").read_text(encoding="utf-8")).items():
         path.write_text(text, encoding="utf-8")

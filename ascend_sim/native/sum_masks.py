@@ -54,7 +54,7 @@ def fill_ends(
         views = struct(
             "asim_interval_tensors", **{name: (_address(each), *each.strides) for name, each in tensors.items()}
         )
-        check(lib.asim_sum_intervals(kernel, config, len(tensors["a"]), k, len(tensors["b"]), views))
+        check(lib.asimpy_sum_intervals(kernel, config, len(tensors["a"]), k, len(tensors["b"]), views))
 
     over_ranges(max(m, n), _LEAST_PRODUCTS // (min(m, n) * k), fill, _BLOCK_LINES)
 
@@ -85,7 +85,7 @@ def screen(
     doubles = [ffi.from_buffer("double[]", np.ascontiguousarray(each, float)) for each in factors]
 
     def fill(start: int, stop: int) -> None:
-        lib.asim_screen_sums(kernel, config, groups, m, n, start, stop - start, low, high, *doubles, _address(kinds))
+        lib.asimpy_screen_sums(kernel, config, groups, m, n, start, stop - start, low, high, *doubles, _address(kinds))
 
     share_elements(entries * m, kinds.size * groups, fill)
     return kinds

@@ -60,7 +60,7 @@ package ascend_sim_pkg;
     if (problem != "") $fatal(1, "%s: %s", caller, problem);
   endfunction
 
-  // BEGIN GENERATED. Written by glue.py from the headers. Do not edit it: run `make glue`.
+  // BEGIN GENERATED. Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`.
 
   typedef enum int {
     ASIM_OK, ASIM_NULL_POINTER, ASIM_BAD_CHIP, ASIM_BAD_DTYPE, ASIM_BAD_MODE, ASIM_BAD_SIZE, ASIM_BAD_VALUE,

@@ -1,4 +1,4 @@
-/* Written by glue.py from the headers. Do not edit it: run `make glue`. */
+/* Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`. */
 #include "shim.h"
 
 DPI_EXPORT asim_status asim_dpi_builtin_chip(int32_t which, uint32_t *chip_words)

@@ -5,7 +5,6 @@
 
 #include "../src/operators/layer_sizes.h"
 #include "../src/units/group.h"
-#include "ascend_sim_sums.h"
 
 #ifdef __cplusplus
 #define DPI_LINKAGE extern "C"

@@ -797,6 +797,19 @@ asim_status asim_anti_mx_quant_settled(int32_t kernel, const asim_profile *profi
                                        const asim_anti_mx_quant_config *config, int64_t m, int64_t n, const void *x,
                                        const void *mxscale, void *y, uint64_t *questions);
 
+/* How well an accumulator's design is known: the `status` of its table in a profile file. */
+/* dpi: name design_status */
+enum { ASIM_DESIGN_ASSUMED, ASIM_DESIGN_OBSERVED, ASIM_DESIGN_MEASURED };
+
+/* Whether the result of asim_dot_with is settled, or with scales that of asim_dot_mx. No infinity or NaN is called
+ * settled. An asim_profile does not say how well its designs are known, so pass the `status` and `least_fraction_bits`
+ * of the operands' family. 0 and 0 take nothing for granted. Neither matters for integers or with scales. */
+/* dpi: k = length(a); a: config->a_dtype[k]; b: config->b_dtype[k]; a_scale?: ASIM_FLOAT8_E8M0FNU[parts(k, 64), 2];
+ * b_scale?: ASIM_FLOAT8_E8M0FNU[parts(k, 64), 2] */
+asim_status asim_dot_settled(const asim_profile *profile, const asim_mmad_config *config, int32_t design_status,
+                             int32_t least_fraction_bits, int64_t k, const void *a, const void *b, const void *a_scale,
+                             const void *b_scale, uint32_t bias, int32_t *is_settled);
+
 /* ---- Kernels ---- */
 
 /* Each function NAME_on is NAME on the kernel given, and gives the same bits. NAME itself runs the portable one. */

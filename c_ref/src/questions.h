@@ -1,4 +1,4 @@
-/* Written by glue.py from the headers. Do not edit it: run `make glue`. */
+/* Written by glue.py from ascend_sim.h. Do not edit it: run `make glue`. */
 #ifndef ASIM_QUESTIONS_H
 #define ASIM_QUESTIONS_H
 

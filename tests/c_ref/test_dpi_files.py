@@ -53,7 +53,6 @@ def test_the_package_has_the_headers_functions():
     in_header = {name.removesuffix("_on") for name in dir(lib) if name.startswith("asim_")}
     in_header -= {"asim_status_text", "asim_has_kernel"}  # the package has no choice of kernel
     in_header.remove("asim_mmad_columns")  # nor threads to share a product
-    in_header -= {"asim_sum_intervals", "asim_screen_sums"}  # which are only for Python
     assert in_header - set(re.findall(r"function automatic [\w ]+ (\w+)\(", PACKAGE)) == set()
 
 

@@ -11,8 +11,7 @@ from tests.tools import require_tool
 
 ROOT = REPOSITORY / "c_ref"
 HEADER = (ROOT / "include" / "ascend_sim.h").read_text()
-GLUE = runpy.run_path(str(ROOT / "glue.py"))
-generate = GLUE["generate"]
+generate = runpy.run_path(str(ROOT / "glue.py"))["generate"]
 
 SPLIT = """
 typedef struct { int32_t source; uint32_t mask; } asim_split_config;
@@ -28,7 +27,7 @@ def with_declarations(text):
 
 
 def test_the_glue_is_current():
-    stale = [path.name for path, text in generate(GLUE["all_headers"]()).items() if path.read_text() != text]
+    stale = [path.name for path, text in generate(HEADER).items() if path.read_text() != text]
     assert stale == [], "run `make glue`"
 
 

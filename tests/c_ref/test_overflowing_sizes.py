@@ -141,12 +141,10 @@ WITHOUT_SIZES = {
     *("cast_one", "cast_deq_one", "pack_word", "fixpipe_one", "block_quant_one", "cast_one_with", "quant_matmul_one"),
     *("ascend_quant_one", "quantize_one", "ascend_anti_quant_one", "dequant_bias_one", "anti_mx_quant_one"),
 }
-# No part of the interface: the Python package gives them the sizes of arrays that it holds.
-UNCHECKED = {"sum_intervals", "screen_sums"}
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in dir(lib) if name.startswith("asim_") and name[5:] not in WITHOUT_SIZES | UNCHECKED]
+    "name", [name for name in dir(lib) if name.startswith("asim_") and name[5:] not in WITHOUT_SIZES]
 )
 def test_a_size_that_overflows_gives_a_status_and_writes_nothing(name):
     arguments, fitting, overflowing = FUNCTIONS[name.removeprefix("asim_").removesuffix("_on")]

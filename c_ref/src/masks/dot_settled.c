@@ -67,7 +67,7 @@ static asim_status require_exact(dot_inquiry *dot, int32_t bits, bool any_design
         line_of(dot->a, bytes), line_of(dot->b, bytes), line_of(dot->a_scale, 1), line_of(dot->b_scale, 1),
         line_of(&dot->bias, 4), line_of(&low, 4), line_of(&high, 4), line_of(&has_subnormal, 1),
         line_of(&leaves_the_range, 1)};
-    RETURN_IF_FAILED(asim_sum_intervals(ASIM_KERNEL_PORTABLE, &config, 1, dot->k, 1, &tensors));
+    RETURN_IF_FAILED(asimpy_sum_intervals(ASIM_KERNEL_PORTABLE, &config, 1, dot->k, 1, &tensors));
     bool is_unseen = leaves_the_range || (has_subnormal && !subnormals_were_seen) ||
                      (dot->bias == MINUS_ZERO && magnitude_of(dot->c) == 0);
     if (any_design || is_unseen) dot->is_settled &= low == dot->c && high == dot->c;

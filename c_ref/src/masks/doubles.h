@@ -4,7 +4,7 @@
 
 #include "../kernels/host_floats.h"
 #include "../kernels/lanes.h"
-#include "ascend_sim_sums.h"
+#include "sum_masks.h"
 
 #define DOUBLE_SIGN (UINT64_C(1) << 63)
 #define DOUBLE_EXPONENT (UINT64_C(0x7FF) << 52)

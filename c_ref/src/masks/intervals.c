@@ -248,8 +248,8 @@ OUTLINED bool advance_block(int32_t kernel, const asim_interval_config *config, 
     return goes_on;
 }
 
-asim_status asim_sum_intervals(int32_t kernel, const asim_interval_config *config, int64_t m, int64_t k, int64_t n,
-                               const asim_interval_tensors *tensors)
+asim_status asimpy_sum_intervals(int32_t kernel, const asim_interval_config *config, int64_t m, int64_t k, int64_t n,
+                                 const asim_interval_tensors *tensors)
 {
     uint8_t *allocated = (uint8_t *)malloc(sizeof(interval_memory) + LINE_BYTES);
     if (!allocated) return ASIM_OUT_OF_MEMORY;

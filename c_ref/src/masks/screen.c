@@ -150,9 +150,9 @@ static screen_target target_of(const asim_screen_config *config)
     return target;
 }
 
-void asim_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t groups, int64_t m, int64_t n,
-                      int64_t first_row, int64_t rows, const uint32_t *const *low, const uint32_t *const *high,
-                      const double *row_factors, const double *column_factors, const double *addends, void *kinds)
+void asimpy_screen_sums(int32_t kernel, const asim_screen_config *config, int64_t groups, int64_t m, int64_t n,
+                        int64_t first_row, int64_t rows, const uint32_t *const *low, const uint32_t *const *high,
+                        const double *row_factors, const double *column_factors, const double *addends, void *kinds)
 {
     host_float_state callers = borrow_host_floats();
     screen_target target = target_of(config);
