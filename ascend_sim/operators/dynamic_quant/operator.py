@@ -72,7 +72,8 @@ class DynamicQuant(Operator[DynamicQuantPlan]):
     output_names = ("y", "scale")
     function = dynamic_quant
     ports = DYNAMIC_QUANT_PORTS
-    ttk = Ttk("dst_type", absent_inputs=("group_index",), unwritten={"offset": "scale"})
+    unmodelled_inputs = ("group_index",)
+    ttk = Ttk("dst_type", absent_inputs=unmodelled_inputs, unwritten={"offset": "scale"})
     attribute_help = {"dst_type": _DST_TYPES}
 
     def validate(self, inputs: Tensors, attrs: Attrs, chip: Chip) -> Call[DynamicQuantPlan]:

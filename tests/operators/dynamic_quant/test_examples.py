@@ -145,5 +145,5 @@ def test_refusals(arguments, message):
 
 
 def test_group_index_is_refused():
-    with pytest.raises(sim.InvalidArgument, match="group_index"):
+    with pytest.raises(sim.InvalidArgument, match="group_index is not modelled"):
         bind("dynamic_quant", {"x": np.ones((2, 4), np.float16), "group_index": np.int32([2])}, {})
