@@ -16,10 +16,10 @@ from tests.commands import REPOSITORY, command
 
 # In MiB on disk.
 BUDGETS = {
-    **{"cast": 20.6, "trans_quant_param_v2": 0.8, "fixpipe": 9.4, "mmad": 8.1, "dynamic_block_quant": 9.9},
-    **{"quant_conv3d": 17.1, "dynamic_quant": 1.0, "dynamic_quant_v2": 3.4, "ascend_quant_v2": 1.9, "quantize": 1.6},
-    **{"ascend_anti_quant_v2": 1.3, "dequant_bias": 1.1, "dynamic_mx_quant": 2.2, "anti_mx_quant": 0.9},
-    **{"mmad_mx": 1.8, "quant_batch_matmul": 4.0},
+    **{"cast": 20.5, "trans_quant_param_v2": 0.8, "fixpipe": 9.8, "mmad": 8.7, "dynamic_block_quant": 9.8},
+    **{"quant_conv3d": 17.0, "dynamic_quant": 0.9, "dynamic_quant_v2": 3.3, "ascend_quant_v2": 1.9, "quantize": 1.5},
+    **{"ascend_anti_quant_v2": 1.2, "dequant_bias": 1.1, "dynamic_mx_quant": 2.0, "anti_mx_quant": 0.9},
+    **{"mmad_mx": 2.2, "quant_batch_matmul": 4.0},
     **{"shlo.quantize": 3.3, "shlo.dequantize": 1.3, "ngraph.quantize": 2.0, "ngraph.dequantize": 0.6},
 }
 

@@ -25,6 +25,7 @@ from ascend_sim.operators.fixpipe.aiming import (
     visible_exponents,
 )
 from ascend_sim.operators.fixpipe.close_calls import close_calls
+from ascend_sim.operators.fixpipe.inner_roundings import inner_roundings
 from ascend_sim.operators.fixpipe.variants import WORD_BITS, Grid, Variant, variants
 from ascend_sim.stimulus import corners as patterns
 from ascend_sim.stimulus.probes import Dice
@@ -55,6 +56,8 @@ def cases(chip: Chip) -> Iterator[Recipe]:
         yield from _largest_shapes(variant)
     for variant in every:
         yield from _open_corners(variant)
+    for variant in scaled:
+        yield from inner_roundings(variant)
 
 
 def _plain(variant: Variant) -> Recipe:

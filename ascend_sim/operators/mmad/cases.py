@@ -83,6 +83,7 @@ def _integer_sums(fmt: Format) -> Iterator[Dots]:
         if bits in integers.round_trip_widths(fmt):
             yield integers.round_trip(fmt, bits)
     yield integers.overflow(fmt)
+    yield integers.overflow_everywhere(fmt)
 
 
 def _float_sums(a: Format, b: Format) -> Iterator[Dots]:

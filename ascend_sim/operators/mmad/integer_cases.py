@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ascend_sim.datapath.accumulate.model import N0
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import INT32, Format
 from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, Dots, column, constant_rows, fractal_depth, pick
+from ascend_sim.stimulus.probes import Dice
 from ascend_sim.stimulus.stream import Stream
 
 SUM_WIDTHS = (16, 24, 30)
@@ -56,6 +58,18 @@ def overflow(fmt: Format) -> Dots:
     a = np.zeros((4, depth + 1))
     a[:, 0], a[2, 1], a[3, depth] = (1, high, high, high), -high, -high
     return Dots("overflow-open", a, np.tile([-1.0, 1.0], (depth + 1, 1)), np.array(INT32.integer_range, np.float64))
+
+
+def overflow_everywhere(fmt: Format) -> Dots:
+    """Each accumulator of a tile passes each end of int32. In two more tiles it ends at one, or just short of it."""
+    dice, high, depth = Dice("overflow", fmt.name), fmt.integer_range[1], 2 * fractal_depth(fmt)
+    a, b = dice.integers(-high, high, (N0, depth)), dice.integers(-high, high, (depth, N0))
+    a = np.vstack([a, -a, a, -a])
+    sums, (least, greatest) = a @ b, INT32.integer_range
+    margins = np.minimum(dice.mixed(sums.shape, 0, dice.patterns(2 * fmt.bits, sums.shape)), np.abs(sums) // 2)
+    excess = np.where(np.arange(len(a))[:, np.newaxis] < 2 * N0, margins + 1, -margins)
+    bias = np.where(sums > 0, greatest + excess, least - excess) - sums
+    return Dots("overflow-in-every-accumulator-open", a * 1.0, b * 1.0, bias.clip(least, greatest) * 1.0)
 
 
 def past(fmt: Format, bits: int) -> Dots:

@@ -1,4 +1,4 @@
-"""The bins of each lane of k: its partial products, and its subnormal operands."""
+"""The bins of each lane of k: its partial products, and its subnormal and special operands."""
 
 import functools
 import itertools
@@ -16,8 +16,9 @@ from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.rounding import leading_power, quietly, smallest_normal, spacing
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.dots import fraction_bits
+from ascend_sim.operators.mmad.special_bins import specials_hit, specials_reachable
 
-_SIDE, _DEPTH = 256, 512  # Only this many of the first rows and columns, and of k, are looked at.
+_SIDE, _DEPTH = 288, 512  # Only this many of the first rows and columns, and of k, are looked at.
 _STEP = 16  # lanes at a time
 _SPARE_BITS = 4  # that the Cube keeps below the last place of the sum of its terms' sizes
 
@@ -34,6 +35,8 @@ class Lanes:
         yield from filter(None, _partial_products(self))
         if self.formats[0].is_float:
             yield from (self._subnormal(lane, side) for lane in range(self.count) for side in "ab")
+        if self._has_specials:
+            yield from specials_reachable(self.formats[0])
 
     @quietly
     def hit(self, call: Call[Any], a_scales: Array | float = 1.0, b_scales: Array | float = 1.0) -> set[str]:
@@ -62,7 +65,15 @@ class Lanes:
             is_subnormal = (own != 0) & (np.abs(own) < (smallest_normal(fmt) if fmt.is_float else 0))
             busy = np.flatnonzero(is_subnormal.any(axis=1) & (other != 0).any(axis=1))
             found.update(self._subnormal(lane, side) for lane in np.unique(busy % self.count).tolist())
+        if self._has_specials:
+            bias = decode(call.codes("bias"), FLOAT32) if "bias" in call.inputs else 0.0
+            found |= specials_hit(self.formats[0], a[:, :_DEPTH], b[:_DEPTH], np.broadcast_to(bias, finest.shape))
         return found
+
+    @property
+    def _has_specials(self) -> bool:
+        """A mixed pairing reads its operands as the two plain ones do."""
+        return self.formats[0].is_float and self.formats[0] == self.formats[1]
 
     def _subnormal(self, lane: int, side: str) -> str:
         return f"{self.formats[0]} x {self.formats[1]}, lane {lane}: {side} is subnormal"

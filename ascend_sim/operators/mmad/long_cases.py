@@ -7,14 +7,16 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ascend_sim.calls.call import Attrs
+from ascend_sim.calls.call import Attrs, Tensors
 from ascend_sim.chips.chip import Chip
 from ascend_sim.datapath.accumulate.model import N0, accumulator_format
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes, placeholder
 from ascend_sim.numbers.formats import FLOAT32, Format
-from ascend_sim.operators.mmad.dots import hf32_of
+from ascend_sim.operators.mmad.alignment_cases import alignments
+from ascend_sim.operators.mmad.dots import Dots, hf32_of
 from ascend_sim.operators.mmad.lane_cases import multiplier_cases
 from ascend_sim.operators.mmad.operator import MMAD
+from ascend_sim.operators.mmad.special_cases import special_cases
 from ascend_sim.operators.mmad.stimulus import STIMULI
 from ascend_sim.stimulus.given import given_recipe
 from ascend_sim.stimulus.probes import Dice, numbers
@@ -32,10 +34,10 @@ def float32_cases(chip: Chip) -> Iterator[Recipe]:
             yield given_recipe(f"{name}-{corner}-open", MMAD, {"a": a, "b": b}, attrs)
         yield _rounding_sums(name, FLOAT32, attrs)
         operand = hf32_of(chip) if mode else FLOAT32
-        for dots in multiplier_cases(chip, operand, operand) if mode != _MODES[-1] else ():
-            values = {"a": dots.a, "b": dots.b, "bias": dots.bias}
-            inputs = {key: numbers(each, FLOAT32) for key, each in values.items() if each is not None}
-            yield given_recipe(f"{name}-{dots.name}", MMAD, inputs, attrs)
+        if mode != _MODES[-1]:
+            lanes = [(dots.name, _tensors(dots, FLOAT32)) for dots in multiplier_cases(chip, operand, operand)]
+            for corner, inputs in (*lanes, *accumulator_cases(operand, FLOAT32)):
+                yield given_recipe(f"{name}-{corner}", MMAD, inputs, attrs)
 
 
 def chained_cases(chip: Chip, fmt: Format) -> Iterator[Recipe]:
@@ -43,6 +45,20 @@ def chained_cases(chip: Chip, fmt: Format) -> Iterator[Recipe]:
     yield settled_case(chip, f"mmad-{fmt}-bias-for-each-output", shapes, {})
     if fmt.bits == 16:
         yield _rounding_sums(f"mmad-{fmt}", fmt, {})
+    for corner, inputs in accumulator_cases(fmt, fmt) if fmt.is_float else ():
+        yield given_recipe(f"mmad-{fmt}-{corner}", MMAD, inputs, {})
+
+
+def accumulator_cases(fmt: Format, stored: Format) -> Iterator[tuple[str, Tensors]]:
+    """The names and inputs of what a float accumulator leaves open: lost bits, and special values."""
+    dots = alignments(fmt)
+    yield dots.name, _tensors(dots, stored)
+    yield from special_cases(fmt, stored)
+
+
+def _tensors(dots: Dots, fmt: Format) -> Tensors:
+    bias = {} if dots.bias is None else {"bias": numbers(dots.bias, FLOAT32)}
+    return {"a": numbers(dots.a, fmt), "b": numbers(dots.b, fmt)} | bias
 
 
 def settled_case(chip: Chip, name: str, types: Mapping[str, tuple[Format, Shape]], attrs: Attrs) -> Recipe:

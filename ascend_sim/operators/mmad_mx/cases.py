@@ -18,6 +18,7 @@ from ascend_sim.numbers.values import decode
 from ascend_sim.operators.mmad.dots import Dots, fractal_depth
 from ascend_sim.operators.mmad.lane_bins import Lanes, first_outputs
 from ascend_sim.operators.mmad.lane_cases import every_multiplier, subnormals_in_every_multiplier
+from ascend_sim.operators.mmad.long_cases import accumulator_cases
 from ascend_sim.operators.mmad.operator import MmadPlan
 from ascend_sim.operators.mmad.random_cases import random_depth
 from ascend_sim.operators.mmad_mx.operator import FLOAT4, FLOAT8, MMAD_MX, sums_of
@@ -59,6 +60,9 @@ def cases(chip: Chip) -> Iterator[Recipe]:
         yield given_recipe(f"mmad_mx-{fmt}-every-scale-code", MMAD_MX, every_scale_code(fmt), {}, settled=True)
         for corner, rows in (("lost-bits", _RULES[:3]), ("flush", _RULES[3:4]), ("overflow", [_RULES[4], [math.nan]])):
             yield given_recipe(f"mmad_mx-{fmt}-{corner}-open", MMAD_MX, blocks_worth(rows, fmt), {})
+    for fmt in (*FLOAT8, *FLOAT4):
+        for corner, tensors in accumulator_cases(fmt, fmt):
+            yield given_recipe(f"mmad_mx-{fmt}-{corner}", MMAD_MX, _unscaled(tensors), {})
 
 
 def _types(a: Format, b: Format, sizes: Shape, is_paired: bool) -> dict[str, tuple[Format, Shape]]:
@@ -98,6 +102,14 @@ def _scaled(dice: Dice, a: Array, b: Array) -> Tensors:
         return np.tile(first ^ 255 * (np.arange(count) // N0 % 2), (-(-len(b) // LANES_PER_SCALE), 1))
 
     return {"a": a, "b": b, "a_scale": bits(codes(len(a)).T.copy(), E8M0), "b_scale": bits(codes(b.shape[1]), E8M0)}
+
+
+def _unscaled(tensors: Tensors) -> Tensors:
+    """The inputs of an mmad, with scales of 1. Of a bias for each output, the first row is all that fits."""
+    bias = {"bias": np.atleast_2d(tensors["bias"])[0]} if "bias" in tensors else {}
+    (m, k), n = tensors["a"].shape, tensors["b"].shape[1]
+    shapes = {"a_scale": (m, -(-k // LANES_PER_SCALE)), "b_scale": (-(-k // LANES_PER_SCALE), n)}
+    return {**tensors, **bias, **{name: bits(np.full(shape, E8M0.bias), E8M0) for name, shape in shapes.items()}}
 
 
 def _every_product(a: Format, b: Format) -> Tensors:

@@ -73,7 +73,18 @@ def test_a_partial_product_counts_only_where_a_settled_output_shows_it():
     assert lane_bins([[0, last]], [[1], [last]]) == in_lane_1
     assert lane_bins([[0, last]], [[1], [last]], "ascend910b") == set()  # 21 bits, of which it may keep 14
     assert lane_bins([[1024, last]], [[1024], [last]]) == {"lane 0: bit 10 of a by bit 10 of b"}
-    assert lane_bins([[2**-24, 0]], [[1], [2**-24]]) == {"lane 0: a is subnormal", "lane 0: bit 0 of a by bit 10 of b"}
+    assert lane_bins([[2**-24, 0]], [[1], [2**-24]]) == {
+        *("lane 0: a is subnormal", "float16, lane 0: a is the smallest", "lane 0: bit 0 of a by bit 10 of b")
+    }
+
+
+def test_a_special_operand_counts_only_where_no_other_term_hides_it():
+    def specials(a, b):
+        return {name.removeprefix("float16, ") for name in lane_bins(a, b) if name.startswith("float16, ")}
+
+    assert specials([[1, np.inf]], [[1], [0]]) == {"lane 1: a is infinite, by zero"}
+    assert specials([[1, 2]], [[np.nan], [1]]) == {"lane 0: b is NaN"}
+    assert specials([[np.nan, np.inf]], [[1], [0]]) == set()
 
 
 @pytest.mark.parametrize(("types", "width"), [("int8", 8), ("float8_e4m3fn", 8), ("float16", 16), ("bfloat16", 16)])
