@@ -1,12 +1,14 @@
 """cocotb tests for the example blocks. run_cocotb.py starts them."""
 
 import random
+from fnmatch import fnmatchcase
 
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
+from ascend_sim import open_set
 from ascend_sim.cocotb import ROUND_MODES, ModelScoreboard, SetScoreboard
 
 STALL_SHARE = 0.1
@@ -86,10 +88,10 @@ def random_products(scoreboard, block):
         yield from scoreboard.stimulus(tensors, chain=number % 2, **block)
 
 
-DEQUANT = "fixpipe", "fixpipe-int32-to-float16-*", {"acc": "int32", "scale": "uint64"}
+DEQUANT = "fixpipe", ["fixpipe-int32-to-float16-*"], {"acc": "int32", "scale": "uint64"}
 # For each block: its operator, its cases in the bringup suite, its input types, random stimulus, and its shape.
 BLOCKS = {
-    "f32_to_hifloat8": ("cast", "cast-float32-to-hifloat8-*", {"x": "float32"}, random_casts, {}),
+    "f32_to_hifloat8": ("cast", ["cast-float32-to-hifloat8-*"], {"x": "float32"}, random_casts, {}),
     "dequant_i32_to_f16": (*DEQUANT, random_dequants, {}),
     "dequant_lanes": (*DEQUANT, random_rows, {"lanes": 4}),
     "cube_lane_group": (
@@ -104,8 +106,12 @@ BLOCKS = {
 
 @cocotb.test()
 async def vector_set(dut):
-    op, cases, _, _, block = BLOCKS[dut._name]
-    with SetScoreboard(cocotb.plusargs["set"], op, case=cases, dump="dump") as scoreboard:
+    op, globs, _, _, block = BLOCKS[dut._name]
+    folder = cocotb.plusargs["set"]
+    # A scoreboard refuses a glob that matches nothing, and a set may hold only some of the block's types.
+    names = [case.name for case in open_set(folder).select(op)]
+    present = [glob for glob in globs if any(fnmatchcase(name, glob) for name in names)]
+    with SetScoreboard(folder, op, case=present or globs, dump="dump") as scoreboard:
         await stream(dut, scoreboard.stimulus(**block), scoreboard)
     cocotb.log.info(scoreboard.report)
 

@@ -36,6 +36,14 @@ def test_the_cube_passes_the_short_bringup_cases_and_the_live_model(short_cube_s
     assert (live.passed, len(live.cases)) == (True, 10)
 
 
+@pytest.mark.parametrize(("case", "status"), [("mmad-int8-k-tail-2", 0), ("mmad-bfloat16-k-tail-2", 1)])
+def test_a_set_needs_only_one_of_the_cubes_types(case, status, tmp_path):
+    vectors = sim.gen("bringup", tmp_path / "set", op="mmad", case=case)
+    done = run_cocotb("cube_lane_group", "--set", vectors.folder, "-o", tmp_path / "out")
+    assert done.returncode == status, done.stdout
+    assert ("no case of mmad matches" in done.stdout) == bool(status)
+
+
 def test_a_bug_fails_the_run_and_leaves_what_explains_it(tmp_path):
     done = run_cocotb("dequant_i32_to_f16", "--bug", 5, "-o", tmp_path)
     assert done.returncode == 1, done.stdout
