@@ -13,6 +13,7 @@ from ascend_sim.checking.explaining.leads import Lead, leads_for
 from ascend_sim.checking.explaining.search import Search
 from ascend_sim.checking.faults.trial import Bench
 from ascend_sim.checking.locating.evidence import evidence_of, locate, weigh_answers
+from ascend_sim.checking.locating.sampling import is_garbage_throughout
 from ascend_sim.checking.locating.whole_cases import facts_of
 from ascend_sim.checking.results import CaseResult
 from ascend_sim.vectors.tensor_file import Dump
@@ -35,10 +36,11 @@ def judge(
         if warning := one_code_warning(result.name, name, expected[name], call.outputs[name].format):
             result.warnings.append(warning)
         compared = (output for output in results if output.name == name)
-        result.outputs.append(
-            worst := max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
-        )
+        worst = max(compared, key=lambda output: (output.failures, output.undecided, output.mismatches))
         dumps[name] = sources[worst.source]
+        # Another sound design may differ everywhere, but within narrow bounds.
+        is_garbage = worst.mismatches > 2 * worst.bounded and is_garbage_throughout(expected[name], dumps[name].codes)
+        result.outputs.append(replace(worst, is_garbage=is_garbage))
     if explain and not result.errors:
         evidence_of(result, call).facts = facts_of(call)
     if result.mismatches and not result.errors:

@@ -106,6 +106,7 @@ class Clue:
     chance: float | None  # that noise would give it, allowing for all that was tried; None if it is a plain count
     cases: tuple[str, ...]
     examples: tuple[Specimen, ...] = ()
+    is_condition: bool = True  # or else it says what the wrong values are
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ class OutputResult:
     unjudged: int = 0  # mismatches within bounds that say next to nothing
     undecided: bool = False  # garbage would have done as well
     in_odd_lane: int = 0  # elements of a lane that answers an open question differently from the others
+    is_garbage: bool = False  # the dump is right no more often than a shuffle of it would be
     digest: str = ""  # of the mismatches' places and codes, by which a later run knows the same failure
 
     @property
@@ -368,10 +370,20 @@ class Report(_Totals):
         return [*(warning for case in self.cases for warning in case.warnings), *unused]
 
     @property
+    def is_all_excused(self) -> bool:
+        """No case passes: each that was compared is waived or known."""
+        return bool(self.size) and all(case.excuse for case in self.cases if case.size)
+
+    @property
+    def is_excused_garbage(self) -> bool:
+        """Such a run shows nothing of the design."""
+        return self.is_all_excused and all(output.is_garbage for output in self.outputs if output.size)
+
+    @property
     def exit_code(self) -> int:
         """0: it passed. 1: bits differ. 2: something could not be compared, or could not be judged."""
         left_out = any(each.undecided for each in self.not_judged or ())
-        if left_out or not self.size or any(case.errors for case in self.cases):
+        if left_out or not self.size or self.is_excused_garbage or any(case.errors for case in self.cases):
             return UNDECIDED
         codes = {case.charged_code for case in self.cases}
         return DIFFERENT if DIFFERENT in codes else max(codes)

@@ -110,6 +110,9 @@ class _Survey:
         sizes = [f"at most {count_of(self.farthest, 'code')} from the expected value"] if nans < self.known else []
         sizes += [f"{self.smaller:,} smaller and {self.larger:,} larger in magnitude"]
         yield f"distance: {', '.join([*sizes, f'{nans:,} with a NaN'] if nans else sizes)}"
+        below = sum(self.distances[bar] for bar in range(len(_DISTANCES)))
+        if self.known - nans >= _TOO_FEW and below in (0, self.known - nans):
+            yield f"every wrong number lies {'below' if below else 'above'} the expected value"
         if len(self.codes) == 1 and self.known == self.count >= _TOO_FEW:
             yield f"every wrong element is {describe_code(min(self.codes), self.format)}"
 

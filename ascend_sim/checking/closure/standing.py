@@ -7,6 +7,8 @@ from ascend_sim.checking.closure.baseline import Baseline, read_baseline
 from ascend_sim.checking.closure.waivers import Waiver, read_waivers
 from ascend_sim.checking.results import DIFFERENT, EQUAL, CaseResult, Closure, Report, WaiverUse
 
+_GARBAGE = "differ: the dump is no better than a shuffle of itself, and may be garbage"
+
 
 @dataclass(frozen=True)
 class Standards:
@@ -29,7 +31,8 @@ class Standards:
             covering = [waiver for waiver in used if _is_excusable(case) and _covers(waiver, case)]
             for waiver in covering:
                 used[waiver].append(case.name)
-            cases.append(replace(case, waived=covering[0].reason if covering else "", baseline=self._standing(case)))
+            judged = replace(case, waived=covering[0].reason if covering else "", baseline=self._standing(case))
+            cases.append(_with_garbage_warning(judged))
         uses = tuple(WaiverUse(str(waiver), waiver.reason, tuple(names)) for waiver, names in used.items())
         here = {(case.op, case.name) for case in cases}
         absent = tuple(key[1] for key in (self.baseline.failures if self.baseline else ()) if key not in here)
@@ -43,6 +46,16 @@ class Standards:
         if case.exit_code == DIFFERENT:
             return "known" if _is_excusable(case) and self.baseline.knows(case) else "new"
         return "fixed" if case.exit_code == EQUAL and case.size and self.baseline.failed(case) else ""
+
+
+def _with_garbage_warning(case: CaseResult) -> CaseResult:
+    warnings = [each for each in case.warnings if not each.endswith(_GARBAGE)]  # from earlier standards
+    warnings += [
+        f"{case.name} is {case.excuse}, but {each.mismatches:,} of {each.size:,} elements of {each.name} {_GARBAGE}"
+        for each in case.outputs
+        if case.excuse and each.is_garbage
+    ]
+    return replace(case, warnings=warnings)
 
 
 def _is_excusable(case: CaseResult) -> bool:

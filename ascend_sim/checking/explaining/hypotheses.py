@@ -8,9 +8,9 @@ from typing import Any
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.fault import Fault
 from ascend_sim.calls.survey import questions_of
-from ascend_sim.checking.faults.catalogue import faults_of
+from ascend_sim.checking.faults.catalogue import faults_of, near_misses_of
 from ascend_sim.chips.chip import CHIPS, Chip
-from ascend_sim.chips.designs import FORMER_DEFAULTS, KNOWN_DESIGNS
+from ascend_sim.chips.designs import DESIGN_CHOICES, FORMER_DEFAULTS, KNOWN_DESIGNS, AccumulatorDesign
 from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS, QUESTIONS
 
 # These two act on the same elements, and some change only when both leave their default.
@@ -27,10 +27,13 @@ def hypotheses(call: Call[Any], expected: Tensors, got: Tensors) -> Iterator[Fau
     asked = questions_of(call)
     known_designs = [name for name in asked if name in ACCUMULATOR_QUESTIONS and not call.chip.is_open(name)]
     yield from _answers(call, [name for name in asked if name not in known_designs])
-    for fault in faults_of(call):
+    for fault in (listed := faults_of(call)):
         if tailored := fault.tailor(call, expected, got) if fault.tailor else fault:
             yield tailored
     yield from _answers(call, known_designs)
+    for question in asked:
+        yield from _one_field_changed(call, question) if question in ACCUMULATOR_QUESTIONS else ()
+    yield from (fault for fault in near_misses_of(call) if all(fault.name != each.name for each in listed))
     for chip in CHIPS.values():
         if chip.features.block_quant != call.chip.features.block_quant:
             yield _under(call, replace(call.chip, features=chip.features), chip.name, f"the arithmetic of {chip.name}")
@@ -68,16 +71,18 @@ def _readings(call: Call[Any], questions: list[str]) -> Iterator[Fault]:
             )
 
 
-def _designs(call: Call[Any], question: str) -> Iterator[Fault]:
-    family = question.removeprefix("accumulators.")
-    own = getattr(call.chip.accumulators, family)
-    designs = {
+def _rival_designs(family: str, own: AccumulatorDesign) -> dict[str, AccumulatorDesign]:
+    return {
         **({"former_default": FORMER_DEFAULTS[family]} if family in FORMER_DEFAULTS else {}),
         **KNOWN_DESIGNS,
         "subnormal_operands_flushed": replace(own, subnormal_operands="flushed"),
         "rounding_to_nearest": replace(own, result_rounding="rint"),
     }
-    for name, design in designs.items():
+
+
+def _designs(call: Call[Any], question: str) -> Iterator[Fault]:
+    family = question.removeprefix("accumulators.")
+    for name, design in _rival_designs(family, getattr(call.chip.accumulators, family)).items():
         chip = call.chip.with_accumulators(**{family: design})
         yield _under(
             call,
@@ -86,3 +91,18 @@ def _designs(call: Call[Any], question: str) -> Iterator[Fault]:
             f"another float accumulator: {_IN_WORDS.get(name, name.replace('_', ' '))}",
             question,
         )
+
+
+def _one_field_changed(call: Call[Any], question: str) -> Iterator[Fault]:
+    """The chip's own design, with a number one off, a block of half or twice the length, or another choice."""
+    family = question.removeprefix("accumulators.")
+    own = getattr(call.chip.accumulators, family)
+    named = {own, *_rival_designs(family, own).values()}
+    for field, choices in DESIGN_CHOICES.items():
+        right = getattr(own, field)
+        near: Sequence[Any] = [right - 1, right + 1] if isinstance(choices, range) else choices
+        for value in dict.fromkeys([*near, right // 2, 2 * right] if field == "block" else near):
+            if value in choices and (design := replace(own, **{field: value})) not in named:
+                description = f"the float accumulator's own design, but with {field} = {value} in place of {right}"
+                chip = call.chip.with_accumulators(**{family: design})
+                yield _under(call, chip, f"{question}.{field}={value}", description, question)

@@ -7,16 +7,18 @@ import numpy as np
 
 from ascend_sim.checking.locating.accounting import account_for, accounted
 from ascend_sim.checking.locating.conditions import Condition, conditions_of, unpacked
-from ascend_sim.checking.locating.examples import effect_of, examples_of
-from ascend_sim.checking.locating.positions import Lane
+from ascend_sim.checking.locating.examples import Struck, effect_of, examples_of
+from ascend_sim.checking.locating.positions import WIDTHS, Lane
 from ascend_sim.checking.locating.product_rules import adder_conditions, product_conditions
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.separating import Separation
 from ascend_sim.checking.results import Clue
+from ascend_sim.checking.spread import runs_of
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.rounding import quietly
 
 _NEARLY_ALL = 0.9
+_WIDEST_TAIL = 128
 
 
 class Finding(NamedTuple):
@@ -28,6 +30,7 @@ class Finding(NamedTuple):
     lane: Lane | None = None
     remark: str = ""
     is_outline: bool = False  # the next finding narrows it, and has the examples
+    tail: str = ""  # the axis at whose end it lies
 
 
 @quietly
@@ -75,7 +78,20 @@ def _of_rule(terms: Sequence[Condition], holds: Array, chance: float) -> Iterato
     for term in terms:
         if term.lane and str(term.lane) != where:
             yield Finding(str(term.lane), unpacked(term.rows, len(holds)), chance, term.lane, is_outline=True)
-    yield Finding(where, holds, chance, terms[0].lane)
+    yield Finding(where, holds, chance, terms[0].lane, tail=next((t.axis for t in terms if t.is_of_a_tail), ""))
+
+
+def _of_tails(axis: str, hit: Struck) -> str:
+    """The lengths that fail, and the widest datapath on which they all end alike."""
+    lengths = np.unique([sample.axes[axis][1] for sample, _ in hit])
+    places = np.concatenate([sample.positions[axis][rows] for sample, rows in hit])
+    text = f"along that axis the failing lengths are {runs_of(lengths.tolist())}"
+    alike = [width for width in WIDTHS if width <= _WIDEST_TAIL and not np.ptp(lengths % width)]
+    if not alike or len(lengths) == 1:
+        return text
+    width = alike[-1]
+    lanes = runs_of(np.unique(places % width).tolist())
+    return f"{text}, so length % {width} == {lengths[0] % width}, and the lane is {axis} % {width} == {lanes}"
 
 
 @quietly
@@ -86,6 +102,7 @@ def clue_of(finding: Finding, samples: Sequence[Sample], op: str) -> Clue:
     counts = [int(each.sum()) for each in (finding.holds & wrong, wrong, finding.holds & ~wrong, ~wrong)]
     parts = [finding.remark] if finding.remark else []
     parts.append("it holds for {:,} of {:,} wrong elements looked at, and {:,} of {:,} right ones".format(*counts))
+    parts += [_of_tails(finding.tail, hit)] if finding.tail else []
     parts += [] if finding.is_outline else effect_of(hit)
     examples = () if finding.is_outline else examples_of(hit, finding.lane)
     cases = tuple(dict.fromkeys(sample.case for sample, _ in hit))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_sim.checking.locating.positions import Lane, joined, lanes_of
-from ascend_sim.checking.locating.quantities import Quantity
+from ascend_sim.checking.locating.quantities import Quantities, Quantity
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
@@ -30,6 +30,10 @@ class Condition(NamedTuple):
     tried: float  # how many conditions of its kind there are, or could have been on other data
     lane: Lane | None = None
     axis: str = ""  # of the output, for a condition on an element's place
+
+    @property
+    def is_of_a_tail(self) -> bool:
+        return bool(self.axis) and "the last" in self.text
 
 
 def packed(marks: Array) -> int:
@@ -62,7 +66,7 @@ def conditions_of(samples: Sequence[Sample], wrong: Array) -> list[Condition]:
             Condition(t.text, packed(t.holds), t.choices, None, axis) for t in _regions(axis, along, lengths, wrong)
         ]
     families = len(positions) * (len(_GROUPS) + 12)
-    values = list(_of_values(samples, wrong))
+    values = list(value_conditions([(len(each.flat), each.quantities) for each in samples], wrong))
     return [
         *(each._replace(tried=2 * each.tried * families) for each in places),
         *(each._replace(tried=2 * each.tried * len(values)) for each in values),
@@ -86,13 +90,14 @@ def _regions(axis: str, along: Array, lengths: Array, wrong: Array) -> Iterator[
     yield _Test(f"{low} <= {axis} <= {high}", (along >= low) & (along <= high), span * span)
 
 
-def _of_values(samples: Sequence[Sample], wrong: Array) -> Iterator[Condition]:
+def value_conditions(cases: Sequence[tuple[int, Quantities]], wrong: Array) -> Iterator[Condition]:
+    """Each case comes with its number of rows."""
     parts: dict[Quantity, list[tuple[Array, Array]]] = defaultdict(list)
     start = 0
-    for sample in samples:
-        for quantity, values in sample.quantities.items():
+    for count, quantities in cases:
+        for quantity, values in quantities.items():
             parts[quantity].append((np.arange(start, start + len(values)), values))
-        start += len(sample.flat)
+        start += count
     found: dict[str, tuple[int, int]] = {}
     seen: set[tuple[object, bytes, bytes]] = set()
     for quantity, each in parts.items():
@@ -116,7 +121,7 @@ def _of_values(samples: Sequence[Sample], wrong: Array) -> Iterator[Condition]:
 def _tests(quantity: Quantity, values: Array, wrong: Array) -> Iterator[_Test]:
     name, kind, fmt, _ = quantity
     if kind == "flag":
-        yield _Test(name, values, 1 if "saturates" in name else 3, f"not ({name})")
+        yield _Test(name, values, 1 if "saturates" in name or "overflows" in name else 3, f"not ({name})")
     elif kind == "rounding":
         yield from _of_rounding(name, values, wrong)
     elif kind == "number":

@@ -1,5 +1,6 @@
 """What one case says of where its bug strikes, and what it hands on to be pooled with the other cases."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +14,7 @@ from ascend_sim.checking.locating.answers import DIVIDERS, Answers, Drift, OddLa
 from ascend_sim.checking.locating.clues import clue_of, findings_in
 from ascend_sim.checking.locating.examples import examples_of
 from ascend_sim.checking.locating.flushing import odd_k_lane
+from ascend_sim.checking.locating.likeness import Likeness, likeness_of
 from ascend_sim.checking.locating.positions import Lane, positions_of
 from ascend_sim.checking.locating.sampling import Sample, sample_of
 from ascend_sim.checking.results import CaseResult, Clue
@@ -30,6 +32,7 @@ class Evidence:
     formats: tuple[str, ...]  # of the inputs and outputs
     facts: tuple[str, ...] = ()  # of the call as a whole; none without `explain`
     samples: list[Sample] = field(default_factory=list)
+    likenesses: list[Likeness] = field(default_factory=list)
     splits: list[Split] = field(default_factory=list)
     drifts: dict[str, Drift] = field(default_factory=dict)
     refuted: set[str] = field(default_factory=set)  # the faults that would have changed an element which is right
@@ -46,6 +49,13 @@ def evidence_of(result: CaseResult, call: Call[Any]) -> Evidence:
 def weigh_answers(result: CaseResult, call: Call[Any], expected: Tensors, dumps: Mapping[str, Dump]) -> None:
     """Fails a case in which one lane answers an open question in its own way."""
     is_certain = any(each.settled_mismatches or each.out_of_bounds for each in result.outputs)
+
+    @functools.cache
+    def has_known_cause() -> bool:
+        """One that is the same in every lane. It is sought even without `explain`, which must change no verdict."""
+        got = expected | {name: dump.codes for name, dump in dumps.items()}
+        return bool(_faults_within(Search(Bench(call, expected), got, {})))
+
     for output in [each for each in result.outputs if each.questions and not each.unknown]:
         name, evidence, odd = output.name, evidence_of(result, call), None
         wanted, got = expected[name], dumps[name].codes
@@ -54,14 +64,14 @@ def weigh_answers(result: CaseResult, call: Call[Any], expected: Tensors, dumps:
             answers = Answers(call, name, wanted, got, list(output.questions))
             if answers.is_consistent:
                 continue
-            evidence.splits += (splits := list(answers.splits(result.name)))
+            evidence.splits += (splits := [each for each in answers.splits(result.name) if not has_known_cause()])
             odd = next(filter(None, (odd_lane([split]) for split in splits)), None)
             if not odd and max(output.questions.get(each, 0) for each in DIVIDERS) == output.mismatches:
                 evidence.drifts |= {name: drift} if (drift := answers.drift()) else {}
         if not odd and not output.settled_mismatches and output.questions.keys() & set(ACCUMULATOR_QUESTIONS):
             sample = sample_of(result.name, call, name, wanted, got, None)
             odd = odd_k_lane(sample, call.chip) if sample else None
-        if odd:
+        if odd and not has_known_cause():
             condemn(result, odd)
 
 
@@ -97,6 +107,8 @@ def locate(result: CaseResult, call: Call[Any], expected: Tensors, got: Tensors,
         evidence.samples.append(sample)
         if not alone:
             continue
+        is_accumulator = call.op.role(call, name).kind == "accumulator"
+        evidence.likenesses.append(likeness_of(sample, expected[name], got[name], is_accumulator))
         result.specimens += examples_of([(sample, np.flatnonzero(sample.wrong))], None)
         for finding in findings_in([sample]):
             clue, lane = clue_of(finding, [sample], result.op), finding.lane

@@ -8,7 +8,6 @@ from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.chips.chip import Chip
 from ascend_sim.chips.designs import FEWEST_FRACTION_BITS
 from ascend_sim.numbers.rounding import smallest_normal
-from ascend_sim.numbers.values import decode
 
 _WIDEST, _WITNESSES, _NEARLY_ALL = 128, 4, 0.98
 _CLEAR = 4  # times the slack
@@ -25,10 +24,7 @@ def odd_k_lane(sample: Sample, chip: Chip) -> OddLane | None:
     rows = np.isfinite(errors) & np.isfinite(products).all(axis=1)
     if not (tiny := np.where(is_tiny, products, 0.0)[rows]).any():
         return None
-    start = next(
-        decode(codes, key.format) for key, codes in sample.quantities.items() if key.name == "bias" and key.format
-    )
-    window = np.maximum(np.abs(products).max(axis=1), np.abs(start))[rows] * 2.0 ** (2 - FEWEST_FRACTION_BITS)
+    window = np.maximum(np.abs(products).max(axis=1), np.abs(sample.bias))[rows] * 2.0 ** (2 - FEWEST_FRACTION_BITS)
     model_flushes = chip.accumulator(a_format).subnormal_operands == "flushed"
     total, slack = tiny.sum(axis=1), slack[rows]
     lost, least = (

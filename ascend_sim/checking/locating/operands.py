@@ -7,10 +7,12 @@ import numpy as np
 
 from ascend_sim.calls.call import Call
 from ascend_sim.checking.locating.quantities import Quantities, Quantity, in_step_order
-from ascend_sim.datapath.accumulate.model import Tile, accumulator_format
+from ascend_sim.chips.designs import UNCUT_JOINS, AccumulatorDesign
+from ascend_sim.datapath.accumulate.float_sum import cut, largest_power
+from ascend_sim.datapath.accumulate.model import K0, Tile, accumulator_format
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import FLOAT32, Format
-from ascend_sim.numbers.rounding import leading_power, spacing
+from ascend_sim.numbers.formats import FLOAT32, INT32, Format
+from ascend_sim.numbers.rounding import leading_power, nearest, spacing
 from ascend_sim.numbers.values import decode
 
 MOST_PRODUCTS = 1 << 13  # in one sum
@@ -61,7 +63,49 @@ def operands_at(call: Call[Any], index: tuple[Array, ...]) -> tuple[Operands, Qu
                     chosen = np.flatnonzero((entries == entry) & (along == at))
                     values[np.ix_(chosen, matrices.k)] = matrices.fetch(Tile(one, *cuts), lanes)[side].ravel()
     codes = np.broadcast_to(np.uint32(0) if sums.bias is None else sums.bias, sums.shape)[entries, rows, columns]
-    return Operands(sums.formats, a, b), _of_sums(a * b, codes, accumulator_format(sums.formats[0]))
+    operand, products = sums.formats[0], a * b
+    start = decode(codes, fmt := accumulator_format(operand))
+    if fmt.is_float:
+        events = {} if sums.is_scaled else _float_events(products, start, call.chip.accumulator(operand))
+    else:
+        events = _overflows(products, start, beat_of(operand))
+    flags = {Quantity(name, "flag", is_shown=False): np.asarray(each.any(1)) for name, each in events.items()}
+    return Operands(sums.formats, a, b), flags | _of_sums(products, codes, fmt)
+
+
+def beat_of(operand: Format) -> int:
+    """How many products the Cube takes at once."""
+    return K0 * 8 // operand.bits
+
+
+def in_blocks(products: Array, size: int) -> Array:
+    """As (elements, blocks, size)."""
+    return np.pad(products, ((0, 0), (0, -products.shape[1] % size))).reshape(len(products), -1, size)
+
+
+def _overflows(products: Array, start: Array, size: int) -> dict[str, Array]:
+    running = start[:, np.newaxis] + np.cumsum(in_blocks(products, size).sum(axis=2), axis=1)
+    below, above = running < INT32.integer_range[0], running > INT32.integer_range[1]
+    return {"the sum overflows": below | above, "the sum overflows downward": below, "the sum overflows upward": above}
+
+
+def _float_events(products: Array, start: Array, design: AccumulatorDesign) -> dict[str, Array]:
+    """For each block. The running sum is the exact one rounded, which is near the accumulator's."""
+    blocks = np.moveaxis(in_blocks(products, design.block), 2, 0)
+    top = largest_power(blocks)
+    g = cut(blocks, top, design).sum(axis=0)
+    c = nearest(np.cumsum(np.column_stack([start, g[:, :-1]]), axis=1), FLOAT32)
+    joint = np.maximum(top, leading_power(c))
+    events = {
+        "a block's sum is negative": g < 0,
+        "a block's sum cancels most of the running sum": np.abs(c + g) < np.abs(c) / 2,
+    }
+    terms = {"product": (blocks, top), "block sum": (g[np.newaxis], joint), "running sum": (c[np.newaxis], joint)}
+    for name, (values, power) in () if design.join in UNCUT_JOINS else terms.items():
+        inexact = np.isfinite(values) & (cut(values, power, design) != values)
+        events[f"a {name} loses bits in its cut"] = inexact.any(axis=0)
+        events[f"a negative {name} loses bits in its cut"] = (inexact & (values < 0)).any(axis=0)
+    return events
 
 
 def _of_sums(products: Array, bias: Array, fmt: Format) -> Quantities:

@@ -6,18 +6,21 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ascend_sim.checking.explaining.leads import Lead
-from ascend_sim.checking.locating.answers import odd_lane
+from ascend_sim.checking.locating.answers import DIVIDERS, odd_lane
 from ascend_sim.checking.locating.clues import clue_of, findings_in, split
 from ascend_sim.checking.locating.evidence import condemn, drift_clue, with_faults
+from ascend_sim.checking.locating.likeness import direction_clues, likeness_clues
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.significance import GREATEST_CHANCE
 from ascend_sim.checking.locating.whole_cases import shared_by_failures
 from ascend_sim.checking.results import CaseResult, Clue
+from ascend_sim.chips.questions import ACCUMULATOR_QUESTIONS
 
 T = TypeVar("T")
 _POOLED_NUMBERS = 1 << 22  # that one operator's samples may hold
 _FEWEST_ROWS = 24
 _MOST, _NEARLY_ALL = 0.5, 0.9  # of a case's wrong elements; a k lane may have more triggers than one clue gives
+_LITTLE = 0.25  # of the mismatches
 _MOST_UNPOOLED = 4  # clues of single cases, where all the cases together give none
 
 
@@ -64,11 +67,35 @@ def pool(checked: Sequence[tuple[CaseResult, list[Lead]]]) -> None:
     for group in _grouped(with_evidence, lambda pair: pair[0].op):
         results = [result for result, _ in group]
         clues = [*_odd_lanes(results), *_drifts(group), *_located(group)]
+        clues += _of_wrong_values(results, clues)
         clues += _of_whole_cases(group)
+        clues.sort(key=lambda clue: _covers_little(clue, results))
         results[0].pooled_clues = list({(clue.output, clue.where, clue.cases): clue for clue in clues}.values())
     for result, _ in with_evidence:
         result.evidence = None
         result.specimens = () if result.clues else result.specimens
+
+
+def _covers_little(clue: Clue, results: list[CaseResult]) -> bool:
+    names, counts = set(clue.cases), {result.name: result.mismatches for result in results}
+    return sum(counts[name] for name in names) < _LITTLE * sum(counts.values())
+
+
+def _of_wrong_values(results: list[CaseResult], located: list[Clue]) -> list[Clue]:
+    """For the cases with no k lane, which says more than a block of k does; the direction for those with no clue."""
+    owners, clues = {result.name: result for result in results}, list[Clue]()
+    in_k_lane = {name for clue in located if "k %" in clue.where for name in clue.cases}
+    found = (each for r in results if r.evidence and r.name not in in_k_lane for each in r.evidence.likenesses)
+    for alike in _grouped(found, lambda each: each.sample.output):
+        clues += likeness_clues(alike, results[0].op)
+    covered = {name for clue in (*located, *clues) for name in clue.cases}
+    left = (r.evidence for r in results if r.evidence and r.evidence.likenesses and r.name not in covered)
+    for samples in _grouped((each for evidence in left for each in evidence.samples), lambda each: each.output):
+        clues += direction_clues(samples, results[0].op)
+    for clue in clues:
+        for name in clue.cases:
+            owners[name].clues.append(replace(clue, cases=(name,), examples=()))
+    return clues
 
 
 def _is_sure(clue: Clue, result: CaseResult, cases: int) -> bool:
@@ -82,8 +109,20 @@ def _odd_lanes(results: list[CaseResult]) -> list[Clue]:
         for result in results if (odd := odd_lane(alike)) else ():
             assert odd is not None
             condemn(result, odd)
+    for result in results:
+        result.warnings += _unlocated_splits(result)[:1]
     odd_ones = (c for r in results for c in r.clues if any(o.in_odd_lane for o in r.outputs if o.name == c.output))
     return [_merged(alike) for alike in _grouped(odd_ones, lambda clue: (clue.output, clue.where))]
+
+
+def _unlocated_splits(result: CaseResult) -> list[str]:
+    """Dividers and accumulators have more behaviours than are listed, so a mixture of two says little of them."""
+    return [
+        f"{result.name}: no one answer to {each.question} gives {each.output}: some elements follow {each.reading}, "
+        f"and some {each.other}. These data cannot tell whether the lane decides that, or the value"
+        for each in (result.evidence.splits if result.evidence else ())
+        if each.question not in (*DIVIDERS, *ACCUMULATOR_QUESTIONS) and not any(o.in_odd_lane for o in result.outputs)
+    ]
 
 
 def _merged(clues: list[Clue]) -> Clue:
@@ -171,4 +210,5 @@ def _of_samples(samples: list[Sample], owners: dict[str, tuple[CaseResult, list[
         others = [clue for clue in result.clues if clue.output != output]
         result.clues = [*others, *(kept.get(clue.where, clue) for clue in shared)]
         leads[:] = _trusted(leads)
-    return clues or [_merged(alike) for alike in _grouped(own, lambda clue: clue.where)][:_MOST_UNPOOLED]
+    unpooled = (_merged(alike) for alike in _grouped(own, lambda clue: clue.where))
+    return clues or [clue for clue in unpooled if not _covers_little(clue, results)][:_MOST_UNPOOLED]

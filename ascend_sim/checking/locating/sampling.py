@@ -52,6 +52,15 @@ class Sample:
         """In numbers held."""
         return len(self.flat) * (len(self.quantities) + (2 * self.operands.depth if self.operands else 0))
 
+    @property
+    def bias(self) -> Array:
+        """The values that its sums start from."""
+        return next(decode(x, key.format) for key, x in self.quantities.items() if key.name == "bias" and key.format)
+
+    def bare(self) -> "Sample":
+        """Small enough to keep for every case."""
+        return replace(self, quantities={}, operands=None)
+
     def take(self, rows: Array) -> "Sample":
         return replace(
             self,
@@ -129,15 +138,10 @@ def sample_of(
     rows = rows[np.argsort(owners[rows], kind="stable")]
     chosen = [(pieces[owner], within[rows[owners[rows] == owner]]) for owner in np.unique(owners[rows])]
     flat = np.concatenate([flat_indices(piece.boxes[output], expected.shape, at) for piece, at in chosen])
-    quantities, operands, slopes = zip(*(_known(piece, output, at) for piece, at in chosen), strict=True)
-    merged = {
-        key: np.concatenate([each[key] for each in quantities])
-        for key in quantities[0]
-        if all(key in each for each in quantities)
-    }
+    merged, operands, slope = known_of(chosen, output)
     fmt = call.outputs[output].format
     merged[Quantity(f"the expected {output}", "number", fmt, is_shown=False)] = decode(wanted[rows], fmt)
-    known = (merged, Operands.joined(list(operands)) if all(operands) else None, np.concatenate(slopes))
+    known = merged, operands, slope
     whole = Sample(
         case, output, fmt, expected.shape, axes_of(call, output), is_garbage, flat, wanted[rows], found[rows], *known
     )
@@ -160,6 +164,17 @@ def _look(
     return within, wanted.flat[within], found.flat[within]
 
 
+def known_of(chosen: list[tuple[Piece[Any], Array]], output: str) -> tuple[Quantities, Operands | None, Array]:
+    """Of some elements of each piece: their quantities, their operands and their slopes."""
+    quantities, operands, slopes = zip(*(_known(piece, output, at) for piece, at in chosen), strict=True)
+    merged = {
+        key: np.concatenate([each[key] for each in quantities])
+        for key in quantities[0]
+        if all(key in each for each in quantities)
+    }
+    return merged, Operands.joined(list(operands)) if all(operands) else None, np.concatenate(slopes)
+
+
 def _known(piece: Piece[Any], output: str, within: Array) -> tuple[Quantities, Operands | None, Array]:
     call, index = piece.call, _unravelled(within, piece.boxes[output])
     stages, slope = stages_at(call, output, index)
@@ -171,6 +186,14 @@ def _known(piece: Piece[Any], output: str, within: Array) -> tuple[Quantities, O
 def _commonest(codes: Array) -> tuple[Array, int]:
     values, counts = np.unique(codes, return_counts=True)
     return values[counts.argmax()], int(counts.max())
+
+
+def is_garbage_throughout(expected: Array, got: Array) -> bool:
+    """Of a whole output, by some of its elements."""
+    size = expected.size
+    at = np.random.RandomState(0).randint(size, size=_MOST_LOOKED_AT) if size > _MOST_LOOKED_AT else np.arange(size)
+    wanted, found = expected.flat[at], got.flat[at]
+    return bool((wanted == found).mean() < _LUCKY_SHARE) or _is_garbage(wanted, found)
 
 
 def _is_garbage(expected: Array, got: Array) -> bool:

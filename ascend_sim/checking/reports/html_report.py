@@ -16,6 +16,7 @@ from ascend_sim.checking.reports.text_report import (
     clue_scope,
     output_summary,
     reasons_undecided,
+    timing_lines,
     verdict_line,
 )
 from ascend_sim.checking.results import CaseResult, Report
@@ -104,6 +105,7 @@ def _template() -> jinja2.Template:
         output_summary=output_summary,
         prod=math.prod,
         reasons_undecided=reasons_undecided,
+        timing_lines=timing_lines,
         tone=_tone,
         trace_text=trace_text,
     )

@@ -25,6 +25,8 @@ _DETAILED_CASES = 5
 _LISTED_CASES = 40
 _LISTED_EXPLANATIONS = 4
 _LEAST_CHANCE = 1e-30
+_ENOUGH_FOR_A_CONDITION = 32
+_FAR = ("-257+", "-17-256", "+17-256", "+257+")  # codes from the expected value
 _VERDICTS = {EQUAL: "PASS", DIFFERENT: "FAIL", UNDECIDED: "UNDECIDED"}
 
 
@@ -128,7 +130,27 @@ def closure_lines(report: Report) -> Iterator[str]:
         yield from [] if any(groups.values()) else ["  no failure then or now"]
 
 
+def timing_lines(report: Report) -> Iterator[str]:
+    """For an operator whose unexplained failures are many and far off, and mostly meet no condition."""
+    unexplained = defaultdict(list)
+    for case in report.cases:
+        if case.explanations == [] and case.is_finding and not all(each.is_garbage for each in case.outputs):
+            unexplained[case.op].append(case)
+    for op, cases in unexplained.items():
+        located = {name for clue in report.clues if clue.op == op and clue.is_condition for name in clue.cases}
+        left = [case for case in cases if case.name not in located]
+        count = sum(case.mismatches for case in left)
+        spreads = [output.spread for case in left for output in case.outputs if output.spread]
+        far = sum(number for spread in spreads for size, number in spread.distances.items() if size in _FAR)
+        if count >= _ENOUGH_FOR_A_CONDITION and 2 * far > sum(case.mismatches for case in cases):
+            yield (
+                f"{count:,} mismatches in {count_of(len(left), report.unit)} of {op} fit no condition on data or "
+                "lanes. That points to timing: run again with no stalls (+stall=0), and see whether they move or go"
+            )
+
+
 def _clue_lines(report: Report) -> Iterator[str]:
+    yield from timing_lines(report)
     if report.clues:
         yield "clues:"
     for clue in report.clues:
@@ -193,7 +215,9 @@ def verdict_line(report: Report) -> str:
         parts += [f"{len(names):,} {kind}" for kind, names in report.changes.items()]
     parts += trace_text.tally(report) if report.is_trace else []
     graded = f"; {grades(report)}" if any(output.settled_only for output in report.outputs) else ""
-    return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}{graded}"
+    excused = f"; no {unit} passed: every one is waived or known" * report.is_all_excused
+    excused += ", and no better than a shuffle of its dump" * report.is_excused_garbage
+    return f"{_VERDICTS[report.exit_code]}: {', '.join(parts)}{graded}{excused}"
 
 
 def grades(result: Report | CaseResult | OutputResult) -> str:

@@ -1,11 +1,13 @@
 """Faults in the Cube's accumulators."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
+from ascend_sim.chips.designs import AccumulatorDesign
 from ascend_sim.datapath.accumulate import float_sum as float_accumulator
 from ascend_sim.datapath.accumulate import model as stages
 from ascend_sim.datapath.accumulate import scaled_sum
@@ -13,10 +15,11 @@ from ascend_sim.datapath.accumulate.model import K0, Matrices, Tile
 from ascend_sim.datapath.fault import UnitFault, after, before, runs
 from ascend_sim.datapath.stages import Replacements
 from ascend_sim.numbers.dtypes import Array
-from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, Format
-from ascend_sim.numbers.rounding import nearest
+from ascend_sim.numbers.formats import BFLOAT16, FLOAT16, FLOAT32, INT32, Format
+from ascend_sim.numbers.rounding import leading_power, nearest
 
 _INTEGERS = runs(stages.write_integer)
+_LOW, _HIGH = INT32.integer_range
 
 
 def wrapped(integers: Array, bits: int) -> Array:
@@ -87,6 +90,69 @@ def _part(matrices: Matrices, start: int, length: int) -> Matrices:
 
     return matrices._replace(k=matrices.k[first:last] - start, depth=min(length, matrices.depth - start), fetch=fetch)
 
+
+def _clamp(name: str, description: str, limit: Callable[[Array], Array]) -> UnitFault:
+    """`limit` takes the exact sum, wherever the chip clamps."""
+    changed = {
+        stages.add_integer_block: lambda c, block, mode: limit(c + block) if mode == "clamp_each_block" else c + block,
+        **before(stages.write_integer, lambda c, mode: limit(c) if mode == "clamp_at_end" else c),
+    }
+    return UnitFault(f"accumulator_{name}", f"the integer accumulator {description}", changed, _INTEGERS)
+
+
+def _overflow_gives(below: int | None, above: int | None) -> Callable[[Array], Array]:
+    """None wraps."""
+    return lambda c: np.select(
+        [c < _LOW, c > _HIGH], [wrapped(c, 32) if end is None else end for end in (below, above)], c
+    )
+
+
+def _floored(design: AccumulatorDesign) -> AccumulatorDesign:
+    return replace(design, lost_bits="floor")
+
+
+def _joined_floored(*terms: str) -> Replacements:
+    """Of the two terms that are cut as they join, "c" or the block's sum "g"."""
+
+    def change(total: Array, c: Array, products: Array, _: Any, formats: tuple[Format, Format], chip: Chip) -> Array:
+        design, cut = chip.accumulator(formats[0]), float_accumulator.cut
+        top = float_accumulator.largest_power(products)
+        if design.join not in ("windowed", "separate") or float_accumulator.splits(formats[0], chip):
+            return total
+        g = float_accumulator.sum_products.correct(products, top, design)
+        if design.join == "separate":
+            g = cut(g, top := leading_power(g), design)
+        top, values = np.maximum(top, leading_power(c)), {"c": c, "g": g}
+        lost = sum(cut(values[term], top, design) - cut(values[term], top, _floored(design)) for term in terms)
+        return np.where(np.isfinite(total), total - lost, total)
+
+    return after(float_accumulator.add_block, change)
+
+
+def _sum_floored(products: Array, top: Array, design: AccumulatorDesign) -> Array:
+    return float_accumulator.sum_products.correct(products, top, _floored(design))
+
+
+# Named as causes, but no holes in coverage: they may change only sums that an open question leaves unsettled.
+NEAR_MISSES = (
+    _clamp("clamps_symmetrically", "clamps an overflow at -(2^31 - 1), not -2^31", _overflow_gives(-_HIGH, _HIGH)),
+    _clamp("never_holds_least", "keeps every sum within +-(2^31 - 1)", lambda c: np.clip(c, -_HIGH, _HIGH)),
+    _clamp("clamps_one_short", "clamps an overflow at 2^31 - 2, not 2^31 - 1", _overflow_gives(_LOW, _HIGH - 1)),
+    _clamp("clamps_only_above", "clamps an overflow upward, but wraps one downward", _overflow_gives(None, _HIGH)),
+    _clamp("clamps_only_below", "clamps an overflow downward, but wraps one upward", _overflow_gives(_LOW, None)),
+    _clamp("clamps_to_wrong_end", "clamps an overflow to the wrong end", _overflow_gives(_HIGH, _LOW)),
+    _clamp("clamps_to_largest", "clamps an overflow of either sign to 2^31 - 1", _overflow_gives(_HIGH, _HIGH)),
+    _clamp("clamps_to_least", "clamps an overflow of either sign to -2^31", _overflow_gives(_LOW, _LOW)),
+    *(
+        UnitFault(f"{name}_floored", f"{what} is floored as it is aligned, and not cut toward zero", changed)
+        for name, what, changed in (
+            ("products", "each float product", {float_accumulator.sum_products: _sum_floored}),
+            ("block_sum", "the sum of a block of float products", _joined_floored("g")),
+            ("accumulator", "the float accumulator", _joined_floored("c")),
+            ("joined_terms", "each of the float accumulator and a block's sum", _joined_floored("c", "g")),
+        )
+    ),
+)
 
 FAULTS = (
     UnitFault(

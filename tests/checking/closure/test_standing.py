@@ -179,3 +179,24 @@ def test_a_trace_takes_both():
     for excuse, word in ((("--waive", "w.toml"), "waived"), (("--baseline", "old.json"), "known")):
         result = command(*trace, *excuse, "--html", "r.html")
         assert (result.exit_code, word in result.stdout, word in Path("r.html").read_text()) == (0, True, True)
+
+
+@pytest.mark.parametrize("excuse", ["--waive", "--baseline"])
+@pytest.mark.parametrize(
+    ("one", "two", "exit_code", "warnings", "last_words"),
+    [
+        (slice(None), slice(None), 2, 2, "every one is waived or known, and no better than a shuffle of its dump"),
+        (slice(None), [3], 0, 1, "no case passed: every one is waived or known"),
+        ([5], [3], 0, 0, "no case passed: every one is waived or known"),
+        (slice(None), [], 0, 1, ""),
+    ],
+)
+def test_excused_garbage_is_loud(excuse, one, two, exit_code, warnings, last_words):
+    spoil(0x5555, one=one, two=two)
+    command("check", "set", "--got", "got", "--json", "before.json")
+    Path("w.toml").write_text('[[waiver]]\ncase = "*"\nreason = "all"\n')
+    result, _ = check(excuse, "w.toml" if excuse == "--waive" else "before.json")
+    last = result.stdout.splitlines()[-1]
+    assert (result.exit_code, result.stderr.count("no better than a shuffle")) == (exit_code, warnings)
+    assert last.endswith(last_words)
+    assert ("no case passed" in last) == bool(last_words)

@@ -6,12 +6,12 @@ import pytest
 import ascend_sim as sim
 from tests.checking.dumping import write_dump
 
-ACC = (np.random.default_rng(0).normal(size=(16, 32)) * 90000).astype(np.int32)
+ACC = (np.random.default_rng(0).normal(size=(16, 128)) * 90000).astype(np.int32)
 WORD = np.uint64([0x3F800000])
 CHIP = sim.load_chip("ascend950")
 CLAMPED = sim.fixpipe(ACC, WORD, dtype="float16")
 INFINITE = sim.fixpipe(ACC, WORD, dtype="float16", chip=CHIP.with_readings(deqf16_overflow="inf"))
-LANE = np.arange(32) % 16 == 3
+LANE = np.arange(128) % 16 == 3
 
 
 def checked(y, acc=ACC, **options):
@@ -32,6 +32,40 @@ def test_another_reading_passes_even_if_only_one_lane_meets_the_question():
     acc = np.where(LANE, ACC, 7)
     report = checked(np.where(LANE, INFINITE, np.float16(7)), acc, settled_only=True, explain=True)
     assert (report.passed, report.clues) == (True, [])
+
+
+@pytest.mark.parametrize("columns", [16, 32])
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_line_or_two_cannot_show_a_period_but_get_a_warning(columns, is_transposed):
+    acc, y = (
+        np.ascontiguousarray(each[:, :columns].T if is_transposed else each[:, :columns])
+        for each in (ACC, np.where(LANE, INFINITE, CLAMPED))
+    )
+    report = checked(y, acc, settled_only=True)
+    assert (report.passed, report.clues) == (True, [])
+    assert "no one answer to deqf16_overflow" in report.warnings[0]
+
+
+def test_a_lane_is_not_odd_if_no_neighbour_met_such_inputs():
+    acc = np.random.default_rng(3).integers(70000, 90000, ACC.shape, np.int32) + 100000 * LANE.astype(np.int32)
+    report = checked(np.where(acc > 150000, np.inf, 65504).astype(np.float16), acc, settled_only=True)
+    assert (report.passed, report.clues) == (True, [])
+
+
+def test_repeated_inputs_count_once():
+    acc = np.tile(np.int32([70001, 80002, 90003, 100004, 75005, 85006, 95007, 65608]), (1, 64))
+    y = np.where(np.isin(acc, (80002, 85006)), np.inf, 65504).astype(np.float16)
+    report = checked(y, acc, settled_only=True)
+    assert (report.passed, report.clues) == (True, [])
+
+
+@pytest.mark.parametrize("explain", [False, True])
+def test_a_known_fault_of_every_lane_wins_over_a_lane(explain):
+    acc = np.where(LANE, 65520 + ACC % 16, ACC // 16 * 16).astype(np.int32)
+    y = np.where(LANE, np.float16(np.inf), sim.fixpipe(acc, WORD, dtype="float16"))
+    report = checked(y, acc, explain=explain)
+    assert (report.cases[0].is_finding, report.clues, report.warnings) == (False, [], [])
+    assert [cause.explanation.name for cause in report.causes] == ["range_tested_before_rounding"] * explain
 
 
 def test_cases_too_small_to_show_a_lane_show_it_together(tmp_path):
