@@ -135,11 +135,11 @@ def build(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> Path:
     return folder / "obj" / "bench"
 
 
-def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> bool:
+def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path, plusargs: list[str]) -> bool:
     """Prints what `check` says of the block's dump, and returns whether it failed."""
     bench, dump, report_file = build(block, bug, vectors, folder), folder / "dump", folder / "report.json"
     run("sh", vectors / "testbench" / "make_dump_folders.sh", dump)
-    run(bench, f"+set={vectors}", f"+dump={dump}", allowed=(0, -6))  # it aborts after a mismatch
+    run(bench, f"+set={vectors}", f"+dump={dump}", *plusargs, allowed=(0, -6))  # it aborts after a mismatch
     ascend_sim("check", vectors, "--got", dump, "--settled-only", "--explain", "--json", report_file, allowed=(0, 1))
     report = json.loads(report_file.read_text())
     failed = report["verdict"] == "fail"
@@ -154,20 +154,22 @@ def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> bool:
     return failed
 
 
-def main(out: Path) -> None:
+def main(out: Path, plusargs: list[str]) -> None:
     caught = 0
     for block in BLOCKS:
         vectors = out / block.op
         cases = [f"--case={case}" for case in block.cases]
         ascend_sim("gen", "bringup", "--op", block.op, *cases, "--testbench", "-o", vectors)
-        if trial(block, None, vectors, out / f"{block.op}_without_a_bug"):
+        if trial(block, None, vectors, out / f"{block.op}_without_a_bug", plusargs):
             sys.exit("the block fails with no bug planted")
-        caught += sum(trial(block, bug, vectors, out / bug.name) for bug in BUGS if bug.file in block.files)
+        caught += sum(trial(block, bug, vectors, out / bug.name, plusargs) for bug in BUGS if bug.file in block.files)
     print(f"{caught} of {len(BUGS)} caught")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the sets, builds, dumps and reports here")
+    parser.add_argument("--interleave", action="store_true", help="run the benches with +interleave")
     with tempfile.TemporaryDirectory() as temporary:
-        main(parser.parse_args().keep or Path(temporary))
+        given = parser.parse_args()
+        main(given.keep or Path(temporary), ["+interleave"] * given.interleave)
