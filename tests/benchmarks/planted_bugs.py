@@ -1,6 +1,6 @@
 """Which planted bugs a suite catches, and what `--explain` says of them: python -m tests.benchmarks.planted_bugs
 
-The ten bugs were written down with no knowledge of the vectors or of the known faults. Do not adjust them to the tool.
+A model wrote the ten bugs down with no knowledge of the vectors or of the known faults. Do not adjust them to the tool.
 It needs Verilator. Whether a cause or a clue is true is for the reader to judge.
 """
 
@@ -38,74 +38,75 @@ class Bug(NamedTuple):
 
 BUGS = (
     Bug(
-        "int8_k27_product_15_bits",
+        "maximum_skips_last_product",
         "cube_lane_group.sv",
-        "sum = sum + x * y;",
-        "sum = sum + (k == 27 ? 21'($signed(15'(x * y))) : 21'(x * y));",
-        "The int8 multiplier of k lane 27 is a bit too narrow, so -128 x -128 gives -16384 there.",
+        "for (k = 0; k < 16; k = k + 1) if (products[30*k+22+:8] > e)",
+        "for (k = 0; k < 15; k = k + 1) if (products[30*k+22+:8] > e)",
+        "Cube float16, when product 15 of a block has a larger exponent than all the others and is dropped.",
     ),
     Bug(
-        "int8_clamp_symmetric",
+        "first_stage_ignores_stall",
         "cube_lane_group.sv",
-        "{sum[32], {31{!sum[32]}}};",
-        "{sum[32], {30{!sum[32]}}, 1'b1};",
-        "An int8 sum that overflows downward clamps to -2^31 + 1, in every accumulator.",
+        ".multiply(in_ready && in_valid),",
+        ".multiply(in_valid),",
+        "Cube, both types, when a beat is offered during an output stall and overwrites the one in stage 1.",
     ),
     Bug(
-        "f16_k11_inf_times_zero",
+        "one_lane_start_bits_swapped",
         "cube_lane_group.sv",
-        "x[14:0] == 0 || y[14:0] == 0) nan = 1;",
-        "x[14:0] == 0 || (y[14:0] == 0 && k != 11)) nan = 1;",
-        "In float16 k lane 11, an infinite a times a zero b gives an infinity, not NaN.",
+        ".start(in_acc[(row*COLUMNS+column)*32+:32]),",
+        ".start(row == 1 && column == 0 ? {in_acc[95:68], in_acc[66], in_acc[67], in_acc[65:64]}"
+        " : in_acc[(row*COLUMNS+column)*32+:32]),",
+        "Cube row 1, column 0, both types, when bits 2 and 3 of the starting accumulator differ.",
     ),
     Bug(
-        "f16_block_sum_floored",
+        "negative_block_cut_downward",
         "cube_lane_group.sv",
         "g_cut = (g[33] ? -g : g) >> (top - e);",
         "g_cut = $signed(g) >>> (top - e);\n    if (g[33]) g_cut = -g_cut;",
-        "A negative float16 block sum is cut downward, not toward zero, when it is aligned to a larger accumulator.",
+        "Cube float16, when a negative block sum loses bits aligning to a larger accumulator, near a tie.",
     ),
     Bug(
-        "last_column_b_bit_255_lost",
+        "infinity_times_zero_b_not_nan",
         "cube_lane_group.sv",
-        ".b(in_b[column*256+:256]),",
-        ".b(256'(in_b[COLUMNS*256-2:0] >> column * 256)),",
-        "The b bus is a bit short: the last column loses the sign of int8 k lane 31 and of float16 k lane 15.",
+        " || x[14:0] == 0 || y[14:0] == 0) nan = 1;",
+        " || x[14:0] == 0) nan = 1;",
+        "Cube float16, when an infinity in a meets a zero in b and nothing else makes the sum a NaN.",
     ),
     Bug(
-        "first_ignores_stall",
+        "int8_block_sum_one_bit_short",
         "cube_lane_group.sv",
-        "    if (accumulate) begin\n",
-        "    s2_first <= s1_first;\n    if (accumulate) begin\n",
-        "Stage 2's first flag moves on during a stall, so a held beat takes the flag of the beat behind it.",
+        "logic signed [20:0] sum;",
+        "logic signed [19:0] sum;",
+        "Cube int8, only when all 32 products of a block are -128 times -128, so that their sum wraps.",
     ),
     Bug(
-        "lane_2_scale_mask_of_lane_3",
+        "lane_3_scale_takes_lane_2_mask",
         "dequant_lanes.sv",
         ".in_scale(in_mask[lane] ?",
-        ".in_scale(in_mask[lane == 2 ? 3 : lane] ?",
-        "Lane 2's scale is gated by lane 3's mask bit, so lane 2 gives zero in a tail of exactly three elements.",
+        ".in_scale(in_mask[lane == 3 ? 2 : lane] ?",
+        "Dequant lane 3, when it is enabled while lane 2 is masked off, so that its scale becomes zero.",
     ),
     Bug(
-        "acc_sticky_short",
-        "dequant_i32_to_f16.sv",
-        "|aligned[6:0]",
-        "|aligned[6:2]",
-        "int32 to float32 leaves bit 0 out of the sticky when |acc| >= 2^30, so one above a tie rounds as a tie.",
-    ),
-    Bug(
-        "round_up_to_infinity",
+        "rounding_overflow_not_clamped",
         "dequant_i32_to_f16.sv",
         "s2_exponent > 15 || rounded > LARGEST ? LARGEST",
         "s2_exponent > 15 ? LARGEST",
-        "Overflow is tested before rounding only, so magnitudes from 65520 to under 65536 give infinity in every lane.",
+        "Every dequant lane, when the product's magnitude is from 65520 to under 65536 and rounds to infinity.",
     ),
     Bug(
-        "saturate_a_stage_early",
+        "underflow_limit_one_place_early",
         "dequant_i32_to_f16.sv",
-        "nan_result = s2_saturate ?",
-        "nan_result = s1_saturate ?",
-        "A NaN result takes the saturate mode of the cycle behind it, so it is wrong only where the mode changes.",
+        "s2_exponent < -26 ? 4'd12",
+        "s2_exponent < -24 ? 4'd12",
+        "Every dequant lane, when the product's magnitude is between 2^-25 and 2^-24 and should round up.",
+    ),
+    Bug(
+        "accumulator_conversion_ties_away",
+        "dequant_i32_to_f16.sv",
+        "rounds_up(aligned[8], aligned[7], |aligned[6:0])",
+        "rounds_up(aligned[8], aligned[7], |aligned[7:0])",
+        "Every dequant lane, when an accumulator past 2^24 is a float32 tie and the product near a float16 tie.",
     ),
 )
 
@@ -135,15 +136,14 @@ def build(block: Block, bug: Bug | None, vectors: Path, folder: Path) -> Path:
     return folder / "obj" / "bench"
 
 
-def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path, plusargs: list[str]) -> bool:
-    """Prints what `check` says of the block's dump, and returns whether it failed."""
+def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path, plusargs: list[str]) -> str:
+    """Prints what `check` says of the block's dump, and returns the verdict."""
     bench, dump, report_file = build(block, bug, vectors, folder), folder / "dump", folder / "report.json"
     run("sh", vectors / "testbench" / "make_dump_folders.sh", dump)
     run(bench, f"+set={vectors}", f"+dump={dump}", *plusargs, allowed=(0, -6))  # it aborts after a mismatch
-    ascend_sim("check", vectors, "--got", dump, "--settled-only", "--explain", "--json", report_file, allowed=(0, 1))
+    ascend_sim("check", vectors, "--got", dump, "--settled-only", "--explain", "--json", report_file, allowed=(0, 1, 2))
     report = json.loads(report_file.read_text())
-    failed = report["verdict"] == "fail"
-    print(f"{folder.name}: {'caught' if failed else 'passed'}, {report['mismatches']} mismatches", end=" ")
+    print(f"{folder.name}: {report['verdict']}, {report['mismatches']} mismatches", end=" ")
     print(f"({report['settled_mismatches']} settled)")
     if bug:
         print(f"  planted: {bug.strikes}")
@@ -151,7 +151,7 @@ def trial(block: Block, bug: Bug | None, vectors: Path, folder: Path, plusargs: 
         print(f"  cause: {cause['name']}, for {cause['mismatches']} mismatches: {cause['description']}")
     for clue in report["clues"]:
         print(f"  clue: {clue['where']}: {clue['description']}")
-    return failed
+    return report["verdict"]
 
 
 def main(out: Path, plusargs: list[str]) -> None:
@@ -160,9 +160,10 @@ def main(out: Path, plusargs: list[str]) -> None:
         vectors = out / block.op
         cases = [f"--case={case}" for case in block.cases]
         ascend_sim("gen", "bringup", "--op", block.op, *cases, "--testbench", "-o", vectors)
-        if trial(block, None, vectors, out / f"{block.op}_without_a_bug", plusargs):
+        if trial(block, None, vectors, out / f"{block.op}_without_a_bug", plusargs) != "pass":
             sys.exit("the block fails with no bug planted")
-        caught += sum(trial(block, bug, vectors, out / bug.name, plusargs) for bug in BUGS if bug.file in block.files)
+        bugs = [bug for bug in BUGS if bug.file in block.files]
+        caught += sum(trial(block, bug, vectors, out / bug.name, plusargs) == "fail" for bug in bugs)
     print(f"{caught} of {len(BUGS)} caught")
 
 
