@@ -18,7 +18,7 @@ def test_worked_examples(name, backend):
     assert_bits(y, [0x4600, 0x4800, 0x4900, 0x4A00], F16)
     y = sim.dequant_bias(np.int32([[1000]]), np.float32([0.01]), ONE / 2, np.int32([24]), output_dtype=1, **options)
     assert_bits(y, [[0x451F]], F16)
-    y = sim.dequant_bias(np.int32([[2**31 - 1]]), ONE / 2**31, None, np.int32([1]), output_dtype=1, **options)
+    y = sim.dequant_bias(np.int32([[2**31 - 1]]), ONE * 2.0**-31, None, np.int32([1]), output_dtype=1, **options)
     assert_bits(y, [[-1.0]], F16)
     for reading, code in (("inf", 0x7C00), ("saturates", 0x7BFF)):
         options["chip"] = chip(name, dequantizer_overflow=reading)
