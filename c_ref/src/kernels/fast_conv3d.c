@@ -14,7 +14,6 @@ bool asim_plan_fast_conv3d(int32_t kernel, const asim_convolution *conv, const v
         !asim_takes_biases(&fast->method, bias, 0, config->out_channels))
         return false;
     asim_shorten_steps(&fast->method, channels);
-    fast->kernel = kernel;
     fast->outputs = groups * conv->group_outputs;
     fast->listed_slices = 0;
     return asim_repays_packing(&fast->method, fast->outputs, positions) &&
@@ -99,7 +98,7 @@ static void store_channel(const asim_fast_conv3d *fast, const asim_convolution *
     if (conv->fixpipe) {
         void *narrowed = samples == 1 ? y : fast->narrowed;
         const void *word = input_at(conv->words, output, 8);
-        asim_fixpipe_run(fast->kernel, conv->fixpipe, box->positions, sums, word, 0, narrowed);
+        asim_fixpipe_run(fast->method.instructions, conv->fixpipe, box->positions, sums, word, 0, narrowed);
         if (samples == 1) return;
         sums = narrowed;
     }
@@ -158,8 +157,8 @@ static void run_part(const asim_fast_conv3d *fast, const asim_convolution *conv,
         uint32_t excess[STRIP_ROWS];
         asim_find_excess(method, strip.rows, strip.steps, excess);
         for (int i = 0; i < STRIP_ROWS; i++) /* kernels also read the sums of absent rows */
-            fill_sums[fast->kernel](i < strip.row_count ? fast->biases[first + i] - excess[i] : 0, strip.panels,
-                                    fast->sums + i * fast->sum_pitch);
+            fill_sums[method->instructions](i < strip.row_count ? fast->biases[first + i] - excess[i] : 0, strip.panels,
+                                            fast->sums + i * fast->sum_pitch);
         fetch_channel(conv, box, part->first_row, part->first_column + first);
         method->kernel->multiply(&strip);
         for (int i = 0; i < strip.row_count; i++) {

@@ -5,7 +5,6 @@
 #include "conv_patch.h"
 
 typedef struct {
-    int32_t kernel;
     asim_method method;
     asim_patch patch;
     asim_band band;
