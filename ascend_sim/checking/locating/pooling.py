@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import TypeVar
 
 from ascend_sim.checking.explaining.leads import Lead
@@ -69,16 +70,17 @@ def pool(checked: Sequence[tuple[CaseResult, list[Lead]]]) -> None:
         clues = [*_odd_lanes(results), *_drifts(group), *_located(group)]
         clues += _of_wrong_values(results, clues)
         clues += _of_whole_cases(group)
-        clues.sort(key=lambda clue: _covers_little(clue, results))
+        clues.sort(key=_covering_little(results))
         results[0].pooled_clues = list({(clue.output, clue.where, clue.cases): clue for clue in clues}.values())
     for result, _ in with_evidence:
         result.evidence = None
         result.specimens = () if result.clues else result.specimens
 
 
-def _covers_little(clue: Clue, results: list[CaseResult]) -> bool:
-    names, counts = set(clue.cases), {result.name: result.mismatches for result in results}
-    return sum(counts[name] for name in names) < _LITTLE * sum(counts.values())
+def _covering_little(results: list[CaseResult]) -> Callable[[Clue], bool]:
+    counts = {result.name: result.mismatches for result in results}
+    little = _LITTLE * sum(counts.values())
+    return lambda clue: sum(counts[name] for name in set(clue.cases)) < little
 
 
 def _of_wrong_values(results: list[CaseResult], located: list[Clue]) -> list[Clue]:
@@ -211,4 +213,4 @@ def _of_samples(samples: list[Sample], owners: dict[str, tuple[CaseResult, list[
         result.clues = [*others, *(kept.get(clue.where, clue) for clue in shared)]
         leads[:] = _trusted(leads)
     unpooled = (_merged(alike) for alike in _grouped(own, lambda clue: clue.where))
-    return clues or [clue for clue in unpooled if not _covers_little(clue, results)][:_MOST_UNPOOLED]
+    return clues or list(filterfalse(_covering_little(results), unpooled))[:_MOST_UNPOOLED]
