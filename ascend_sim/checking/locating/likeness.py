@@ -11,10 +11,11 @@ import numpy as np
 
 from ascend_sim.base.phrases import count_of
 from ascend_sim.checking.locating.examples import examples_of
-from ascend_sim.checking.locating.operands import beat_of, in_blocks
+from ascend_sim.checking.locating.operands import in_blocks
 from ascend_sim.checking.locating.sampling import Sample
 from ascend_sim.checking.locating.significance import GREATEST_CHANCE, tail_bound
 from ascend_sim.checking.results import Clue
+from ascend_sim.datapath.accumulate.model import fractal_depth
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.rounding import quietly, spacing
 from ascend_sim.numbers.values import decode
@@ -91,7 +92,7 @@ def _wrong_terms(sample: Sample, sums: Array | None, pairings: Array) -> Iterato
 def _errors_of_terms(sample: Sample, sums: Array | None) -> Iterator[tuple[str, Array]]:
     """Each guess has one error for each row, or a choice of them."""
     assert sample.operands is not None
-    bias, beat = sample.bias, beat_of(sample.operands.formats[0])
+    bias, beat = sample.bias, fractal_depth(sample.operands.formats[0])
     yield "lacks its bias", -bias
     yield "has its bias twice", bias
     for size in (size for size in (beat, beat // 2, 2 * beat) if size < sample.operands.depth):

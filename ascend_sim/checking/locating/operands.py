@@ -9,7 +9,7 @@ from ascend_sim.calls.call import Call
 from ascend_sim.checking.locating.quantities import Quantities, Quantity, in_step_order
 from ascend_sim.chips.designs import UNCUT_JOINS, AccumulatorDesign
 from ascend_sim.datapath.accumulate.float_sum import cut, largest_power
-from ascend_sim.datapath.accumulate.model import K0, Tile, accumulator_format
+from ascend_sim.datapath.accumulate.model import Tile, accumulator_format, fractal_depth
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, INT32, Format
 from ascend_sim.numbers.rounding import leading_power, nearest, spacing
@@ -68,14 +68,9 @@ def operands_at(call: Call[Any], index: tuple[Array, ...]) -> tuple[Operands, Qu
     if fmt.is_float:
         events = {} if sums.is_scaled else _float_events(products, start, call.chip.accumulator(operand))
     else:
-        events = _overflows(products, start, beat_of(operand))
+        events = _overflows(products, start, fractal_depth(operand))
     flags = {Quantity(name, "flag", is_shown=False): np.asarray(each.any(1)) for name, each in events.items()}
     return Operands(sums.formats, a, b), flags | _of_sums(products, codes, fmt)
-
-
-def beat_of(operand: Format) -> int:
-    """How many products the Cube takes at once."""
-    return K0 * 8 // operand.bits
 
 
 def in_blocks(products: Array, size: int) -> Array:

@@ -104,6 +104,11 @@ class Sums(ABC):
         return self.arranged(acc)
 
 
+def fractal_depth(operand: Format) -> int:
+    """How many products the Cube takes at once."""
+    return K0 * 8 // operand.bits
+
+
 def accumulator_format(operand: Format) -> Format:
     return FLOAT32 if operand.is_float else INT32
 
@@ -154,7 +159,7 @@ def _integer_tile(c: Array, matrices: Matrices, tile: Tile, chip: Chip) -> Array
     c = c.astype(np.int64)
     reach = int(np.abs(c).max()) + len(matrices.k) * operand.integer_range[0] ** 2
     if overflow == "clamp_each_block" and reach > INT32.integer_range[1]:
-        blocks = blocks_of(matrices, tile, c.shape, K0 * 8 // operand.bits)
+        blocks = blocks_of(matrices, tile, c.shape, fractal_depth(operand))
     else:  # No clamp acts before the end, so the blocks may be as long as memory allows.
         step = _lanes_per_fetch(c.shape)
         pieces = (slice(start, start + step) for start in range(0, len(matrices.k), step))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import leading_power, spacing, to_multiple
-from ascend_sim.operators.mmad.dots import Dots, exponent_of, fractal_depth, fraction_bits
+from ascend_sim.operators.mmad.dots import Dots, exponent_of, fraction_bits
 from ascend_sim.stimulus.corners import gap_at, largest_magnitude
 from ascend_sim.stimulus.probes import Dice
 

@@ -5,13 +5,13 @@ import numpy as np
 from ascend_sim.calls.call import Call
 from ascend_sim.calls.settling import bound_pieces
 from ascend_sim.chips.chip import Chip
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import smallest_normal
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, fractal_depth, hf32_of, pairings, settled_bits
+from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, hf32_of, pairings, settled_bits
 from ascend_sim.operators.mmad.lane_bins import Lanes, first_outputs
 from ascend_sim.operators.mmad.operator import MmadPlan, product_of
 from ascend_sim.operators.mmad.sum_bins import operand_hit, operand_reachable, sums_hit, sums_reachable

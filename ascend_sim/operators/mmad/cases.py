@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ascend_sim.chips.chip import Chip
-from ascend_sim.datapath.accumulate.model import N0, accumulator_format
+from ascend_sim.datapath.accumulate.model import N0, accumulator_format, fractal_depth
 from ascend_sim.numbers.dtypes import Shape
 from ascend_sim.numbers.formats import FLOAT16, INT8, Format
 from ascend_sim.operators.mmad import float_cases as floats
@@ -13,9 +13,8 @@ from ascend_sim.operators.mmad.dots import (
     Dots,
     each_lane,
     every_product,
-    fractal_depth,
+    inputs_of,
     pairings,
-    tensor,
 )
 from ascend_sim.operators.mmad.lane_cases import multiplier_cases
 from ascend_sim.operators.mmad.long_cases import chained_cases, float32_cases, settled_case
@@ -96,10 +95,7 @@ def _float_sums(a: Format, b: Format) -> Iterator[Dots]:
 
 
 def _given(a: Format, b: Format, dots: Dots) -> Recipe:
-    inputs = {"a": tensor(dots.a, a), "b": tensor(dots.b, b)}
-    if dots.bias is not None:
-        inputs["bias"] = tensor(dots.bias, accumulator_format(a))
-    return given_recipe(_name(a, b, dots.name), MMAD, inputs, {}, dots.settled)
+    return given_recipe(_name(a, b, dots.name), MMAD, inputs_of(dots, a, b), {}, dots.settled)
 
 
 def _random(chip: Chip, a: Format, b: Format, corner: str, sizes: tuple[int, int, int], bias: bool) -> Recipe:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascend_sim.calls.call import Tensors
 from ascend_sim.chips.chip import ACCUMULATOR_FAMILY, HF32, Chip
 from ascend_sim.chips.profiles import base_of
-from ascend_sim.datapath.accumulate.model import K0
+from ascend_sim.datapath.accumulate.model import accumulator_format, fractal_depth
 from ascend_sim.datapath.codec import encode
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes
 from ascend_sim.numbers.formats import E4M3, E5M2, FLOAT32, HIFLOAT8, Format, format_named
@@ -46,10 +47,6 @@ def pairings(chip: Chip) -> list[tuple[Format, Format]]:
     return [(a, b) for a in formats for b in formats if a == b or {a, b} == {E4M3, E5M2}]
 
 
-def fractal_depth(fmt: Format) -> int:
-    return K0 * 8 // fmt.bits
-
-
 def fraction_bits(fmt: Format) -> int:
     """At most."""
     return hifloat8_fraction_bits(0) if fmt == HIFLOAT8 else fmt.fraction_bits
@@ -68,6 +65,14 @@ def settled_bits(chip: Chip, fmt: Format) -> int:
 
 def tensor(values: Array, fmt: Format) -> Array:
     return from_codes(encode(values, fmt), fmt)
+
+
+def inputs_of(dots: Dots, a: Format, b: Format) -> Tensors:
+    """As mmad takes them."""
+    inputs = {"a": tensor(dots.a, a), "b": tensor(dots.b, b)}
+    if dots.bias is not None:
+        inputs["bias"] = tensor(dots.bias, accumulator_format(a))
+    return inputs
 
 
 def significant_bits(values: Array) -> Array:

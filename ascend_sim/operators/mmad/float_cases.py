@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ascend_sim.datapath.accumulate.model import fractal_depth
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.numbers.rounding import largest_finite, smallest_normal
@@ -15,7 +16,6 @@ from ascend_sim.operators.mmad.dots import (
     column,
     constant_rows,
     exponent_of,
-    fractal_depth,
     pick,
     settled_values,
     short_values,

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import INT32, Format
-from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, Dots, column, constant_rows, fractal_depth, pick
+from ascend_sim.operators.mmad.dots import LONGEST_INSTRUCTION, Dots, column, constant_rows, pick
 from ascend_sim.stimulus.probes import Dice
 from ascend_sim.stimulus.stream import Stream
 

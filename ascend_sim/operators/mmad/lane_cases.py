@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ascend_sim.chips.chip import Chip
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.rounding import largest_finite, leading_power, smallest_normal, spacing, to_multiple
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import Dots, exponent_of, fractal_depth, fraction_bits, settled_bits
+from ascend_sim.operators.mmad.dots import Dots, exponent_of, fraction_bits, settled_bits
 from ascend_sim.stimulus.numbers import magnitudes
 from ascend_sim.stimulus.probes import Dice
 

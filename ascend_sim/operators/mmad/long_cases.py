@@ -13,7 +13,7 @@ from ascend_sim.datapath.accumulate.model import N0, accumulator_format
 from ascend_sim.numbers.dtypes import Array, Shape, from_codes, placeholder
 from ascend_sim.numbers.formats import FLOAT32, Format
 from ascend_sim.operators.mmad.alignment_cases import alignments
-from ascend_sim.operators.mmad.dots import Dots, hf32_of
+from ascend_sim.operators.mmad.dots import hf32_of, inputs_of
 from ascend_sim.operators.mmad.lane_cases import multiplier_cases
 from ascend_sim.operators.mmad.operator import MMAD
 from ascend_sim.operators.mmad.special_cases import special_cases
@@ -35,8 +35,9 @@ def float32_cases(chip: Chip) -> Iterator[Recipe]:
         yield _rounding_sums(name, FLOAT32, attrs)
         operand = hf32_of(chip) if mode else FLOAT32
         if mode != _MODES[-1]:
-            lanes = [(dots.name, _tensors(dots, FLOAT32)) for dots in multiplier_cases(chip, operand, operand)]
-            for corner, inputs in (*lanes, *accumulator_cases(operand, FLOAT32)):
+            for dots in multiplier_cases(chip, operand, operand):
+                yield given_recipe(f"{name}-{dots.name}", MMAD, inputs_of(dots, FLOAT32, FLOAT32), attrs)
+            for corner, inputs in accumulator_cases(operand, FLOAT32):
                 yield given_recipe(f"{name}-{corner}", MMAD, inputs, attrs)
 
 
@@ -52,13 +53,8 @@ def chained_cases(chip: Chip, fmt: Format) -> Iterator[Recipe]:
 def accumulator_cases(fmt: Format, stored: Format) -> Iterator[tuple[str, Tensors]]:
     """The names and inputs of what a float accumulator leaves open: lost bits, and special values."""
     dots = alignments(fmt)
-    yield dots.name, _tensors(dots, stored)
+    yield dots.name, inputs_of(dots, stored, stored)
     yield from special_cases(fmt, stored)
-
-
-def _tensors(dots: Dots, fmt: Format) -> Tensors:
-    bias = {} if dots.bias is None else {"bias": numbers(dots.bias, FLOAT32)}
-    return {"a": numbers(dots.a, fmt), "b": numbers(dots.b, fmt)} | bias
 
 
 def settled_case(chip: Chip, name: str, types: Mapping[str, tuple[Format, Shape]], attrs: Attrs) -> Recipe:

@@ -7,12 +7,12 @@ import numpy as np
 
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.settling import masks
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array, format_of
 from ascend_sim.numbers.formats import E4M3, E5M2, INT32, Format
 from ascend_sim.numbers.rounding import smallest_normal
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import fractal_depth, fraction_bits
+from ascend_sim.operators.mmad.dots import fraction_bits
 from ascend_sim.operators.mmad.lane_cases import tile_pairs
 from ascend_sim.operators.mmad.operator import MmadPlan
 from ascend_sim.stimulus.nearest import nearest_codes

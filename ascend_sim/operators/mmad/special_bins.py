@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import Format
-from ascend_sim.operators.mmad.dots import fractal_depth
 from ascend_sim.operators.mmad.special_cases import special_values
 
 _MEETINGS = ("infinite, by zero", "infinite, by a finite value", "infinite, and another product is its opposite")

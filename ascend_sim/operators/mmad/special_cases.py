@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ascend_sim.calls.call import Tensors
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.numbers.dtypes import Array, codes_of
 from ascend_sim.numbers.formats import FLOAT32, HIFLOAT8, Format
 from ascend_sim.numbers.values import decode, sign_bit
-from ascend_sim.operators.mmad.dots import all_values, column, fractal_depth
+from ascend_sim.operators.mmad.dots import all_values, column
 from ascend_sim.stimulus.corners import gap_at, largest_magnitude
 from ascend_sim.stimulus.probes import bits, numbers
 

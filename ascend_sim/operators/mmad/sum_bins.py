@@ -7,13 +7,13 @@ import numpy as np
 
 from ascend_sim.datapath.accumulate.float_sum import Block
 from ascend_sim.datapath.accumulate.intervals import LANES, Floor, sum_bounds
-from ascend_sim.datapath.accumulate.model import Matrices, accumulator_format, blocks_of, tiles
+from ascend_sim.datapath.accumulate.model import Matrices, accumulator_format, blocks_of, fractal_depth, tiles
 from ascend_sim.numbers.chunks import flat_chunks
 from ascend_sim.numbers.dtypes import Array
 from ascend_sim.numbers.formats import FLOAT32, INT32, Format
 from ascend_sim.numbers.rounding import largest_finite, quietly, smallest_normal
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS, all_values, fractal_depth, significant_bits
+from ascend_sim.operators.mmad.dots import EXACT_SUM_BITS, all_values, significant_bits
 from ascend_sim.operators.mmad.float_cases import exponent_range
 from ascend_sim.operators.mmad.integer_cases import SUM_WIDTHS, product_widths, round_trip_widths
 from ascend_sim.stimulus.rounding_bins import SIGNS, by_sign

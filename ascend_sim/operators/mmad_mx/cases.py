@@ -10,12 +10,12 @@ import numpy as np
 from ascend_sim.calls.call import Call, Tensors
 from ascend_sim.calls.operator import Operator
 from ascend_sim.chips.chip import Chip
-from ascend_sim.datapath.accumulate.model import N0
+from ascend_sim.datapath.accumulate.model import N0, fractal_depth
 from ascend_sim.datapath.accumulate.scaled_sum import LANES_PER_SCALE
 from ascend_sim.numbers.dtypes import Array, Shape
 from ascend_sim.numbers.formats import E2M1, E4M3, E8M0, FLOAT32, Format
 from ascend_sim.numbers.values import decode
-from ascend_sim.operators.mmad.dots import Dots, fractal_depth
+from ascend_sim.operators.mmad.dots import Dots
 from ascend_sim.operators.mmad.lane_bins import Lanes, first_outputs
 from ascend_sim.operators.mmad.lane_cases import every_multiplier, subnormals_in_every_multiplier
 from ascend_sim.operators.mmad.long_cases import accumulator_cases

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import ascend_sim as sim
+from ascend_sim.datapath.accumulate.model import fractal_depth
 from ascend_sim.numbers.formats import E1M2, E2M1, E4M3, E5M2, format_named
-from ascend_sim.operators.mmad.dots import fractal_depth
 from tests.benchmarks.gates import cube, fixpipes
 
 POOL = 2**20

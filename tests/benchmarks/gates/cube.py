@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_sim.calls.settling import masks
+from ascend_sim.datapath.accumulate.model import fractal_depth
 from ascend_sim.numbers.dtypes import format_of, from_codes
 from ascend_sim.numbers.formats import BFLOAT16, E4M3, E5M2, E8M0, FLOAT16, FLOAT32, INT8, INT32
 from ascend_sim.numbers.rounding import leading_power, quietly, smallest_normal, spacing
 from ascend_sim.numbers.values import decode
 from ascend_sim.operators import bind
-from ascend_sim.operators.mmad.dots import fractal_depth, fraction_bits
+from ascend_sim.operators.mmad.dots import fraction_bits
 from ascend_sim.operators.mmad_mx.operator import sums_of
 from tests.benchmarks.gates.netlist import synthesize
 
